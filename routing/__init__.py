@@ -1,0 +1,1 @@
+"""The library. It needs no database and no server."""

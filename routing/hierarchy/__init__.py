@@ -1,0 +1,1 @@
+"""Linkages, cuts and balance."""

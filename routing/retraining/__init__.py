@@ -1,0 +1,1 @@
+"""Changing a tree while its topic ids hold."""

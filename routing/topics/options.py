@@ -1,0 +1,51 @@
+"""What a user may ask of a build."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from routing.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """With no option given, the builder chooses from the data.
+
+    `topics` is the exact number of leaves, and `levels` the exact count at each level from the
+    top. `cut` ("gap" or "adaptive") and `height` take the leaves from a cut of the dendrogram.
+    """
+
+    topics: int | None = None
+    levels: tuple[int, ...] | None = None
+    cut: str | None = None
+    height: float | None = None
+    linkage: str = "ward"
+    metric: str = "euclidean"
+    model: str | None = None
+    exact: bool = False
+    false_alarm_rate: float = 0.02
+
+    def __post_init__(self) -> None:
+        if self.levels is not None:
+            object.__setattr__(self, "levels", tuple(self.levels))
+        if sum(getattr(self, name) is not None for name in COUNT_OPTIONS) > 1:
+            raise InvalidInput("Give only one of topics, levels, cut and height.")
+        if self.topics is not None and self.topics < 1:
+            raise InvalidInput(f"The number of topics must be at least 1, not {self.topics}.")
+        if self.levels is not None and (
+            not self.levels or any(upper >= lower for upper, lower in pairwise((0, *self.levels)))
+        ):
+            raise InvalidInput("Levels must be positive counts that rise, such as 10,150.")
+        if self.cut not in (None, "gap", "adaptive"):
+            raise InvalidInput(f"The cut must be 'gap' or 'adaptive', not {self.cut!r}.")
+        if self.height is not None and not 0 <= self.height < float("inf"):
+            raise InvalidInput("The height of the cut must be a number, 0 or more.")
+        if not 0 <= self.false_alarm_rate <= 0.5:
+            raise InvalidInput("The false-alarm rate must lie between 0 and 0.5.")
+
+    @property
+    def leaf_count(self) -> int | None:
+        return self.levels[-1] if self.levels else self.topics
+
+
+# The ways to say how many leaves there are. They exclude each other.
+COUNT_OPTIONS = ("topics", "levels", "cut", "height")

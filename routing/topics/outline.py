@@ -1,0 +1,77 @@
+"""The topics that people see, and how they nest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Topic:
+    """`parent` is None at the top level. An empty `name` asks the builder for one."""
+
+    id: str
+    parent: str | None
+    name: str = ""
+    keywords: tuple[str, ...] = ()
+    size: int = 0
+    locked: bool = False
+    renamed: bool = False
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Topics in depth-first order, so the leaves under any topic are one run of `leaves`.
+
+    A leaf number, wherever one is used, is a position in `leaves`.
+    """
+
+    topics: tuple[Topic, ...]
+
+    @classmethod
+    def of(cls, topics: Iterable[Topic]) -> "Outline":
+        """Put topics in depth-first order. Siblings keep the order in which they came."""
+        children = cls(tuple(topics)).children
+        ordered: list[Topic] = []
+        waiting = list(reversed(children[None]))
+        while waiting:
+            ordered.append(waiting.pop())
+            waiting.extend(reversed(children[ordered[-1].id]))
+        return cls(tuple(ordered))
+
+    @cached_property
+    def by_id(self) -> dict[str, Topic]:
+        return {topic.id: topic for topic in self.topics}
+
+    @cached_property
+    def children(self) -> dict[str | None, list[Topic]]:
+        """The children of every topic id, and of None, the root."""
+        children: dict[str | None, list[Topic]] = {None: [], **{t.id: [] for t in self.topics}}
+        for topic in self.topics:
+            children[topic.parent].append(topic)
+        return children
+
+    @cached_property
+    def leaves(self) -> tuple[Topic, ...]:
+        return tuple(topic for topic in self.topics if not self.children[topic.id])
+
+    @cached_property
+    def paths(self) -> dict[str, tuple[Topic, ...]]:
+        """For each topic id, the topics from the top level down to it."""
+        paths: dict[str, tuple[Topic, ...]] = {}
+        for topic in self.topics:
+            paths[topic.id] = (*(paths[topic.parent] if topic.parent else ()), topic)
+        return paths
+
+    @cached_property
+    def spans(self) -> dict[str, range]:
+        """For each topic id, the numbers of the leaves at or under it."""
+        spans: dict[str, range] = {}
+        for number, leaf in enumerate(self.leaves):
+            for topic in self.paths[leaf.id]:
+                start = spans[topic.id].start if topic.id in spans else number
+                spans[topic.id] = range(start, number + 1)
+        return spans
+
+    @cached_property
+    def depth(self) -> int:
+        return max(map(len, self.paths.values()))

@@ -1,0 +1,63 @@
+"""A routing result, the same in Python, on the command line and over HTTP."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["routed", "ambiguous", "out_of_scope", "empty", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    id: str
+    name: str
+    confidence: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, "name": self.name, "confidence": self.confidence}
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """One fork of the walk: the likeliest children, best first, and which of the best one's
+    keywords the text holds.
+    """
+
+    candidates: tuple[Step, ...]
+    matched_keywords: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "candidates": [step.to_json() for step in self.candidates],
+            "matched_keywords": list(self.matched_keywords),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class RouteResult:
+    """`typicality` is None where nothing was scored. `explanation` is there on request."""
+
+    tree: str
+    version: int
+    status: Status
+    path: tuple[Step, ...] = ()
+    alternatives: tuple[Step, ...] = ()
+    typicality: float | None = None
+    truncated: bool = False
+    error: str | None = None
+    explanation: tuple[Choice, ...] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        result = {
+            "tree": self.tree,
+            "version": self.version,
+            "status": self.status,
+            "path": [step.to_json() for step in self.path],
+            "alternatives": [step.to_json() for step in self.alternatives],
+            "typicality": self.typicality,
+            "truncated": self.truncated,
+        }
+        if self.error is not None:
+            result["error"] = self.error
+        if self.explanation is not None:
+            result["explanation"] = [choice.to_json() for choice in self.explanation]
+        return result

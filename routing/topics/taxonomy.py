@@ -1,0 +1,129 @@
+"""What a build makes: all that routing depends on, and where each document went."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from routing.text.reading import Reading
+from routing.topics.options import BuildOptions
+from routing.topics.outline import Outline, Topic
+from routing.topics.scoring import Scorer, Space
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What turns scores into confidence, typicality and a status.
+
+    `fit_quantiles` rises: the fit of held-out documents at evenly spaced ranks.
+    """
+
+    temperature: float
+    sure: float
+    fit_quantiles: np.ndarray
+    out_of_scope_below: float
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    """The content of one version. Its size does not grow with the corpus.
+
+    `notes` (JSON values) and `anchors` (arrays) are what retraining remembers from one version to
+    the next. Routing reads neither.
+    """
+
+    outline: Outline
+    scorer: Scorer
+    calibration: Calibration
+    reading: Reading
+    options: BuildOptions
+    summarised: bool = False
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    anchors: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def settings(self) -> dict[str, Any]:
+        """Everything but the topics and the arrays, as JSON values."""
+        return {
+            "reading": self.reading.to_json(),
+            "options": asdict(self.options),
+            "summarised": self.summarised,
+            "temperature": self.calibration.temperature,
+            "sure": self.calibration.sure,
+            "out_of_scope_below": self.calibration.out_of_scope_below,
+            "notes": dict(self.notes),
+        }
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {
+            "centre": self.scorer.space.centre,
+            "axes": self.scorer.space.axes,
+            "centroids": self.scorer.centroids,
+            "owners": self.scorer.owners,
+            "fit_quantiles": self.calibration.fit_quantiles,
+            **{_ANCHOR + name: array for name, array in self.anchors.items()},
+        }
+
+    @classmethod
+    def from_parts(
+        cls,
+        topics: tuple[Topic, ...],
+        settings: Mapping[str, Any],
+        arrays: Mapping[str, np.ndarray],
+    ) -> "Taxonomy":
+        """The inverse of `outline.topics`, `settings()` and `arrays()`."""
+        return cls(
+            Outline(topics),
+            Scorer(Space(arrays["centre"], arrays["axes"]), arrays["centroids"], arrays["owners"]),
+            Calibration(
+                settings["temperature"],
+                settings["sure"],
+                arrays["fit_quantiles"],
+                settings["out_of_scope_below"],
+            ),
+            Reading.from_json(settings["reading"]),
+            BuildOptions(**settings["options"]),
+            settings["summarised"],
+            settings["notes"],
+            {
+                name.removeprefix(_ANCHOR): array
+                for name, array in arrays.items()
+                if name.startswith(_ANCHOR)
+            },
+        )
+
+
+_ANCHOR = "anchor."
+
+
+@dataclass(frozen=True)
+class Filing:
+    """For each row of the corpus: its leaf number (int32), how well it fits that leaf, and its
+    margin over the next leaf (float32). Typical documents fit best; borderline ones have the least
+    margin.
+    """
+
+    leaves: np.ndarray
+    fits: np.ndarray
+    margins: np.ndarray
+
+
+@dataclass(frozen=True)
+class Dendrogram:
+    """SciPy's linkage matrix, linked within each leaf topic and then along the outline.
+
+    `units` gives the dendrogram's leaf for each row of the corpus. Each document is a unit of its
+    own unless the build was summarised. `nodes` gives the dendrogram's node for each topic of the
+    outline, in order; it is -1 for a topic with no documents.
+    """
+
+    merges: np.ndarray
+    units: np.ndarray
+    nodes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Build:
+    taxonomy: Taxonomy
+    filing: Filing
+    dendrogram: Dendrogram

@@ -1,0 +1,1 @@
+"""The application: storage, jobs, HTTP and the command line."""
