@@ -1,0 +1,124 @@
+"""Options that several commands share. Nothing heavy is imported, so `--help` stays quick."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from service.corpus.options import FORMATS, ReadOptions
+
+DEFAULT_TREE = "default"
+# The exit status of a build that waits for approval.
+HELD = 3
+
+# The sections of `topictree --help`.
+BUILD = "Build"
+ROUTE = "Route"
+INSPECT = "Inspect"
+VERSIONS = "Versions"
+CURATE = "Curate"
+OPERATE = "Operate"
+
+Tree = Annotated[str, typer.Option("--tree", metavar="NAME", help="The tree's name.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
+Version = Annotated[
+    int | None,
+    typer.Option("--version", metavar="N", help="Use this version instead of the active one."),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Confirm a drastic change.")]
+CorpusPath = Annotated[
+    str, typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input.")
+]
+LabelColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label-column",
+        metavar="COLUMN",
+        help="The true labels. For several levels, from coarse to fine, repeat it or name a "
+        "column that holds lists.",
+    ),
+]
+
+Command = Callable[..., None]
+
+
+def option_group(parameter: str, gather: Callable[..., object]) -> Callable[[Command], Command]:
+    """Give a command the options of `gather`, and pass it the result as `parameter`."""
+    shared = inspect.signature(gather).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            gathered = gather(**{name: given.pop(name) for name in shared})
+            command(**given, **{parameter: gathered})
+
+        own = inspect.signature(command).parameters
+        parameters = [
+            each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for each in (*own.values(), *shared.values())
+            if each.name != parameter
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+_reading = functools.partial(typer.Option, rich_help_panel="Reading the corpus")
+
+
+def _read_options(
+    text_column: Annotated[
+        list[str] | None,
+        _reading(
+            metavar="COLUMN",
+            help="A name, a dotted path into nested fields, or a number from 1. Repeat it to "
+            "join several.",
+        ),
+    ] = None,
+    id_column: Annotated[
+        str | None,
+        _reading(metavar="COLUMN", help="The ids. With 'none', each id comes from the text."),
+    ] = None,
+    vectors: Annotated[
+        Path | None, _reading(metavar="FILE.npy", help="One ready-made embedding for each row.")
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, _reading("--skip-bad-rows", help="Go on past broken rows, and count them.")
+    ] = False,
+    input_format: Annotated[
+        str | None, _reading(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.")
+    ] = None,
+    encoding: Annotated[
+        str | None, _reading(metavar="NAME", help="Such as utf-8, cp1252 or shift_jis.")
+    ] = None,
+    delimiter: Annotated[
+        str | None, _reading(metavar="CHAR", help="What separates columns, or 'tab'.")
+    ] = None,
+    quote: Annotated[
+        str | None, _reading(metavar="CHAR", help="What encloses fields, or 'none'.")
+    ] = None,
+    header: Annotated[
+        bool | None, _reading("--header/--no-header", help="Whether a row names the columns.")
+    ] = None,
+    sheet: Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")] = None,
+) -> ReadOptions:
+    return ReadOptions(
+        text_columns=tuple(text_column or ()),
+        id_column=id_column,
+        vectors=vectors,
+        encoding=encoding,
+        format=input_format,
+        delimiter="\t" if delimiter in ("tab", "\\t") else delimiter,
+        quote="" if quote == "none" else quote,
+        header=header,
+        sheet=sheet,
+        skip_bad_rows=skip_bad_rows,
+    )
+
+
+reads_corpus = option_group("reading", _read_options)

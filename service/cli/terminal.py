@@ -1,0 +1,128 @@
+"""Printing. Results go to standard output, everything else to standard error.
+
+Names, ids and column headings come from users' files, so nothing is printed that a terminal
+would obey, and nothing is read as markup.
+"""
+
+import dataclasses
+import json
+import re
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from typing import Any
+
+import typer
+
+from routing.progress import Progress
+
+# C0 and C1 controls but the line feed, the marks that reorder text, and lone surrogates.
+_ACTIVE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
+)
+# How often a long stage adds a line to a log, where there is no terminal to redraw.
+_LOG_SECONDS = 10
+
+
+def harmless(text: str) -> str:
+    """Spell control characters as JSON does, which leaves a JSON text meaning the same."""
+    return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def one_line(value: object) -> str:
+    return harmless(str(value)).replace("\n", " ")
+
+
+def say(text: str = "") -> None:
+    sys.stdout.write(harmless(text) + "\n")
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    print(harmless(text), file=sys.stderr)
+
+
+def emit(value: object) -> None:
+    """Print one line of JSON."""
+    say(json.dumps(value, default=_plain))
+
+
+def _plain(value: Any) -> object:
+    if hasattr(value, "to_json"):
+        return value.to_json()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist()
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def when(moment: datetime | None) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else ""
+
+
+def table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[int] = ()
+) -> None:
+    """Print aligned columns; those numbered in `right` are flush right. Nothing is cut short."""
+    from rich.cells import cell_len
+
+    lines = [["" if cell is None else one_line(cell) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = []
+        for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if column in right else cell + padding)
+        typer.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that clears itself on a terminal; elsewhere, a line now and then for slow work."""
+    if not sys.stderr.isatty():
+        yield _ProgressLog()
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as display:
+
+        def advance(stage: str, done: int = 0, total: int = 0) -> None:
+            description = one_line(stage)
+            for task in display.tasks:
+                if task.description == description:
+                    display.update(task.id, completed=done, total=total or None)
+                    return
+                display.remove_task(task.id)
+            display.add_task(description, completed=done, total=total or None)
+
+        yield advance
+
+
+class _ProgressLog:
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, stage: str, done: int = 0, total: int = 0) -> None:
+        if time.monotonic() - self._last >= _LOG_SECONDS:
+            self._last = time.monotonic()
+            note(f"{stage}: {done:,} of {total:,}" if total else f"{stage}...")
