@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+
+from routing.topics.distinct import first_rows, vector_hashes
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,12 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        return vector_hashes(self.vectors)
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """A row for each distinct vector, in an order that the order of the rows does not touch."""
+        return first_rows(self.hashes)

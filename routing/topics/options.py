@@ -5,6 +5,9 @@ from itertools import pairwise
 
 from routing.errors import InvalidInput
 
+# Exact linking is quadratic. Past this many documents a build summarises them first.
+EXACT_DOCUMENTS = 30_000
+
 
 @dataclass(frozen=True)
 class BuildOptions:
@@ -45,6 +48,9 @@ class BuildOptions:
     @property
     def leaf_count(self) -> int | None:
         return self.levels[-1] if self.levels else self.topics
+
+    def summarises(self, documents: int) -> bool:
+        return documents > EXACT_DOCUMENTS and not self.exact
 
 
 # The ways to say how many leaves there are. They exclude each other.

@@ -18,7 +18,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """One fork of the walk: the likeliest children, best first, and which of the best one's
+    """One fork of the walk: the child taken, its likeliest siblings, and which of that child's
     keywords the text holds.
     """
 

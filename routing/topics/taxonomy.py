@@ -9,7 +9,7 @@ import numpy as np
 from routing.text.reading import Reading
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Outline, Topic
-from routing.topics.scoring import Scorer, Space
+from routing.topics.scoring import Filing, Scorer, Space
 
 
 @dataclass(frozen=True)
@@ -94,18 +94,6 @@ class Taxonomy:
 
 
 _ANCHOR = "anchor."
-
-
-@dataclass(frozen=True)
-class Filing:
-    """For each row of the corpus: its leaf number (int32), how well it fits that leaf, and its
-    margin over the next leaf (float32). Typical documents fit best; borderline ones have the least
-    margin.
-    """
-
-    leaves: np.ndarray
-    fits: np.ndarray
-    margins: np.ndarray
 
 
 @dataclass(frozen=True)

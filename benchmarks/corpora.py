@@ -1,0 +1,58 @@
+"""The public corpora and their embeddings. docs/benchmarks.md says where to get the files."""
+
+import argparse
+import gzip
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+BENCHMARK_CORPORA = ("bbc_news", "banking77", "clinc150", "massive_en", "arxiv_balanced")
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    ids: list[str]
+    texts: list[str]
+    labels: list[str]
+    paths: list[list[str]]
+    train: np.ndarray
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--corpora", type=Path, required=True, help="the folder of NAME.jsonl.gz files"
+    )
+
+
+def load(folder: Path, name: str) -> Labelled:
+    with gzip.open(Path(folder) / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        rows = [json.loads(line) for line in lines]
+    return Labelled(
+        [row["id"] for row in rows],
+        [row["text"] for row in rows],
+        [row["label"] for row in rows],
+        [row["path"] for row in rows],
+        np.array([row["split"] == "train" for row in rows]),
+    )
+
+
+def embedded(folder: Path, name: str, model: str = DEFAULT_MODEL) -> np.ndarray:
+    """One vector for each row, by the product's encoder, kept in $TOPICTREE_BENCHMARK_CACHE."""
+    cache = Path(os.environ.get("TOPICTREE_BENCHMARK_CACHE", "build/benchmark-vectors"))
+    suffix = "" if model == DEFAULT_MODEL else "." + model.rpartition("/")[2]
+    path = cache / f"{name}{suffix}.npy"
+    if not path.exists():
+        from routing.text.encoder import load_encoder
+        from routing.text.reading import plan_reading
+
+        texts = load(folder, name).texts
+        reading = plan_reading([], model)
+        assert reading.model is not None
+        vectors = load_encoder(reading.model).encode([reading.clean(t) for t in texts]).vectors
+        cache.mkdir(parents=True, exist_ok=True)
+        np.save(path, vectors)
+    return np.load(path)

@@ -1,0 +1,86 @@
+"""From a corpus to a version."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from routing.executor import IN_PROCESS, Executor
+from routing.naming.names import name_topics
+from routing.progress import Progress, silent
+from routing.text.reading import Reading
+from routing.topics.calibration import calibrate
+from routing.topics.corpus import Corpus
+from routing.topics.dendrogram import link_topics
+from routing.topics.drafting import Draft, draft_topics
+from routing.topics.geometry import take
+from routing.topics.options import BuildOptions
+from routing.topics.outline import Outline
+from routing.topics.scoring import Filing
+from routing.topics.taxonomy import Build, Taxonomy
+
+CALIBRATION_DOCUMENTS = 20_000
+
+
+def build(
+    corpus: Corpus,
+    options: BuildOptions,
+    reading: Reading,
+    *,
+    taken: Collection[str] = frozenset(),
+    progress: Progress = silent,
+    executor: Executor = IN_PROCESS,
+) -> Build:
+    """Build afresh. No topic gets an id among `taken`."""
+    draft = draft_topics(corpus, options, taken=taken, progress=progress, executor=executor)
+    return finish(corpus, draft, options, reading, progress=progress, executor=executor)
+
+
+def finish(
+    corpus: Corpus,
+    draft: Draft,
+    options: BuildOptions,
+    reading: Reading,
+    *,
+    filing: Filing | None = None,
+    progress: Progress = silent,
+    executor: Executor = IN_PROCESS,
+) -> Build:
+    """File, calibrate, name and link. The draft's ids, nesting and scorer stand as they are.
+
+    A caller that has already filed the corpus by the draft's scorer passes its `filing`.
+    """
+    scorer, embed = draft.scorer, corpus.embed_phrases
+    filing = filing or scorer.file(corpus.vectors, progress=progress, executor=executor)
+    progress("calibrating")
+    rows = corpus.distinct[:CALIBRATION_DOCUMENTS]
+    calibration = calibrate(
+        scorer, take(corpus.vectors, rows), filing.leaves[rows], options.false_alarm_rate
+    )
+    progress("naming")
+    outline = name_topics(
+        sized(draft.outline, filing.leaves),
+        corpus,
+        filing,
+        (lambda phrases: scorer.scores(embed(phrases))) if embed else None,
+    )
+    summarised = options.summarises(len(corpus))
+    dendrogram = link_topics(
+        corpus.vectors,
+        corpus.hashes,
+        filing,
+        outline,
+        options,
+        summarised=summarised,
+        progress=progress,
+    )
+    taxonomy = Taxonomy(outline, scorer, calibration, reading, options, summarised)
+    return Build(taxonomy, filing, dendrogram)
+
+
+def sized(outline: Outline, leaves: np.ndarray) -> Outline:
+    """The outline with each topic's size counted from the documents' leaf numbers."""
+    sizes = np.bincount(leaves, minlength=len(outline.leaves))
+    return Outline(
+        tuple(replace(t, size=int(sizes[outline.spans[t.id]].sum())) for t in outline.topics)
+    )

@@ -1,0 +1,64 @@
+"""Arithmetic on unit vectors that gives the same bits for any batch, thread count or BLAS."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from routing.products import product
+
+# Unit vectors scaled by this and rounded have whole-number products whose every partial sum stays
+# under 2**24, so float32 adds them exactly in any order. Rounding moves a cosine by about 1e-4.
+GRID = 4000.0
+
+# Rows handled at once: large enough for BLAS, small enough to stay near the processor's cache.
+CHUNK_ROWS = 2048
+
+
+def unit(rows: np.ndarray, length: float = 1.0) -> np.ndarray:
+    """Each row scaled to `length`, as float32. A zero row stays zero."""
+    rows = np.ascontiguousarray(rows, dtype=np.float32)
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows * (np.float32(length) / np.maximum(norms, np.float32(1e-30)))[:, None]
+
+
+def on_grid(rows: np.ndarray) -> np.ndarray:
+    """The rows' directions as whole numbers. Products of these are exact, in units of GRID²."""
+    scaled = unit(rows, GRID)
+    return np.rint(scaled, out=scaled)
+
+
+def similarities(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cosine of each row of `first` with each row of `second`."""
+    cosines = product(on_grid(first), on_grid(second))
+    cosines *= np.float32(GRID**-2)
+    return cosines
+
+
+def group_sums(
+    points: np.ndarray, groups: np.ndarray, count: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """(count, width): the sum of the points in each group, added in row order."""
+    from scipy.sparse import csr_array
+
+    values = np.ones(len(groups), np.float32) if weights is None else weights.astype(np.float32)
+    members = csr_array((values, (groups, np.arange(len(groups)))), shape=(count, len(groups)))
+    return np.asarray(members @ points)
+
+
+def members_of(groups: np.ndarray, count: int) -> list[np.ndarray]:
+    """The rows in each group, ascending."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.cumsum(np.bincount(groups, minlength=count))[:-1])
+
+
+def chunks(count: int, size: int = CHUNK_ROWS) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def take(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Some rows of a corpus's vectors as unit vectors. A memory map is read front to back."""
+    order = np.argsort(rows)
+    taken = np.empty((len(rows), vectors.shape[1]), np.float32)
+    for chunk in chunks(len(rows)):
+        taken[order[chunk]] = unit(vectors[rows[order[chunk]]])
+    return taken

@@ -1,0 +1,119 @@
+"""How close a document is to each leaf. The builder files and the router routes by this alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from routing.executor import IN_PROCESS, Executor
+from routing.products import product
+from routing.progress import Progress, silent
+from routing.topics.geometry import GRID, chunks, group_sums, on_grid, unit
+
+# Documents in one task of the executor: a few tens of megabytes.
+SHARD_ROWS = 16384
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where topics are told apart: embeddings less `centre` (width,), along `axes` (width, e)."""
+
+    centre: np.ndarray
+    axes: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    @cached_property
+    def _grid_axes(self) -> np.ndarray:
+        longest = np.linalg.norm(self.axes, axis=0).max()
+        return np.ascontiguousarray(np.rint(self.axes.T * (GRID / longest)), dtype=np.float32)
+
+    def stretch(self, vectors: np.ndarray) -> np.ndarray:
+        """`project`, short of scaling each row to length 1."""
+        centred = unit(vectors)
+        centred -= self.centre
+        return product(on_grid(centred), self._grid_axes)
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """Embeddings of any length as unit rows of this space."""
+        points = np.empty((len(vectors), self.axes.shape[1]), np.float32)
+        for chunk in chunks(len(vectors)):
+            points[chunk] = unit(self.stretch(vectors[chunk]))
+        return points
+
+
+@dataclass(frozen=True)
+class Filing:
+    """For each row of the corpus: its leaf number (int32), how well it fits that leaf, and its
+    margin over the next leaf (float32). Typical documents fit best; borderline ones have the least
+    margin.
+    """
+
+    leaves: np.ndarray
+    fits: np.ndarray
+    margins: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """`centroids` are unit rows of `space`. `owners` ascends and gives each one's leaf number.
+
+    Every leaf owns a centroid, and a merged or corrected leaf owns several. A document belongs to
+    the owner of its nearest centroid.
+    """
+
+    space: Space
+    centroids: np.ndarray
+    owners: np.ndarray
+
+    @property
+    def leaf_count(self) -> int:
+        return int(self.owners[-1]) + 1
+
+    @cached_property
+    def _grid_centroids(self) -> np.ndarray:
+        return on_grid(self.centroids)
+
+    @cached_property
+    def _first_centroids(self) -> np.ndarray:
+        return np.searchsorted(self.owners, np.arange(self.leaf_count))
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        """(documents, leaves): the cosine to each leaf's nearest centroid."""
+        cosines = product(on_grid(self.space.stretch(vectors)), self._grid_centroids)
+        if len(self.owners) > self.leaf_count:
+            cosines = np.maximum.reduceat(cosines, self._first_centroids, axis=1)
+        cosines *= np.float32(GRID**-2)
+        return cosines
+
+    def file(
+        self, vectors: np.ndarray, *, progress: Progress = silent, executor: Executor = IN_PROCESS
+    ) -> Filing:
+        count = len(vectors)
+        filing = Filing(*(np.empty(count, kind) for kind in (np.int32, np.float32, np.float32)))
+        shards = (np.asarray(vectors[rows]) for rows in chunks(count, SHARD_ROWS))
+        filed = executor.map(_file_shard, self, shards)
+        for rows, part in zip(chunks(count, SHARD_ROWS), filed, strict=True):
+            filing.leaves[rows], filing.fits[rows], filing.margins[rows] = part
+            progress("filing", rows.stop, count)
+        return filing
+
+
+def _file_shard(scorer: Scorer, vectors: np.ndarray) -> tuple[np.ndarray, ...]:
+    parts = []
+    for chunk in chunks(len(vectors)):
+        scores = scorer.scores(vectors[chunk])
+        rows, leaves = np.arange(len(scores)), scores.argmax(axis=1)
+        fits = scores[rows, leaves]
+        scores[rows, leaves] = -1
+        parts.append((leaves, fits, fits - scores.max(axis=1)))
+    return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+
+
+def leaf_centroids(
+    points: np.ndarray, leaves: np.ndarray, count: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The direction of each leaf's mean. A leaf with no points gets a zero row."""
+    return unit(group_sums(points, leaves, count, weights))
