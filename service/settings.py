@@ -1,21 +1,83 @@
 """Every setting, read from the environment."""
 
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from routing.errors import InvalidInput
+
+PREFIX = "TOPICTREE_"
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="TOPICTREE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
 
     database_url: str = Field(
-        "sqlite:///topictree.db", description="SQLite, or PostgreSQL by its usual URL."
+        default="sqlite:///topictree.db", description="SQLite, or PostgreSQL by its usual URL."
     )
     admin_token: SecretStr | None = Field(
-        None, description="Opens the admin endpoints, and routing. Unset, they refuse."
+        default=None, description="Opens the admin endpoints, and routing. Unset, they refuse."
     )
     api_token: SecretStr | None = Field(
-        None, description="Opens routing. Unset, routing is open and only loopback is served."
+        default=None,
+        description="Opens routing. Unset, routing is open and only loopback is served.",
     )
     dask_scheduler: str | None = Field(
-        None, description="Address of a Dask scheduler that runs the shardable stages."
+        default=None, description="Address of a Dask scheduler that runs the shardable stages."
     )
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = Field(
+        default=(),
+        description="Host names, separated by commas, that a server with no API token answers to "
+        "besides loopback.",
+    )
+    max_body_bytes: PositiveInt = Field(
+        default=10 * 2**20, description="The largest request body that the server reads."
+    )
+    max_batch_documents: PositiveInt = Field(
+        default=1000, description="The most documents or ids in one request."
+    )
+    max_text_characters: PositiveInt = Field(
+        default=200_000, description="The longest text that the server routes."
+    )
+    max_queued_requests: PositiveInt = Field(
+        default=512,
+        description="Single routing requests that may wait for the model, in each server process.",
+    )
+    max_queued_batches: PositiveInt = Field(
+        default=64,
+        description="Batch routing requests that may wait for the model, in each server process.",
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="The server's least log level. Each request is logged at info."
+    )
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, value: Any) -> Any:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _ignore_case(cls, value: str) -> str:
+        return value.lower()
+
+    @field_validator("admin_token", "api_token")
+    @classmethod
+    def _trim_token(cls, token: SecretStr | None) -> SecretStr | None:
+        """A token read from a file often ends in a newline, which no header can carry."""
+        if token is None:
+            return None
+        if not (trimmed := token.get_secret_value().strip()):
+            raise ValueError("a token cannot be blank")
+        return SecretStr(trimmed)
+
+
+def read_settings() -> Settings:
+    """The settings, or a sentence that names the wrong variable without showing its value."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        variable = f"{PREFIX}{fault['loc'][0]}".upper()
+        raise InvalidInput(f"{variable} is not valid: {fault['msg']}.") from None
