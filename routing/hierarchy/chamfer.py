@@ -1,0 +1,226 @@
+"""Exact Chamfer linkage (Gowda et al., 2026) in one square matrix and quadratic time.
+
+Ch(A, B) is the sum, over the points of A, of the distance to the nearest point of B. A cluster's
+row of the matrix holds each point's distance to it. A merge frees a row, which then holds Ch from
+the merged cluster to every other. A lone point needs no such row: its Ch is a column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routing.hierarchy.compiled import kernel
+from routing.hierarchy.distances import square_distances
+from routing.hierarchy.memory import require_memory
+from routing.progress import Progress
+
+PLAIN, NORMALISED, SYMMETRIC = 0, 1, 2
+VARIANTS = {"chamfer": PLAIN, "chamfer-normalised": NORMALISED, "chamfer-symmetric": SYMMETRIC}
+
+# Up to here the matrix is float64 (200 MB). Beyond, float32 halves the memory and its traffic.
+FLOAT64_ROWS = 5000
+JOINS_PER_REPORT = 1000
+
+
+class Clusters(NamedTuple):
+    """Each cluster is kept at its first row; `labels` gives every point's cluster.
+
+    `sums` names the row of `matrix` that holds a cluster's Ch, and is -1 for a lone point.
+    `groups` lists the clusters that have one. `closed` is 0 for a cluster, and infinite for a row
+    that has been absorbed. `costs` and `targets` give each cluster's best merge, as of join number
+    `searched`; `formed` is the join that made it.
+    """
+
+    matrix: np.ndarray
+    weights: np.ndarray
+    totals: np.ndarray
+    labels: np.ndarray
+    sums: np.ndarray
+    groups: np.ndarray
+    closed: np.ndarray
+    costs: np.ndarray
+    targets: np.ndarray
+    searched: np.ndarray
+    formed: np.ndarray
+
+
+def chamfer_joins(
+    coordinates: np.ndarray, weights: np.ndarray, method: str, metric: str, progress: Progress
+) -> np.ndarray:
+    """Joins (a row of each side, and the height) in the order in which they happen."""
+    count = len(coordinates)
+    dtype = np.float64 if count <= FLOAT64_ROWS else np.float32
+    require_memory(count**2 * np.dtype(dtype).itemsize, method, count)
+    variant = VARIANTS[method]
+    # Weights of at most 1 cannot overflow a float32 sum, and a power of two divides exactly.
+    unit = 2.0 ** np.ceil(np.log2(weights.max()))
+    clusters = Clusters(
+        square_distances(coordinates, metric, dtype, progress),
+        weights / unit,
+        totals=weights / unit,
+        labels=np.arange(count, dtype=np.uint32),
+        sums=np.full(count, -1),
+        groups=np.empty(count, np.uint32),
+        closed=np.zeros(count),
+        costs=np.zeros(count),
+        targets=np.arange(count),
+        searched=np.full(count, -1),
+        formed=np.zeros(count, np.int64),
+    )
+    joins = np.empty((count - 1, 3))
+    scratch = np.empty((3, count))
+    groups = 0
+    for done in range(0, len(joins), JOINS_PER_REPORT):
+        progress("link", done, len(joins))
+        groups = _link(clusters, variant, groups, joins[: done + JOINS_PER_REPORT], done, scratch)
+    if variant != NORMALISED:
+        joins[:, 2] *= unit
+    return joins
+
+
+@kernel
+def _link(
+    clusters: Clusters, variant: int, groups: int, joins: np.ndarray, done: int, scratch: np.ndarray
+) -> int:
+    """Fill `joins` from `done` on. Takes and returns the length of `clusters.groups`."""
+    outward, inward, spare = scratch[0], scratch[1], scratch[2]
+    if done == 0:
+        for point in range(len(outward)):
+            _search(clusters, variant, groups, point, done, outward, inward)
+    while done < len(joins):
+        source = _least(clusters.costs)
+        target = np.int64(clusters.labels[clusters.targets[source]])
+        if variant == SYMMETRIC and clusters.formed[target] > clusters.searched[source]:
+            # The target has grown, so the cost is only a lower bound on the older clusters.
+            _search(clusters, variant, groups, source, done, outward, inward)
+            continue
+        low, high = min(source, target), max(source, target)
+        joins[done, 0], joins[done, 1], joins[done, 2] = low, high, clusters.costs[source]
+        done += 1
+        _outward(clusters, groups, low, outward)
+        _outward(clusters, groups, high, spare)
+        groups = _merge(clusters, groups, low, high, outward, spare)
+        clusters.formed[low] = done
+        _inward(clusters, low, inward)
+        _offer(clusters, variant, groups, low, inward)
+        _choose(clusters, variant, low, done, outward, inward)
+    return groups
+
+
+@kernel
+def _search(
+    clusters: Clusters,
+    variant: int,
+    groups: int,
+    cluster: int,
+    done: int,
+    outward: np.ndarray,
+    inward: np.ndarray,
+) -> None:
+    _outward(clusters, groups, cluster, outward)
+    if variant == SYMMETRIC:
+        _inward(clusters, cluster, inward)
+    _choose(clusters, variant, cluster, done, outward, inward)
+
+
+@kernel
+def _outward(clusters: Clusters, groups: int, cluster: int, outward: np.ndarray) -> None:
+    """Ch from this cluster to each."""
+    matrix, lone = clusters.matrix, clusters.sums[cluster] < 0
+    row = matrix[cluster if lone else clusters.sums[cluster]]
+    weight = clusters.weights[cluster] if lone else 1.0
+    for other in range(len(row)):
+        outward[other] = weight * row[other]
+    if lone:
+        for group in clusters.groups[:groups]:
+            outward[group] = weight * matrix[group, cluster]
+
+
+@kernel
+def _inward(clusters: Clusters, cluster: int, inward: np.ndarray) -> None:
+    """Ch from each cluster to this one."""
+    row, weights, labels = clusters.matrix[cluster], clusters.weights, clusters.labels
+    for point in range(len(row)):
+        inward[point] = 0
+    for point in range(len(row)):
+        inward[labels[point]] += weights[point] * row[point]
+
+
+@kernel
+def _merge(
+    clusters: Clusters, groups: int, low: int, high: int, outward: np.ndarray, more: np.ndarray
+) -> int:
+    """Leaves the union's Ch in `outward`."""
+    kept, freed, labels = clusters.matrix[low], clusters.matrix[high], clusters.labels
+    for point in range(len(kept)):
+        kept[point] = kept[point] if kept[point] < freed[point] else freed[point]
+    for other in range(len(kept)):
+        outward[other] += more[other]
+        freed[other] = outward[other]
+    for point in range(len(kept)):
+        labels[point] = low if labels[point] == high else labels[point]
+    if clusters.sums[low] < 0:
+        clusters.groups[groups] = low
+        groups += 1
+    if clusters.sums[high] >= 0:
+        groups -= 1
+        for place in range(groups):
+            if clusters.groups[place] == high:
+                clusters.groups[place] = clusters.groups[groups]
+    clusters.sums[low] = high
+    clusters.totals[low] += clusters.totals[high]
+    clusters.closed[high] = clusters.costs[high] = np.inf
+    return groups
+
+
+@kernel
+def _offer(clusters: Clusters, variant: int, groups: int, union: int, inward: np.ndarray) -> None:
+    """Record each group's Ch to a new cluster, which is no more than its Ch to either part.
+
+    A lone point has nothing to learn: its nearest point never changes.
+    """
+    matrix, sums, costs = clusters.matrix, clusters.sums, clusters.costs
+    for group in clusters.groups[:groups]:
+        matrix[sums[group], union] = inward[group]
+    if variant != SYMMETRIC:
+        for group in clusters.groups[:groups]:
+            cost = inward[group] / (clusters.totals[group] if variant == NORMALISED else 1.0)
+            if cost < costs[group]:
+                costs[group], clusters.targets[group] = cost, union
+
+
+@kernel
+def _choose(
+    clusters: Clusters,
+    variant: int,
+    cluster: int,
+    done: int,
+    outward: np.ndarray,
+    inward: np.ndarray,
+) -> None:
+    closed = clusters.closed
+    for other in range(len(outward)):
+        outward[other] += closed[other] + inward[other] if variant == SYMMETRIC else closed[other]
+    outward[cluster] = np.inf
+    target = _least(outward)
+    divisor = clusters.totals[cluster] if variant == NORMALISED else 1.0
+    clusters.costs[cluster], clusters.targets[cluster] = outward[target] / divisor, target
+    clusters.searched[cluster] = done
+
+
+@kernel
+def _least(values: np.ndarray) -> int:
+    """The first place of the least value. None is negative, so their bits sort as they do, and
+    integer minima use vector instructions.
+    """
+    bits = values.view(np.int64)
+    least, place = bits[0], 0
+    for start in range(0, len(bits), 256):
+        block, lowest = bits[start : start + 256], least
+        for offset in range(len(block)):
+            lowest = min(lowest, block[offset])
+        if lowest < least:
+            least, place = lowest, start
+    while bits[place] != least:
+        place += 1
+    return place

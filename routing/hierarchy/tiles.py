@@ -1,0 +1,65 @@
+"""Working through a symmetric matrix in cache-sized tiles, on every core."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import combinations
+
+from threadpoolctl import ThreadpoolController
+
+Tile = tuple[slice, slice]
+
+# The BLAS thread count belongs to the process, so callers take turns at lowering it.
+_TURN = threading.RLock()
+
+
+def blocks(start: int, stop: int, side: int) -> list[slice]:
+    return [slice(first, min(first + side, stop)) for first in range(start, stop, side)]
+
+
+def upper_tiles(count: int, side: int) -> list[Tile]:
+    """The diagonal, then each diagonal above it, so that successive tiles share few rows."""
+    sides = blocks(0, count, side)
+    above = sorted(combinations(sides, 2), key=lambda tile: tile[1].start - tile[0].start)
+    return [*((block, block) for block in sides), *above]
+
+
+def for_each_tile(
+    work: Callable[[slice, slice], None], tiles: Sequence[Tile], advance: Callable[[int], None]
+) -> None:
+    """Run `work` on as many threads as BLAS would use, each with single-threaded BLAS.
+
+    A tile is then read by the core that made it, while it is still in that core's cache.
+    `advance` is called on this thread with the number of tiles done; if it raises, work stops.
+    """
+    with _TURN:
+        threads = min(len(tiles), max((b["num_threads"] for b in _blas().info()), default=1))
+        with _blas().limit(limits=1):
+            waiting = list(enumerate(tiles))[::-1]
+
+            def drain(report: Callable[[int], None]) -> None:
+                try:
+                    while tile := _take(waiting):
+                        report(tile[0])
+                        work(*tile[1])
+                finally:
+                    waiting.clear()
+
+            with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+                others = [pool.submit(drain, lambda _: None) for _ in range(threads - 1)]
+                drain(advance)
+            for other in others:
+                other.result()
+
+
+def _take(waiting: list[tuple[int, Tile]]) -> tuple[int, Tile] | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
