@@ -1,0 +1,63 @@
+"""HTML, as mail and helpdesks produce it, reduced to the text that a reader would see."""
+
+import re
+from collections.abc import Mapping
+
+_BLOCKS = frozenset(
+    "address article aside blockquote br center dd div dl dt figcaption figure footer form h1 h2 "
+    "h3 h4 h5 h6 header hr li main nav ol p pre section table tbody td th title tr ul".split()
+)
+_UNSEEN = frozenset({"script", "style", "template", "xml"})
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+
+# Only tags that carry mail's layout count as evidence. `List<int>`, `a<b` and `<jo@example.com>`
+# are none, and neither is a lone tag in a question about HTML.
+_TAG = r"(?:p|div|span|table|tr|td|li|ul|a|b|i|u|em|strong|font|h[1-6]|body|html|blockquote)"
+_OPENING = re.compile(r"\s*<(?:!doctype\s+html|html|head|body|p|div|table)[\s>]", re.IGNORECASE)
+_LAYOUT = re.compile(rf"</{_TAG}>|<br\s?/?>", re.IGNORECASE)
+_CODE = re.compile(r"```|`<")
+
+
+def is_html(text: str) -> bool:
+    """Whether the text is written in HTML, as opposed to plain text that mentions some."""
+    if "<" not in text:
+        return False
+    return bool(_OPENING.match(text) or (_LAYOUT.search(text) and not _CODE.search(text)))
+
+
+def html_to_text(html: str) -> str:
+    """The visible text, a line for each block. Broken markup is read as far as it makes sense."""
+    from lxml import etree
+
+    # Events and no tree, so that neither time nor memory depends on how deep the markup nests.
+    parser = etree.HTMLParser(target=_VisibleText(), encoding="utf-8", huge_tree=True)
+    parser.feed(html.encode("utf-8", "ignore"))
+    return parser.close()
+
+
+class _VisibleText:
+    """An lxml parser target."""
+
+    def __init__(self) -> None:
+        self._lines: list[list[str]] = [[]]
+        self._depth_unseen = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if self._depth_unseen or tag in _UNSEEN or _HIDDEN.search(attributes.get("style", "")):
+            self._depth_unseen += 1
+        elif tag in _BLOCKS:
+            self._lines.append([])
+
+    def end(self, tag: str) -> None:
+        if self._depth_unseen:
+            self._depth_unseen -= 1
+        elif tag in _BLOCKS:
+            self._lines.append([])
+
+    def data(self, text: str) -> None:
+        if not self._depth_unseen:
+            self._lines[-1].append(text)
+
+    def close(self) -> str:
+        lines = (" ".join("".join(line).split()) for line in self._lines)
+        return "\n".join(line for line in lines if line)

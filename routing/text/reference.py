@@ -1,0 +1,156 @@
+"""A model as sentence-transformers runs it: the loader, the yardstick, and the fallback."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import torch
+from huggingface_hub import constants
+from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers.utils import logging as transformers_logging
+
+from routing.errors import Unavailable
+from routing.text.identity import MAX_TOKENS, PROBES, ModelIdentity, fingerprint
+from routing.text.processors import usable_cores
+from routing.text.sources import Source, downloaded
+from routing.text.windows import Splitter
+
+# A model with several prompts and no default gets the first of these. A query's prompt is not
+# among them: it is for one side of a search, and here all texts are on the same side.
+PROMPT_NAMES = ("clustering", "classification", "document", "passage", "corpus")
+
+
+class ReferenceModel:
+    """Embeds windows with `SentenceTransformer.encode`."""
+
+    def __init__(self, source: Source, *, offline: bool = False) -> None:
+        # Without this, requests for a model's files also report the software that asks.
+        constants.HF_HUB_DISABLE_TELEMETRY = True
+        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+        # The model reconfigures its tokenizer on each call, which two threads must not do at once.
+        self._lock = Lock()
+        try:
+            with quietly():
+                self.network = SentenceTransformer(
+                    source.name,
+                    revision=source.revision,
+                    device="cpu",
+                    trust_remote_code=False,
+                    local_files_only=offline or source.is_folder,
+                ).float()
+                self.prompt = _own_prompt(self.network)
+                self.window = min(self.network.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+                self.splitter = self._splitter()
+                self.source = (
+                    source if source.is_folder else downloaded(source.name, source.revision)
+                )
+                self.identity = self._identify()
+        except Exception as error:
+            # A model is someone else's files, and their loaders raise every kind of error.
+            raise Unavailable(
+                f"The model {source.name!r} cannot be loaded: {_reason(error)}"
+            ) from error
+
+    def move_to_gpu(self) -> bool:
+        """Run on a GPU from now on, if there is one, in half precision if the model bears it."""
+        if not torch.cuda.is_available():
+            return False
+        with torch.no_grad():
+            weights = {name: value.clone() for name, value in self.network.state_dict().items()}
+        self.network.to("cuda").half()
+        if not self.identity.agrees_with(fingerprint(self.embed(PROBES))):
+            self.network.float().load_state_dict(weights)
+        return True
+
+    def embed(self, windows: Sequence[str]) -> np.ndarray:
+        with self._lock:
+            vectors = self.network.encode(
+                list(windows),
+                prompt=self.prompt,
+                normalize_embeddings=True,
+                show_progress_bar=False,
+            )
+        return np.asarray(vectors, dtype=np.float32)
+
+    def _splitter(self) -> Splitter:
+        theirs = getattr(self.network, "tokenizer", None)
+        theirs = getattr(theirs, "backend_tokenizer", theirs)
+        if isinstance(theirs, Tokenizer):
+            tokenizer = Tokenizer.from_str(theirs.to_str())
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+            return Splitter(tokenizer, self.window - len(tokenizer.encode(self.prompt)))
+        # The model's own tokenizer gives no offsets. Count words, and allow two tokens for each.
+        tokenizer = Tokenizer(models.WordLevel({"word": 0}, unk_token="word"))
+        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+        return Splitter(tokenizer, self.window // 2)
+
+    def _identify(self) -> ModelIdentity:
+        probes = self.embed(PROBES)
+        if not np.isfinite(probes).all():
+            raise ValueError("its embeddings are not finite numbers")
+        digest = sha256(json.dumps(self._settings(), sort_keys=True, default=repr).encode())
+        for weights in self.network.state_dict().values():
+            digest.update(weights.contiguous().numpy())
+        return ModelIdentity(
+            self.source.name,
+            self.source.revision or digest.hexdigest(),
+            probes.shape[1],
+            fingerprint(probes),
+            digest.hexdigest(),
+        )
+
+    def _settings(self) -> list[Any]:
+        """What decides an embedding beside the weights, less where and when it was saved."""
+        tokenizer = self.splitter.tokenizer
+        settings = [self.prompt, self.window, self.network.truncate_dim, tokenizer.get_vocab()]
+        settings += [tokenizer.encode(probe).ids for probe in PROBES]
+        settings += [repr(module) for module in list(self.network)[1:]]
+        backbone = getattr(self.network[0], "config", None)
+        if backbone is not None:
+            incidental = ("_name_or_path", "transformers_version", "architectures", "dtype")
+            settings += [item for item in backbone.to_dict().items() if item[0] not in incidental]
+        return settings
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep the model libraries' notices and progress bars off standard error."""
+    loggers = [
+        logging.getLogger(name)
+        for name in ("transformers", "sentence_transformers", "huggingface_hub")
+    ]
+    levels = [logger.level for logger in loggers]
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    with warnings.catch_warnings(action="ignore"):
+        transformers_logging.disable_progress_bar()
+        for logger in loggers:
+            logger.setLevel(logging.CRITICAL)
+        try:
+            yield
+        finally:
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)
+            if had_bars:
+                transformers_logging.enable_progress_bar()
+
+
+def _own_prompt(network: SentenceTransformer) -> str:
+    prompts = {name.lower(): prompt for name, prompt in network.prompts.items() if prompt}
+    if network.default_prompt_name:
+        return network.prompts[network.default_prompt_name] or ""
+    return next((prompts[name] for name in PROMPT_NAMES if name in prompts), "")
+
+
+def _reason(error: Exception) -> str:
+    if "trust_remote_code" in str(error):
+        return "it needs code of its own to be run, which is never done."
+    first_line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return first_line.rstrip(".") + "."
