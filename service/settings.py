@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from routing.errors import InvalidInput
@@ -50,6 +50,20 @@ class Settings(BaseSettings):
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The server's least log level. Each request is logged at info."
+    )
+    job_lease_seconds: PositiveFloat = Field(
+        default=30,
+        description="How long after a worker falls silent another may take over its build.",
+    )
+    job_stall_seconds: PositiveFloat = Field(
+        default=1800,
+        description="A queued or scheduled build that reports no progress for this long is failed.",
+    )
+    build_niceness: int = Field(
+        default=10,
+        ge=0,
+        le=19,
+        description="How far the priority of queued and scheduled builds is lowered.",
     )
 
     @field_validator("allowed_hosts", mode="before")
