@@ -56,7 +56,7 @@ def _split_runs(
             if sides[rows[place]] == 0:
                 order[middle], rows[place] = rows[place], order[middle]
                 middle += 1
-        if middle == start or middle == end:
+        if not start < middle < end:
             middle = (start + end) // 2
         height = min(np.sqrt(2 * squares), joins[step, 2])
         joins[step, 0], joins[step, 1], joins[step, 2] = order[start], order[middle], height

@@ -176,7 +176,7 @@ def _pool_lists(
         cluster = high if side else low
         for place in range(length):
             partner = _find(forest.owners, partners[cluster, place])
-            if partner == low or partner == high:
+            if partner in (low, high):
                 continue
             at = 0
             while at < count and pooled[at] != partner:
