@@ -1,0 +1,48 @@
+"""Addresses, numbers and secrets: what must never reach a name, whole or in pieces."""
+
+import regex
+
+# Stands where something was taken out, so that no phrase is read across the gap.
+GAP = " | "
+
+# Identifiers that hold spaces. Each repeat is bounded, so the search is linear in the text.
+_SPACED = regex.compile(
+    r"""
+      \b[A-Z]{2}\d\d(?:\ [A-Z\d]{2,4}\b){3,8}                          # IBAN
+    | \b[A-Z]{1,2}\d[A-Z\d]?\ \d[A-Z]{2}\b | \b[A-Z]\d[A-Z]\ \d[A-Z]\d\b  # postcode
+    | (?i: \b(?:password|passcode|passphrase|pwd|token|secret|key|username)\ ?[:=]\ ?\S+ )
+    | (?i: \bbearer\ \S{12,} )
+    | (?i: \S{1,64}\ ?(?:\ @\ |[\[(]at[\])])\ ?\S+ )                    # spaced or veiled address
+    | (?i: \b(?:\w{1,30}\ (?:dot|at)\ ){0,3}[\w@]{1,64}\ dot\ (?:com|org|net|edu|gov|co|io)\b )
+    """,
+    regex.VERBOSE,
+)
+# Far quicker than the search above, and it rules out most texts.
+_SPACED_HINT = regex.compile(r"[:=@\d]|at[\])]| dot |earer ")
+
+_IDENTIFYING = regex.compile(
+    r"""
+      [@=\\^{}] | \$\D | \#\w*\d                 # address, handle, assignment, formula, reference
+    | [\p{L}\d]\.[\p{L}]{2} | :// | ^\W?/ | /.*/  # host name, file name, path
+    | \d(?:\D*\d){3}                             # four digits, however they are parted
+    | \d[\p{L}]+\d | \d.*_ | _.*\d               # letters and digits interleaved
+    | (?:\p{Ll}\p{Lu}.*){3}                      # letters of random case
+    | (?i: ^\W?(?:sk|pk|rk|gh[pousr]|xox[a-z]|tok|key)[-_][\w-]{12} )  # API key
+    | [\p{L}\d]{32} | [\p{L}\d]{12}\d | \d[\p{L}\d]{12}
+    """,
+    regex.VERBOSE,
+)
+# No word, even hyphenated and in quotes, is longer; the bound also keeps the search above cheap.
+_LONGEST_WORD = 48
+
+
+def without_spaced_identifiers(text: str) -> str:
+    return _SPACED.sub(GAP, text) if _SPACED_HINT.search(text) else text
+
+
+def is_identifier(chunk: str) -> bool:
+    """Whether a run of characters with no space in it is an address, a number or a secret.
+
+    It errs towards yes: a name can spare "node.js", while "2FA", "mp3" and "401k" pass.
+    """
+    return len(chunk) > _LONGEST_WORD or _IDENTIFYING.search(chunk) is not None

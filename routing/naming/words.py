@@ -1,0 +1,105 @@
+"""Text as words, in any script."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from routing.naming.function_words import LANGUAGES, Role
+from routing.naming.identifiers import is_identifier, without_spaced_identifiers
+
+# Stands for punctuation, a number or an identifier: no phrase reaches across one.
+BREAK = ""
+
+_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED = regex.compile(f"([{_UNSPACED_SCRIPTS}]+)")
+_HIRAGANA = regex.compile(r"[\p{Hiragana}ー]+")
+_INFLECTED_OR_SINGLE = regex.compile(r"\p{Han}\p{Hiragana}*")
+_WORD_OR_MARK = regex.compile(r"([\p{L}\d][\p{L}\p{M}\d\u200c]*(?:['&_-][\p{L}\p{M}\d]+)*)|.")
+# French and Italian elisions, and the English possessive.
+_CLITIC = regex.compile(r"^(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=..)|'s$", regex.IGNORECASE)
+_LETTER = regex.compile(r"\p{L}")
+_ENDING = regex.compile(r"(?<=...)(?:ations?|at(?:ed|es?|ing)|ing|ies|ied|ed|es|al|[sey])$")
+_ARTICLES = frozenset(
+    word for roles in LANGUAGES for word, role in roles.items() if role == Role.ARTICLE
+)
+
+
+def chunks(text: str) -> list[str]:
+    """The text between its spaces. Chunks recur, so a caller with many texts splits each once."""
+    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return without_spaced_identifiers(text).replace("\n", " | ").split()
+
+
+def split_chunk(chunk: str) -> list[str]:
+    """The words of a chunk as they are written, with BREAK for whatever else it holds."""
+    words: list[str] = []
+    parts = _UNSPACED.split(chunk)
+    if len(parts) > 1 and regex.search(r"://|@", chunk):
+        # An address may itself be in such a script, and nothing shows where it begins or ends.
+        return [BREAK]
+    for position, part in enumerate(parts):
+        if position % 2:
+            words.extend(_dictionary_words(part))
+        elif is_identifier(part):
+            words.append(BREAK)
+        else:
+            found = (_CLITIC.sub("", word) for word in _WORD_OR_MARK.findall(part))
+            words.extend(word if _LETTER.search(word) else BREAK for word in found)
+    return words
+
+
+def _dictionary_words(unspaced: str) -> Iterable[str]:
+    from icu4py.breakers import WordBreaker
+
+    return (word if _LETTER.match(word) else BREAK for word in WordBreaker(unspaced, ""))
+
+
+def role_by_script(word: str) -> Role:
+    """The role of a word that no list holds."""
+    if _HIRAGANA.fullmatch(word):
+        return Role.STOP
+    if _INFLECTED_OR_SINGLE.fullmatch(word):
+        return Role.VAGUE
+    return Role.SUBJECT if len(word) > 1 else Role.STOP
+
+
+def phrase(words: Sequence[str]) -> str:
+    """Words written as their script writes them: with spaces between, or without."""
+    written = words[0]
+    for word in words[1:]:
+        close = _UNSPACED.match(written[-1]) and _UNSPACED.match(word)
+        written += word if close else " " + word
+    return written
+
+
+def stem(word: str) -> str:
+    """A rough English stem, to tell that two words are forms of one. It is never shown."""
+    root = _ENDING.sub("", word.casefold().replace("-", ""))
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
+
+
+def stems(text: str) -> list[str]:
+    """The stems of a text without its articles, with BREAK where a phrase must end."""
+    words = (word for chunk in chunks(text) for word in split_chunk(chunk))
+    return [stem(word) for word in words if word.casefold() not in _ARTICLES]
+
+
+def matched_keywords(text: str, keywords: Iterable[str]) -> tuple[str, ...]:
+    """The keywords that the text holds as whole words, whatever their case and ending."""
+    held = f" {' '.join(stems(text))} "
+    return tuple(
+        keyword
+        for keyword in keywords
+        if any(wanted := stems(keyword)) and f" {' '.join(wanted)} " in held
+    )
+
+
+def join_terms(terms: Sequence[str]) -> str:
+    """A name of one or more terms: "a", "a & b", "a, b & c"."""
+    return " & ".join(filter(None, (", ".join(terms[:-1]), terms[-1])))
+
+
+def name_terms(name: str) -> list[str]:
+    """The inverse of `join_terms`."""
+    return regex.split(", | & ", name)
