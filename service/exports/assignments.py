@@ -1,0 +1,58 @@
+"""Each document with its topics, as CSV or JSON, a chunk at a time."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import TextIO
+
+import numpy as np
+
+from routing.topics.geometry import chunks
+from service.corpus.spreadsheet import write_csv
+from service.trees.catalog import view_of
+from service.trees.loading import StoredBuild
+from service.trees.records import to_json
+
+# Fetches the texts of some document keys.
+Texts = Callable[[np.ndarray], list[str]]
+Assignment = tuple[str, int, *tuple[str, ...]]
+
+
+def write_assignments_csv(stream: TextIO, stored: StoredBuild, texts: Texts | None) -> None:
+    outline = stored.build.taxonomy.outline
+    levels = range(1, outline.depth + 1)
+    header = ["id", "topic_id", "topic", "path"]
+    header += [column for level in levels for column in (f"level_{level}_id", f"level_{level}")]
+    write_csv(stream, [[*header, "text"] if texts else header])
+    cells = []
+    for leaf in outline.leaves:
+        path = outline.paths[leaf.id]
+        steps = [cell for topic in path for cell in (topic.id, topic.name)]
+        steps += [""] * 2 * (outline.depth - len(path))
+        cells.append([leaf.id, leaf.name, " > ".join(topic.name for topic in path), *steps])
+    rows = ([name, *cells[leaf], *text] for name, leaf, *text in _assignments(stored, texts))
+    write_csv(stream, rows)
+
+
+def write_tree_json(stream: TextIO, stored: StoredBuild, texts: Texts | None) -> None:
+    """The tree as `show --json` prints it, with `assignments` added, one on each line."""
+    taxonomy = stored.build.taxonomy
+    outline = taxonomy.outline
+    paths = [[topic.id for topic in outline.paths[leaf.id]] for leaf in outline.leaves]
+    tree = to_json(view_of(stored.tree, stored.number, taxonomy))
+    stream.write(json.dumps(tree).removesuffix("}") + ', "assignments": [')
+    separator = "\n"
+    for name, leaf, *text in _assignments(stored, texts):
+        entry = {"id": name, "path": paths[leaf]} | ({"text": text[0]} if text else {})
+        stream.write(separator + json.dumps(entry))
+        separator = ",\n"
+    stream.write("\n]}\n")
+
+
+def _assignments(stored: StoredBuild, texts: Texts | None) -> Iterator[Assignment]:
+    """The id, leaf number and perhaps text of each document that is still stored."""
+    leaves = stored.build.filing.leaves
+    for rows in chunks(len(leaves)):
+        columns = [stored.ids[rows], leaves[rows].tolist()]
+        if texts:
+            columns.append(texts(stored.keys[rows]))
+        yield from (row for row in zip(*columns, strict=True) if row[0] is not None)

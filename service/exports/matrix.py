@@ -1,0 +1,33 @@
+"""The dendrogram as SciPy's linkage matrix, with a file beside it that names its rows."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from routing.topics.outline import Outline
+from routing.topics.taxonomy import Dendrogram
+from service.exports.files import as_text, written
+
+
+def write_linkage(
+    path: Path, outline: Outline, dendrogram: Dendrogram, ids: Sequence[str | None]
+) -> Path:
+    """Returns the path of the second file.
+
+    There, document `ids[i]` is at row `rows[i]`. That is row i, unless the build was summarised.
+    `topics` gives each topic's node.
+    """
+    order = np.argsort(dendrogram.units, kind="stable")
+    nodes = zip(outline.topics, dendrogram.nodes.tolist(), strict=True)
+    key = {
+        "ids": [ids[row] for row in order.tolist()],
+        "rows": dendrogram.units[order].tolist(),
+        "topics": {topic.id: node for topic, node in nodes if node >= 0},
+    }
+    key_path = path.with_suffix(".ids.json")
+    with written(path) as matrix, written(key_path) as stream, as_text(stream) as text:
+        np.save(matrix, dendrogram.merges, allow_pickle=False)
+        json.dump(key, text)
+    return key_path
