@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 ADMIN_TOKEN = "admin-token-for-tests"
 COMMAND = (sys.executable, "-c", "from service.cli.main import main; main()", "serve")
@@ -38,6 +39,21 @@ class Server:
         with suppress(httpx.TransportError):
             return self.client.get(path).status_code == 200
         return False
+
+    def metric(self, name, **labels) -> float:
+        """The sum of the samples with this name and at least these labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.client.get("/metrics").text)
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
+
+def raw_post(path: str, body: bytes, length: int | None = None) -> bytes:
+    """A request's bytes, for those who hold the socket. `length` may promise more than is sent."""
+    head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
+    return f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body
 
 
 def eventually(check, seconds=60):
@@ -97,6 +113,19 @@ def serve(
                 process.wait(60)
             finally:
                 process.kill()
+
+
+def refusal_to_serve(database_url: str, *arguments: str) -> str:
+    """The sentence with which the command declines to start."""
+    refused = subprocess.run(
+        [*COMMAND, *arguments],
+        env=environment(database_url, ADMIN_TOKEN),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert refused.returncode == 1 and "Traceback" not in refused.stderr, refused.stderr
+    return refused.stderr
 
 
 def _client(url: str, token: str | None) -> httpx.Client:

@@ -1,0 +1,51 @@
+"""The HTTP application. A request passes the observer, then the guard, then its endpoint."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from service.api import curation, documents, openapi, operations, retraining, route, trees, versions
+from service.api.access import Guard
+from service.api.bodies import BodyBudget
+from service.api.observing import Observer
+from service.api.problems import answer_failures
+from service.api.runtime import running
+from service.settings import read_settings
+from service.web.page import mount_explorer
+
+
+def create_app() -> ASGIApp:
+    """Called in each server process."""
+    settings = read_settings()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with running(settings) as app.state.runtime:
+            yield
+
+    app = FastAPIOffline(
+        title="topictree",
+        version=version("topictree"),
+        description=openapi.DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        # Swagger UI would otherwise send the page's address to an online validator.
+        swagger_ui_parameters={"validatorUrl": None},
+        # FastAPI's own OpenTelemetry would record bodies, and export them if the environment asks.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.body_budget = BodyBudget(settings.max_body_bytes)
+    answer_failures(app)
+    for group in (route, trees, documents, retraining, versions, curation, operations):
+        app.include_router(group.endpoints)
+    mount_explorer(app)
+    generate = app.openapi
+    app.openapi = cache(lambda: openapi.complete(generate()))  # type: ignore[method-assign]
+    return Observer(Guard(app, settings))

@@ -1,0 +1,116 @@
+"""Admin endpoints: editing topics, the log of edits, and a topic's example documents."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from fastapi import Body as InBody
+from pydantic import Field
+
+from routing.retraining.edits import edit_from_json
+from service.api.bodies import JsonRoute
+from service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
+from service.api.paging import Page, Paging
+from service.api.runtime import Running, Store
+from service.trees import edits, topics
+from service.trees.versions import VersionInfo
+
+
+class _Edit(Body):
+    base_version: Count | None = Field(
+        None, description="Refuse with 409 unless this version is still the active one."
+    )
+
+
+class Rename(_Edit):
+    model_config = examples({"action": "rename", "topic": "k7qm2x", "name": "Cards"})
+
+    action: Literal["rename"]
+    topic: Label
+    name: Label
+
+
+class Merge(_Edit):
+    model_config = examples({"action": "merge", "topics": ["p2c8ne"], "into": "d4w9ha"})
+
+    action: Literal["merge"]
+    topics: list[Label] = Field(min_length=1, max_length=1000, fail_fast=True)
+    into: Label | None = Field(
+        None, description="The topic that keeps its id. The first of `topics`, if left out."
+    )
+
+
+class Move(_Edit):
+    model_config = examples({"action": "move", "topic": "d4w9ha", "parent": "k7qm2x"})
+
+    action: Literal["move"]
+    topic: Label
+    parent: Label | None = Field(description="Null is the top level.")
+
+
+class Split(_Edit):
+    model_config = examples({"action": "split", "topic": "d4w9ha", "parts": 2})
+
+    action: Literal["split"]
+    topic: Label
+    parts: Count = 2
+
+
+class Lock(_Edit):
+    model_config = examples({"action": "lock", "topic": "k7qm2x"})
+
+    action: Literal["lock"]
+    topic: Label
+    locked: bool = True
+
+
+class Pin(_Edit):
+    model_config = examples({"action": "pin", "document": "2026/t-1", "topic": "d4w9ha"})
+
+    action: Literal["pin"]
+    document: Label
+    topic: Label
+
+
+class Unpin(_Edit):
+    model_config = examples({"action": "unpin", "document": "2026/t-1"})
+
+    action: Literal["unpin"]
+    document: Label
+
+
+AnyEdit = Annotated[
+    Rename | Merge | Move | Split | Lock | Pin | Unpin, InBody(discriminator="action")
+]
+
+endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Curation"], route_class=JsonRoute)
+
+
+@endpoints.post("/edits")
+def edit_tree(runtime: Running, tree: TreeName, body: AnyEdit) -> VersionInfo:
+    """Make one edit. It becomes the active version, and survives rebuilds."""
+    fields = body.model_dump(exclude={"action", "base_version"})
+    if isinstance(body, Merge):
+        into = body.into or body.topics[0]
+        fields = {"topics": [topic for topic in body.topics if topic != into], "into": into}
+    edit = edit_from_json({"kind": body.action, **fields})
+    made = edits.edit_tree(runtime.database, tree, edit, base_version=body.base_version)
+    runtime.follow(tree)
+    return made
+
+
+@endpoints.get("/edits")
+def list_edits(database: Store, tree: TreeName, paging: Paging) -> Page[edits.EditRecord]:
+    """The log of edits, newest first."""
+    return paging.of(edits.list_edits, database, tree)
+
+
+@endpoints.get("/topics/{id}/examples")
+def topic_examples(
+    database: Store,
+    tree: TreeName,
+    id: TopicId,
+    version: AtVersion = None,
+    limit: Annotated[int, Query(ge=1, le=100, description="Of each kind.")] = 5,
+) -> topics.Examples:
+    """The documents that fit a topic best, and those nearest to another topic."""
+    return topics.topic_examples(database, tree, id, version=version, limit=limit)

@@ -1,0 +1,111 @@
+"""Admin endpoints: adding, reading and erasing a tree's documents."""
+
+from collections import defaultdict
+from typing import Annotated, Self
+
+import numpy as np
+from fastapi import APIRouter, Path
+from pydantic import BaseModel, Field, StrictFloat, model_validator
+
+from routing.errors import NotFound
+from service.api.bodies import JsonRoute, check_count
+from service.api.fields import Body, DocumentId, TreeName, examples
+from service.api.paging import Page, Paging
+from service.api.runtime import Running, Store
+from service.trees import documents, erasure
+from service.trees.incoming import Batch, content_id
+
+PathId = Annotated[str, Path(description="Any string, slashes included.", examples=["2026/t-1"])]
+
+
+class NewDocument(BaseModel):
+    """A text, a vector or both. Other fields are ignored."""
+
+    id: DocumentId | None = Field(None, description="Made from the content, if left out.")
+    text: str | None = None
+    vector: list[StrictFloat] | None = Field(None, min_length=1, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if self.vector is None and not (self.text and self.text.strip()):
+            raise ValueError("Give a text or a vector")
+        return self
+
+
+class NewDocuments(Body):
+    model_config = examples({"documents": [{"id": "2026/t-1", "text": "Where is my card?"}]})
+
+    documents: list[NewDocument] = Field(fail_fast=True)
+    overwrite: bool = Field(False, description="Go on even if most known ids get another text.")
+
+
+class DocumentIds(Body):
+    model_config = examples({"ids": ["2026/t-1", "2026/t-2"]})
+
+    ids: list[DocumentId] = Field(fail_fast=True)
+
+
+endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Documents"], route_class=JsonRoute)
+
+
+@endpoints.post("/documents")
+def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> documents.ImportReport:
+    """Add or update documents by id, all or none, without building. Creates the tree if new."""
+    check_count(body.documents, runtime.settings.max_batch_documents)
+    batches = _batches(body.documents)
+    return documents.add_documents(runtime.database, tree, batches, overwrite=body.overwrite)
+
+
+@endpoints.get("/documents")
+def list_documents(database: Store, tree: TreeName, paging: Paging) -> Page[documents.Document]:
+    """The stored documents, with their text."""
+    return paging.of(documents.list_documents, database, tree)
+
+
+@endpoints.get("/documents/{id:anything}")
+def get_document(database: Store, tree: TreeName, id: PathId) -> documents.Document:
+    """One stored document, with its text."""
+    return documents.get_document(database, tree, id)
+
+
+@endpoints.delete("/documents/{id:anything}")
+def erase_document(runtime: Running, tree: TreeName, id: PathId) -> erasure.Erasure:
+    """Erase a document for good. Later imports skip its id."""
+    erased = erase_documents(runtime, tree, DocumentIds.model_construct(ids=[id]))
+    if erased.unknown:
+        raise NotFound(f"The tree {tree!r} has no document with that id.")
+    return erased
+
+
+@endpoints.post("/erase")
+def erase_documents(runtime: Running, tree: TreeName, body: DocumentIds) -> erasure.Erasure:
+    """Erase documents for good. Ids that the tree never held come back as `unknown`."""
+    check_count(body.ids, runtime.settings.max_batch_documents)
+    erased = erasure.erase_documents(runtime.database, tree, [str(id) for id in body.ids])
+    runtime.follow(tree)
+    return erased
+
+
+@endpoints.post("/restore")
+def restore_documents(database: Store, tree: TreeName) -> documents.Restoration:
+    """Bring back the documents that a replacement or the window dropped lately."""
+    return documents.restore_documents(database, tree)
+
+
+def _batches(new: list[NewDocument]) -> list[Batch]:
+    """One batch for each width of vector, none included. The store checks what is in them."""
+    by_width: dict[int, list[NewDocument]] = defaultdict(list)
+    for document in new:
+        by_width[len(document.vector or ())].append(document)
+    batches = []
+    for width, group in by_width.items():
+        texts = [document.text or "" for document in group]
+        vectors = np.array([document.vector for document in group]) if width else None
+        ids = [
+            content_id(texts[row], None if vectors is None else vectors[row])
+            if document.id is None
+            else str(document.id)
+            for row, document in enumerate(group)
+        ]
+        batches.append(Batch(ids, texts, vectors))
+    return batches

@@ -1,0 +1,71 @@
+"""The kinds of value that requests share, bounded so that both databases can hold them."""
+
+from typing import Annotated, Any
+
+from fastapi import Path, Query
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+from starlette.convertors import PathConvertor, register_url_convertor
+
+# PostgreSQL's `integer`.
+LARGEST_INTEGER = 2**31 - 1
+_MOST_FIELDS = 64
+
+# pydantic refuses a lone surrogate in any string that has a constraint.
+Label = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(ge=1, le=LARGEST_INTEGER)]
+
+
+def _one_complaint(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(
+            "An id is a whole number, or 1 to 512 characters with no NUL or lone surrogate"
+        ) from None
+
+
+DocumentId = Annotated[
+    Label | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)], WrapValidator(_one_complaint)
+]
+
+TreeName = Annotated[str, Path(description="The tree's name.", examples=["default"])]
+TopicId = Annotated[str, Path(description="A topic id, live or retired.", examples=["k7qm2x"])]
+VersionNumber = Annotated[int, Path(ge=1, le=LARGEST_INTEGER, examples=[1])]
+AtVersion = Annotated[
+    int | None, Query(ge=1, le=LARGEST_INTEGER, description="The active version, if left out.")
+]
+
+
+class Body(BaseModel):
+    """A field that we do not know is refused, since ignoring it would do something else."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, value: Any) -> Any:
+        """Naming each of a million unknown fields would take seconds."""
+        if isinstance(value, dict) and len(value) > _MOST_FIELDS:
+            raise ValueError("The body has too many fields")
+        return value
+
+
+def examples(*bodies: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(bodies)})
+
+
+class _AnyText(PathConvertor):
+    # Starlette's `path` stops at a line break, and would read "a\n" as the document "a".
+    regex = r"[\s\S]+"
+
+
+register_url_convertor("anything", _AnyText())

@@ -1,0 +1,70 @@
+"""The endpoints about the server itself: health, metrics, and what a token opens."""
+
+import asyncio
+from contextlib import suppress
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
+
+from routing.errors import Unavailable
+from service.api.access import Role
+from service.api.metrics import exposition
+from service.api.runtime import Running
+from service.jobs.health import RetrainingHealth, retraining_health
+
+# Well within the ten seconds after which Prometheus gives a scrape up.
+_SCRAPE_PATIENCE_SECONDS = 3
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Access(BaseModel):
+    token_required: bool = Field(description="Whether routing needs the API token.")
+    admin_enabled: bool
+    role: Role = Field(description="What this request's token, or the lack of one, opens.")
+
+
+class PrometheusText(Response):
+    media_type = "text/plain"
+
+
+endpoints = APIRouter(tags=["Operations"])
+
+
+@endpoints.get("/healthz")
+async def check_liveness() -> Health:
+    """200 while the process answers."""
+    return Health()
+
+
+@endpoints.get("/readyz")
+async def check_readiness(runtime: Running) -> Health:
+    """503 until every tree is loaded and its model has run. Losing the database keeps it 200."""
+    if reason := runtime.live.why_not_ready():
+        raise Unavailable(reason)
+    return Health()
+
+
+@endpoints.get("/metrics", response_class=PrometheusText)
+async def scrape_metrics(runtime: Running) -> Response:
+    """In Prometheus's text format, summed over this server's processes."""
+    retraining: list[RetrainingHealth] = []
+    if not runtime.live.outage:
+        with suppress(Unavailable, TimeoutError):
+            reading = asyncio.to_thread(retraining_health, runtime.database)
+            retraining = await asyncio.wait_for(reading, _SCRAPE_PATIENCE_SECONDS)
+    return Response(exposition(retraining), media_type=CONTENT_TYPE_LATEST)
+
+
+@endpoints.get("/v1/access")
+async def show_access(request: Request, runtime: Running) -> Access:
+    """Whether tokens are needed, and what the one sent opens."""
+    return Access(
+        token_required=runtime.settings.api_token is not None,
+        admin_enabled=runtime.settings.admin_token is not None,
+        role=request.state.role,
+    )

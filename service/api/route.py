@@ -1,0 +1,188 @@
+"""The routing endpoints. They read memory only, and stay on the event loop."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self, get_type_hints
+
+import numpy as np
+import orjson
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import (
+    BaseModel,
+    Field,
+    SkipValidation,
+    StrictFloat,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from starlette.requests import ClientDisconnect
+
+from routing.errors import InvalidInput
+from routing.topics.results import RouteResult
+from routing.topics.router import Router
+from service.api import metrics
+from service.api.batching import Document, QueueFull, failure
+from service.api.bodies import Handler, JsonRoute, check_count
+from service.api.fields import Body, Count, DocumentId, TreeName, examples
+from service.api.problems import faults, sentence
+from service.api.runtime import runtime_of
+
+
+class Routable(BaseModel):
+    """A text or a vector. Other fields of a batch's document are ignored."""
+
+    id: DocumentId | None = Field(None, description="Given back with the result.")
+    text: str | None = None
+    vector: list[StrictFloat] | None = Field(
+        None, fail_fast=True, description="An embedding like those the tree was built from."
+    )
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if self.vector is None and "text" not in self.model_fields_set:
+            raise ValueError("Give a text or a vector")
+        return self
+
+    def document(self, max_characters: int) -> Document:
+        """The vector, if there are both."""
+        if self.vector is not None:
+            return np.array(self.vector)
+        if self.text and len(self.text) > max_characters:
+            raise InvalidInput(f"The text is over the limit of {max_characters:,} characters.")
+        return self.text
+
+
+class Walk(Body):
+    force: bool = Field(False, description="Walk to a leaf, whatever the status.")
+    explain: bool = Field(False, description="Add each step's scores and matched keywords.")
+    version: Count | None = Field(None, description="Use this version, not the active one.")
+
+
+class RouteRequest(Routable, Walk):
+    """One text or one vector."""
+
+    model_config = examples({"text": "My new card has still not arrived."})
+
+
+class BatchRequest(Walk):
+    model_config = examples(
+        {"documents": [{"id": "t-1", "text": "Where is my card?"}, {"id": "t-2", "text": ""}]}
+    )
+
+    # Each is validated alone, so that a bad one fails alone.
+    documents: list[SkipValidation[Routable]]
+
+
+@dataclass(frozen=True)
+class BatchResult(RouteResult):
+    id: str | int | None = None
+
+
+@dataclass(frozen=True)
+class BatchResults:
+    results: list[BatchResult]
+
+
+class LeanRoute(JsonRoute):
+    """Calls `endpoint(request, tree, body)` directly. The signature still makes the OpenAPI, but
+    FastAPI's general way to fill it in costs as much as the rest of a request's HTTP work.
+    """
+
+    def answerer(self) -> Handler:
+        endpoint = self.endpoint
+        validate = get_type_hints(endpoint)["body"].model_validate
+
+        async def answer(request: Request) -> Response:
+            try:
+                body = validate(await request.json())
+            except ValidationError as error:
+                errors = [{**each, "loc": ("body", *each["loc"])} for each in error.errors()]
+                raise RequestValidationError(errors) from None
+            return await endpoint(request, request.path_params["tree"], body)
+
+        return answer
+
+
+endpoints = APIRouter(prefix="/v1/trees/{tree}", tags=["Routing"], route_class=LeanRoute)
+_document_ids: TypeAdapter[str | int] = TypeAdapter(DocumentId)
+
+
+@endpoints.post("/route", response_model=RouteResult)
+async def route(request: Request, tree: TreeName, body: RouteRequest) -> Response:
+    """Walk one document to its topic. An invalid document is a 422."""
+    runtime = runtime_of(request)
+    document = body.document(runtime.settings.max_text_characters)
+    router = await runtime.live.router(tree, body.version)
+    [result] = await _routed(request, router, [document], body)
+    if result.error is not None:
+        raise InvalidInput(result.error)
+    return _reply(result.to_json() if body.id is None else {"id": body.id, **result.to_json()})
+
+
+@endpoints.post("/route/batch", response_model=BatchResults)
+async def route_batch(request: Request, tree: TreeName, body: BatchRequest) -> Response:
+    """One result for each document, in order and all from one version.
+
+    An invalid document gets the status `error`, and does not affect the others.
+    """
+    runtime = runtime_of(request)
+    check_count(body.documents, runtime.settings.max_batch_documents)
+    router = await runtime.live.router(tree, body.version)
+    documents, results = {}, {}
+    for row, item in enumerate(body.documents):
+        try:
+            valid = Routable.model_validate(item)
+            documents[row] = valid.document(runtime.settings.max_text_characters)
+        except ValidationError as error:
+            results[row] = failure(router, sentence(faults(error.errors())))
+        except InvalidInput as error:
+            results[row] = failure(router, str(error))
+    if results:
+        metrics.DOCUMENTS.labels(tree, "error").inc(len(results))
+    if documents:
+        routed = await _routed(request, router, list(documents.values()), body)
+        results.update(zip(documents, routed, strict=True))
+    rows = enumerate(body.documents)
+    return _reply({"results": [{"id": _id(item), **results[row].to_json()} for row, item in rows]})
+
+
+async def _routed(
+    request: Request, router: Router, documents: Sequence[Document], walk: Walk
+) -> list[RouteResult]:
+    runtime = runtime_of(request)
+    try:
+        pending = runtime.batcher.submit(router, documents, walk.force, walk.explain)
+    except QueueFull:
+        raise HTTPException(429, "The routing queue is full. Try again shortly.") from None
+    watcher = asyncio.create_task(_abandon_when_gone(request, pending))
+    try:
+        results = await pending
+    finally:
+        watcher.cancel()
+    for result in results:
+        metrics.DOCUMENTS.labels(router.tree, result.status).inc()
+    if walk.version is None:
+        runtime.recorder.record(results, documents, forced=walk.force)
+    return results
+
+
+async def _abandon_when_gone(request: Request, pending: asyncio.Future[list[RouteResult]]) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    if not pending.done():
+        pending.set_exception(ClientDisconnect())
+
+
+def _id(item: Any) -> str | int | None:
+    """A document's id, even if something else about it is wrong."""
+    try:
+        return _document_ids.validate_python(item["id"])
+    except (TypeError, KeyError, ValidationError):
+        return None
+
+
+def _reply(content: dict[str, Any]) -> Response:
+    return Response(orjson.dumps(content), media_type="application/json")

@@ -1,0 +1,89 @@
+"""Running the app under uvicorn, in one process or several."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+
+import uvicorn
+
+from routing.errors import InvalidInput, Unavailable
+from service.api.access import is_loopback
+from service.api.metrics import SHARED_FOLDER
+from service.jobs.worker import Worker
+from service.logs import log_config, start_logging
+from service.settings import Settings
+from service.store.database import Database
+
+# Under the 30 seconds that Kubernetes gives a process to end.
+DRAIN_SECONDS = 25
+# Longer than load balancers keep an idle connection, so that they never reuse one as it closes.
+_KEEP_ALIVE_SECONDS = 75
+# Importing PyTorch on a first start can hold a process's interpreter for many seconds.
+_HUNG_AFTER_SECONDS = 120
+
+logger = logging.getLogger(__name__)
+
+
+def run_server(settings: Settings, host: str, port: int, workers: int, builds: bool) -> None:
+    """Serve until SIGTERM or Ctrl-C, then answer the requests in hand and return.
+
+    Builds are watched from this process, so there is one builder however many workers there are.
+    """
+    if settings.api_token is None and not is_loopback(host):
+        raise InvalidInput(
+            f"Listening on {host} would let other machines in. Set TOPICTREE_API_TOKEN first."
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    port = _claimable_port(host, port, family)
+    start_logging(settings.log_level)
+    with Database(settings.database_url) as database, ExitStack() as running:
+        database.check()
+        # uvicorn raises the signal again once it has drained, which would skip the clean-up here.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        if builds:
+            running.enter_context(Worker(database, settings))
+        if workers > 1:
+            running.enter_context(_shared_metrics())
+        authority = f"[{host}]" if family == socket.AF_INET6 else host
+        logger.info("The explorer is at http://%s:%d/ and the API at /docs.", authority, port)
+        uvicorn.run(
+            "service.api.app:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            lifespan="on",
+            ws="none",
+            log_config=log_config(settings.log_level),
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+            timeout_worker_healthcheck=_HUNG_AFTER_SECONDS,
+        )
+
+
+def _claimable_port(host: str, port: int, family: socket.AddressFamily) -> int:
+    """Fail with a sentence before anything starts. Port 0 gives a free one."""
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return probe.getsockname()[1]
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise Unavailable(f"Cannot listen on {host}, port {port}: {cause}.") from None
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    with TemporaryDirectory(prefix="topictree-metrics-") as folder:
+        os.environ[SHARED_FOLDER] = folder
+        try:
+            yield
+        finally:
+            del os.environ[SHARED_FOLDER]

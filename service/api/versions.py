@@ -1,0 +1,60 @@
+"""Admin endpoints: listing, comparing and activating versions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from service.api.bodies import JsonRoute
+from service.api.fields import LARGEST_INTEGER, Body, TreeName, VersionNumber, examples
+from service.api.paging import Page, Paging
+from service.api.runtime import Running, Store
+from service.trees import versions
+from service.trees.versions import VersionInfo
+
+
+class VersionChanges(Body):
+    model_config = examples({"kept": True})
+
+    kept: bool
+
+
+endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Versions"], route_class=JsonRoute)
+
+
+@endpoints.get("/versions")
+def list_versions(database: Store, tree: TreeName, paging: Paging) -> Page[VersionInfo]:
+    """Newest first. One is active, and at most one is held for approval."""
+    return paging.of(versions.list_versions, database, tree)
+
+
+@endpoints.get("/versions/{version}")
+def get_version(database: Store, tree: TreeName, version: VersionNumber) -> VersionInfo:
+    """How one version came about, and its state."""
+    return versions.get_version(database, tree, version)
+
+
+@endpoints.patch("/versions/{version}")
+def keep_version(
+    database: Store, tree: TreeName, version: VersionNumber, body: VersionChanges
+) -> VersionInfo:
+    """A version that is `kept` is never pruned."""
+    return versions.keep_version(database, tree, version, body.kept)
+
+
+@endpoints.post("/versions/{version}/activate")
+def activate_version(runtime: Running, tree: TreeName, version: VersionNumber) -> VersionInfo:
+    """Approve a held version, or roll back. The reply is the version that is now active."""
+    active = versions.activate_version(runtime.database, tree, version)
+    runtime.follow(tree)
+    return active
+
+
+@endpoints.get("/diff")
+def diff_versions(
+    database: Store,
+    tree: TreeName,
+    before: Annotated[int, Query(alias="from", ge=1, le=LARGEST_INTEGER, examples=[1])],
+    after: Annotated[int, Query(alias="to", ge=1, le=LARGEST_INTEGER, examples=[2])],
+) -> versions.Change:
+    """The topics added, removed, renamed, moved and resized between two versions."""
+    return versions.diff_versions(database, tree, before, after)
