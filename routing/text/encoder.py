@@ -3,14 +3,16 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from routing.errors import Unavailable
 from routing.text.identity import ModelIdentity
-from routing.text.loading import LoadedModel, load_model
 from routing.text.sources import locate
+
+if TYPE_CHECKING:
+    from routing.text.loading import LoadedModel
 
 __all__ = ["Embedded", "Encoder", "ModelIdentity", "embed_shard", "identify_model", "load_encoder"]
 
@@ -38,7 +40,7 @@ class Encoder(Protocol):
 class WindowedEncoder:
     """A long text gets the mean of its windows' vectors, weighted by their tokens."""
 
-    model: LoadedModel
+    model: "LoadedModel"
     max_tokens: int
 
     def encode(self, texts: Sequence[str]) -> Embedded:
@@ -56,13 +58,15 @@ class WindowedEncoder:
             weights = np.array([weight for each in split for weight in each.weights], np.float32)
             firsts = np.cumsum([0] + [len(each.texts) for each in split[:-1]])
             vectors = np.add.reduceat(vectors * weights[:, None], firsts)
+        # A bag-of-words model gives zeros for a text with no word that it knows.
+        vectors[~vectors.any(axis=1)] = 1
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors / lengths, [each.truncated for each in split]
 
 
 def identify_model(model: str) -> ModelIdentity:
     """Load a hub model or a folder, downloading it if need be, and say what it is."""
-    return load_model(locate(model)).identity
+    return _load(model).identity
 
 
 _encoders: dict[ModelIdentity, Encoder] = {}
@@ -80,16 +84,16 @@ def embed_shard(identity: ModelIdentity, texts: Sequence[str]) -> Embedded:
     return load_encoder(identity).encode(texts)
 
 
-def _find(identity: ModelIdentity) -> LoadedModel:
+def _find(identity: ModelIdentity) -> "LoadedModel":
     for folder in filter(None, os.environ.get(MODEL_PATH, "").split(os.pathsep)):
-        model = load_model(locate(folder))
+        model = _load(folder)
         if identity.same_model(model.identity):
             return model
     advice = (
         f"Name a folder that holds the tree's model in {MODEL_PATH}, or build again with --model."
     )
     try:
-        model = load_model(locate(identity.name, identity.revision))
+        model = _load(identity.name, identity.revision)
     except Unavailable as error:
         raise Unavailable(f"{error} {advice}") from error
     if not identity.same_model(model.identity):
@@ -98,3 +102,10 @@ def _find(identity: ModelIdentity) -> LoadedModel:
             f"its embeddings differ. {advice}"
         )
     return model
+
+
+def _load(model: str, revision: str | None = None) -> "LoadedModel":
+    # Imported late, since a tree that routes vectors needs no model libraries.
+    from routing.text.loading import load_model
+
+    return load_model(locate(model, revision))

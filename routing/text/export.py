@@ -1,15 +1,67 @@
-"""Tracing a loaded model, pooling included, into an OpenVINO graph."""
+"""Turning a loaded model, pooling included, into a checked OpenVINO graph."""
 
+import io
+import logging
 from typing import Any
 
+import numpy as np
 import torch
 
+from routing.text.identity import PROBES
 from routing.text.reference import ReferenceModel, quietly
-from routing.text.runtime import import_openvino
+from routing.text.runtime import (
+    Export,
+    FastModel,
+    compile_options,
+    import_openvino,
+    openvino_core,
+    precisions,
+)
+
+logger = logging.getLogger(__name__)
+
+# Every text is to come within a cosine of .999 of the reference, so these few must do better.
+LEAST_COSINE = 0.9997
+# A trace can freeze its example's shape, and a tokenizer can have steps outside its file. So these
+# differ in length, case, spacing and script, and are checked both alone and padded in a batch.
+CHECK_TEXTS = (
+    *PROBES,
+    "ok",
+    "WHERE is my Refund?!",
+    "Café déjà vu — naïve 😀\nSecond line, 3.14 & <tags>",
+    "Привет, как дела? 你好 مرحبا",
+    "def route(text): return tree.walk(embed(text))  # order_id=88213",
+    "The committee met on Thursday to discuss the budget, and adjourned without a vote. " * 4,
+)
+
+
+def export_model(reference: ReferenceModel) -> Export | None:
+    """At the fastest precision that agrees with the reference; None if there is none."""
+    expected = reference.embed(CHECK_TEXTS)
+    try:
+        traced = _trace(reference)
+        for precision in precisions():
+            export = Export(
+                _compile(traced, precision),
+                reference.splitter.tokenizer,
+                reference.identity,
+                precision,
+                reference.prompt,
+                reference.window,
+                reference.splitter.room,
+                reference.network.tokenizer.pad_token_id,
+                expected[0].tolist(),
+            )
+            if _least_cosine(FastModel(export), expected) >= LEAST_COSINE:
+                return export
+    except Exception:
+        # Whatever stops an export, the model still runs on sentence-transformers.
+        logger.debug("The export failed.", exc_info=True)
+    return None
 
 
 class _TokensToVectors(torch.nn.Module):
-    def __init__(self, network: torch.nn.Module, constants: dict[str, Any]) -> None:
+    def __init__(self, network: Any, constants: dict[str, Any]) -> None:
         super().__init__()
         self.network, self.constants = network, constants
 
@@ -19,11 +71,28 @@ class _TokensToVectors(torch.nn.Module):
         return torch.nn.functional.normalize(vectors, dim=1)
 
 
-def trace(reference: ReferenceModel) -> Any:
+def _trace(reference: ReferenceModel) -> Any:
+    import_openvino()
+    from openvino.tools.ovc import convert_model
+
     example = reference.network.preprocess(["a b c d e f g", "a"], prompt=reference.prompt)
+    # Some models leave their prompt out of the pooling.
     constants = {name: example[name] for name in ("prompt_length",) if name in example}
-    module = _TokensToVectors(reference.network, constants).eval()
     with quietly(), torch.no_grad():
-        return import_openvino().convert_model(
-            module, example_input=(example["input_ids"], example["attention_mask"])
+        return convert_model(
+            _TokensToVectors(reference.network, constants).eval(),
+            example_input=(example["input_ids"], example["attention_mask"]),
         )
+
+
+def _compile(traced: Any, precision: str) -> np.ndarray:
+    options = compile_options(precision, streams=1, threads=1)
+    graph = io.BytesIO()
+    openvino_core().compile_model(traced, "CPU", options).export_model(graph)
+    return np.frombuffer(graph.getbuffer(), np.uint8)
+
+
+def _least_cosine(model: FastModel, expected: np.ndarray) -> float:
+    together = model.embed(CHECK_TEXTS)
+    alone = np.concatenate([model.embed([text]) for text in CHECK_TEXTS])
+    return float(np.min([(vectors * expected).sum(axis=1) for vectors in (together, alone)]))

@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from hashlib import sha256
 from threading import Lock
 from typing import Any
@@ -16,10 +17,9 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers.utils import logging as transformers_logging
 
-from routing.errors import Unavailable
 from routing.text.identity import MAX_TOKENS, PROBES, ModelIdentity, fingerprint
 from routing.text.processors import usable_cores
-from routing.text.sources import Source, downloaded
+from routing.text.sources import Source, cannot_load, downloaded
 from routing.text.windows import Splitter
 
 # A model with several prompts and no default gets the first of these. A query's prompt is not
@@ -54,20 +54,14 @@ class ReferenceModel:
                 self.identity = self._identify()
         except Exception as error:
             # A model is someone else's files, and their loaders raise every kind of error.
-            raise Unavailable(
-                f"The model {source.name!r} cannot be loaded: {_reason(error)}"
-            ) from error
+            raise cannot_load(source.name, _reason(error)) from error
 
-    def move_to_gpu(self) -> bool:
-        """Run on a GPU from now on, if there is one, in half precision if the model bears it."""
-        if not torch.cuda.is_available():
-            return False
-        with torch.no_grad():
-            weights = {name: value.clone() for name, value in self.network.state_dict().items()}
-        self.network.to("cuda").half()
+    def move_to(self, device: str) -> None:
+        """Run on a GPU from now on, in half precision unless that changes the embeddings."""
+        full_precision = self.network
+        self.network = deepcopy(full_precision).half().to(device)
         if not self.identity.agrees_with(fingerprint(self.embed(PROBES))):
-            self.network.float().load_state_dict(weights)
-        return True
+            self.network = full_precision.to(device)
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
         with self._lock:
@@ -151,6 +145,6 @@ def _own_prompt(network: SentenceTransformer) -> str:
 
 def _reason(error: Exception) -> str:
     if "trust_remote_code" in str(error):
-        return "it needs code of its own to be run, which is never done."
+        return "it needs code of its own to be run, which is never done"
     first_line = str(error).strip().partition("\n")[0] or type(error).__name__
-    return first_line.rstrip(".") + "."
+    return first_line.rstrip(".")

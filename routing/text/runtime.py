@@ -1,8 +1,10 @@
-"""An exported model on OpenVINO."""
+"""Running an exported model on OpenVINO, without PyTorch."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from threading import Lock
 from types import ModuleType
 from typing import Any
@@ -10,61 +12,148 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
+from routing.text.batches import Batch, pad_batch, plan_batches
+from routing.text.identity import ModelIdentity
 from routing.text.processors import usable_cores
+from routing.text.windows import Splitter
 
-BATCH_TOKENS = 1024
+# One short text is too little work to share among more threads than this.
+LATENCY_THREADS = 8
+_CONVERTER = "openvino.tools.ovc"
 
 
+@dataclass(frozen=True)
+class Export:
+    """All that a warm start needs. `graph` is the bytes of a model compiled for this processor.
+
+    `window` counts all tokens, and `room` those left beside the prompt and the special ones.
+    `check` is the reference's vector for the first probe.
+    """
+
+    graph: np.ndarray
+    tokenizer: Tokenizer
+    identity: ModelIdentity
+    precision: str
+    prompt: str
+    window: int
+    room: int
+    pad: int
+    check: list[float]
+
+
+@cache
 def import_openvino() -> ModuleType:
     """The only way that OpenVINO is imported.
 
-    Importing it sends a usage event, unless its telemetry package cannot be imported: then it
-    takes a stub of its own that does nothing.
+    Its converter sends a usage event on import, unless the telemetry package cannot be imported:
+    then it takes a stub that does nothing. The converter is also half of the import's time, so it
+    is left until an export asks for it.
     """
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
+    sys.modules.setdefault(_CONVERTER, None)  # type: ignore[arg-type]
+    try:
+        import openvino
+    finally:
+        if sys.modules[_CONVERTER] is None:
+            del sys.modules[_CONVERTER]
     return openvino
 
 
+@cache
+def openvino_core() -> Any:
+    return import_openvino().Core()
+
+
+def precisions() -> list[str]:
+    """Those that this processor has, the fastest first."""
+    native = "BF16" in openvino_core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return ["bf16", "f32"] if native else ["f32"]
+
+
+def runtime_stamp() -> str:
+    """Differs wherever a compiled graph may not run."""
+    about = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    processor = [openvino_core().get_property("CPU", name) for name in about]
+    return f"{import_openvino().__version__} {processor}"
+
+
+def compile_options(precision: str, *, streams: int, threads: int) -> dict[str, Any]:
+    return {
+        "INFERENCE_PRECISION_HINT": precision,
+        "NUM_STREAMS": streams,
+        "INFERENCE_NUM_THREADS": threads,
+        # Pinned threads would fight a server's event loop and a build's process for their cores.
+        "ENABLE_CPU_PINNING": False,
+    }
+
+
 class FastModel:
-    def __init__(
-        self, graph: Any, tokenizer: Tokenizer, prompt: str, window: int, pad: int, precision: str
-    ) -> None:
-        ov = import_openvino()
-        self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
-        self._tokenizer.enable_truncation(window)
-        self._prompt, self._pad = prompt, pad
-        self._request = (
-            ov.Core()
-            .compile_model(
-                graph,
-                "CPU",
-                {
-                    "INFERENCE_PRECISION_HINT": precision,
-                    "INFERENCE_NUM_THREADS": usable_cores(),
-                    "ENABLE_CPU_PINNING": False,
-                },
-            )
-            .create_infer_request()
-        )
-        self._lock = Lock()
+    """Embeds windows. All cores share a lone batch; several batches get a core each."""
+
+    def __init__(self, export: Export) -> None:
+        self.identity = export.identity
+        self.splitter = Splitter(export.tokenizer, export.room)
+        self._export = export
+        self._cores = usable_cores()
+        self._one_lane = self._start(streams=1, threads=min(self._cores, LATENCY_THREADS))
+        self._request = self._one_lane.create_infer_request()
+        self._request_lock = Lock()
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
-        ids = [
-            e.ids for e in self._tokenizer.encode_batch_fast([self._prompt + w for w in windows])
+        token_ids = self._tokenise(windows)
+        plan = plan_batches([len(ids) for ids in token_ids], self._cores)
+        batches = (pad_batch(token_ids, rows, self._export.pad) for rows in plan)
+        vectors = np.empty((len(windows), self.identity.width), np.float32)
+        if len(plan) >= self._cores > 1:
+            self._run_side_by_side(batches, vectors)
+            return vectors
+        for batch in batches:
+            with self._request_lock:
+                vectors[batch.rows] = self._request.infer([batch.tokens, batch.mask])[0]
+        return vectors
+
+    def _run_side_by_side(self, batches: Iterable[Batch], vectors: np.ndarray) -> None:
+        running: deque[tuple[Any, Batch]] = deque()
+
+        def finish_oldest() -> Any:
+            request, batch = running.popleft()
+            request.wait()
+            vectors[batch.rows] = request.get_output_tensor().data
+            return request
+
+        for batch in batches:
+            # Batches wait behind the running ones, so that no lane idles while Python is busy.
+            full = len(running) == 3 * self._cores
+            request = finish_oldest() if full else self._many_lanes.create_infer_request()
+            request.start_async([batch.tokens, batch.mask])
+            running.append((request, batch))
+        while running:
+            finish_oldest()
+
+    @cached_property
+    def _many_lanes(self) -> Any:
+        return self._start(streams=self._cores, threads=self._cores)
+
+    def _start(self, *, streams: int, threads: int) -> Any:
+        graph = import_openvino().Tensor(self._export.graph, shared_memory=True)
+        options = compile_options(self._export.precision, streams=streams, threads=threads)
+        return openvino_core().import_model(graph, "CPU", options)
+
+    def _tokenise(self, windows: Sequence[str]) -> list[list[int]]:
+        texts = [self._export.prompt + window for window in windows]
+        tokenizer = self._export.tokenizer
+        # Waking the tokenizer's own threads takes longer than one text does.
+        encodings = (
+            [tokenizer.encode(texts[0])] if len(texts) == 1 else tokenizer.encode_batch_fast(texts)
+        )
+        return [
+            encoding.ids if len(encoding) <= self._export.window else self._clipped(text)
+            for text, encoding in zip(texts, encodings, strict=True)
         ]
-        order = np.argsort([-len(x) for x in ids], kind="stable")
-        parts, start = [], 0
-        while start < len(order):
-            length = len(ids[order[start]])
-            rows = order[start : start + max(1, BATCH_TOKENS // length)]
-            start += len(rows)
-            tokens = np.full((len(rows), length), self._pad)
-            mask = np.zeros_like(tokens)
-            for at, row in enumerate(rows):
-                tokens[at, : len(ids[row])] = ids[row]
-                mask[at, : len(ids[row])] = 1
-            with self._lock:
-                parts.append(self._request.infer([tokens, mask])[0])
-        return np.concatenate(parts)[np.argsort(order)]
+
+    def _clipped(self, text: str) -> list[int]:
+        """A window cut inside a word can come to a token more than it was counted as."""
+        tokenizer = self._export.tokenizer
+        encoding = tokenizer.encode(text, add_special_tokens=False)
+        encoding.truncate(self._export.window - tokenizer.num_special_tokens_to_add(False))
+        return tokenizer.post_process(encoding).ids
