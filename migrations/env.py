@@ -1,0 +1,6 @@
+"""Run migrations on the connection that `service.store.upgrade` has opened and locked."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

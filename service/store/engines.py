@@ -1,0 +1,113 @@
+"""Connecting to SQLite and PostgreSQL, and saying what went wrong with either."""
+
+import sqlite3
+from typing import Any
+
+from sqlalchemy import URL, Engine, NullPool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from routing.errors import InvalidInput, Unavailable
+
+# Longer than the longest write, which is the import of a few million documents.
+LOCK_WAIT_SECONDS = 120
+
+# Without these, a server that has gone silent blocks its clients for minutes.
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "client_encoding": "utf8",
+    "application_name": "topictree",
+}
+
+_SQLITE_PRAGMAS = (
+    "foreign_keys = ON",
+    # Erased text must not linger in free pages.
+    "secure_delete = ON",
+    # Takes effect on a new file only. Large pages write and read blocks of vectors faster.
+    "page_size = 16384",
+    "cache_size = -65536",
+)
+
+_DISK_FULL = "cannot be written, because its disk is full."
+_TROUBLES = {
+    "53100": _DISK_FULL,
+    "SQLITE_FULL": _DISK_FULL,
+    "SQLITE_IOERR": "met a disk I/O error. Its disk may be full.",
+    "SQLITE_READONLY": "cannot be written. Check the permissions of the file and its folder.",
+    "SQLITE_CANTOPEN": "cannot be opened. Check that its folder exists and can be written.",
+    "SQLITE_NOTADB": "is not a SQLite database.",
+    "SQLITE_CORRUPT": "is damaged. Restore it from a backup.",
+}
+
+
+class DatabaseAway(Unavailable):
+    """The database is stopped, out of reach or busy. Unlike a full disk, that tends to pass."""
+
+
+def parse_url(text: str) -> URL:
+    """The usual URL of either database, with the driver filled in. No message repeats `text`."""
+    expected = "sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise InvalidInput(f"The database URL cannot be read. Give {expected}.") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        if "@" in (url.host or ""):
+            raise InvalidInput("In the database URL, write an @ in the password as %40.")
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InvalidInput(f"The database must be {expected}, not {backend}.")
+    if url.database in (None, "", ":memory:"):
+        raise InvalidInput("A SQLite database must be a file, as in sqlite:///topictree.db.")
+    return url.set(drivername="sqlite")
+
+
+def open_engine(url: URL) -> Engine:
+    if url.drivername != "sqlite":
+        return create_engine(
+            url.set(query={**_POSTGRESQL_DEFAULTS, **url.query}),
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    # With no pool, an idle process holds no file open, so it follows a restored backup. The
+    # driver's own transactions are turned off, because it begins them too late to be snapshots.
+    engine = create_engine(
+        url,
+        poolclass=NullPool,
+        connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def describe(url: URL) -> str:
+    """Where the database is, with no password."""
+    if url.drivername == "sqlite":
+        return str(url.database)
+    return URL.create(
+        "postgresql", url.username, None, url.host, url.port, url.database
+    ).render_as_string()
+
+
+def explain(error: Any, url: URL) -> Unavailable:
+    """A driver's error as a sentence. Its details are left out, as they may quote a row."""
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
+    cause = str(error).partition("\n")[0].rstrip(". ")
+    database = f"The database {describe(url)}"
+    if code.startswith(("SQLITE_BUSY", "55P03")):
+        return DatabaseAway(f"{database} is locked by another writer. Try again later.")
+    if url.drivername != "sqlite" and (not code or code.startswith(("08", "57P"))):
+        return DatabaseAway(f"{database} cannot be reached: {cause}.")
+    for prefix, trouble in _TROUBLES.items():
+        if code.startswith(prefix):
+            return Unavailable(f"{database} {trouble}")
+    return Unavailable(f"{database} refused the work: {cause}.")

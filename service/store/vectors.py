@@ -1,0 +1,143 @@
+"""Vectors, in blocks of a few megabytes, since a row for each is ten times slower both ways.
+
+An entry of a block has an owner, which is the key of its document, and a digest. For the source
+`SUPPLIED`, that is the digest of the vector itself. Any other source is an encoder's key, and the
+digest is that of the encoder's input. Every document owns an entry even where another has the same
+vector, so that erasing by owner is complete and harms nobody else.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from service.store.bulk import fetch
+from service.store.database import database_now
+from service.store.digests import DIGEST, contained
+from service.store.documents import are_erased
+from service.store.tables import vector_blocks
+
+SUPPLIED = "supplied"
+FLOAT = np.dtype("<f4")
+
+# Small enough that erasing one vector rewrites little.
+BLOCK_BYTES = 2**21
+
+
+@dataclass(frozen=True)
+class Entries:
+    """For each of some stored vectors: its block, its row there, its owner and its digest."""
+
+    blocks: np.ndarray
+    slots: np.ndarray
+    owners: np.ndarray
+    digests: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.blocks)
+
+    def __getitem__(self, rows: np.ndarray) -> "Entries":
+        return Entries(self.blocks[rows], self.slots[rows], self.owners[rows], self.digests[rows])
+
+    @property
+    def tags(self) -> np.ndarray:
+        return tags(self.owners, self.digests)
+
+    def by_block(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each block's id, with the positions of the entries that lie in it."""
+        order = np.argsort(self.blocks, kind="stable")
+        blocks, starts = np.unique(self.blocks[order], return_index=True)
+        return zip(blocks.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def tags(owners: np.ndarray, digests: np.ndarray) -> np.ndarray:
+    """One number for each pair of an owner and a digest."""
+    return owners ^ digests
+
+
+def read_entries(connection: Connection, *conditions: ColumnElement[bool]) -> Entries:
+    """The entries of the blocks that meet `conditions`, oldest first. It reads no vector."""
+    c = vector_blocks.c
+    rows = connection.execute(select(c.id, c.owners, c.digests).where(*conditions)).all()
+    rows = sorted(rows, key=lambda row: row.id)
+    sizes = np.array([len(row.owners) // DIGEST.itemsize for row in rows], int)
+    return Entries(
+        np.repeat(np.array([row.id for row in rows], int), sizes),
+        np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes),
+        np.frombuffer(b"".join(row.owners for row in rows), DIGEST),
+        np.frombuffer(b"".join(row.digests for row in rows), DIGEST),
+    )
+
+
+def read_vectors(
+    connection: Connection, entries: Entries
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Block by block: positions in `entries`, and their vectors. Use the same snapshot."""
+    for block, rows in entries.by_block():
+        yield rows, _read_block(connection, block)[2][entries.slots[rows]]
+
+
+def _read_block(connection: Connection, block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    c = vector_blocks.c
+    query = select(c.width, c.owners, c.digests, c.vectors).where(c.id == block)
+    found = [row for chunk in fetch(connection, query, 1) for row in chunk]
+    width, owners, digests, vectors = found[0] if found else (1, b"", b"", b"")
+    return (
+        np.frombuffer(owners, DIGEST),
+        np.frombuffer(digests, DIGEST),
+        np.frombuffer(vectors, FLOAT).reshape(-1, width),
+    )
+
+
+def supplied_width(connection: Connection, tree: str) -> int | None:
+    """The width of the vectors that were last supplied to a tree."""
+    c = vector_blocks.c
+    query = select(c.width).where(c.tree == tree, c.source == SUPPLIED)
+    return connection.scalar(query.order_by(c.id.desc()).limit(1))
+
+
+def block_rows(width: int) -> int:
+    return max(1, BLOCK_BYTES // (FLOAT.itemsize * width))
+
+
+def write_vectors(
+    connection: Connection,
+    tree: str,
+    source: str,
+    owners: np.ndarray,
+    digests: np.ndarray,
+    vectors: np.ndarray,
+) -> None:
+    """Under the tree's lock. What belongs to an erased document is left out."""
+    rows = np.flatnonzero(~are_erased(connection, tree, owners))
+    width, now = vectors.shape[1], database_now(connection)
+    for start in range(0, len(rows), block_rows(width)):
+        part = rows[start : start + block_rows(width)]
+        connection.execute(
+            insert(vector_blocks),
+            {"tree": tree, "source": source, "width": width, "created_at": now}
+            | _packed(owners[part], digests[part], vectors[part]),
+        )
+
+
+def remove_vectors(connection: Connection, block: int, unwanted: np.ndarray) -> int:
+    """Rewrite a block without the entries of these tags, and say how many went."""
+    owners, digests, vectors = _read_block(connection, block)
+    stay = ~contained(tags(owners, digests), unwanted)
+    this = vector_blocks.c.id == block
+    if stay.any():
+        packed = _packed(owners[stay], digests[stay], vectors[stay])
+        connection.execute(update(vector_blocks).where(this).values(packed))
+    else:
+        connection.execute(delete(vector_blocks).where(this))
+    return int((~stay).sum())
+
+
+def _packed(owners: np.ndarray, digests: np.ndarray, vectors: np.ndarray) -> dict[str, Any]:
+    return {
+        "owners": owners.astype(DIGEST, copy=False).tobytes(),
+        "digests": digests.astype(DIGEST, copy=False).tobytes(),
+        "vectors": vectors.astype(FLOAT, copy=False).tobytes(),
+    }

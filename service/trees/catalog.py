@@ -1,0 +1,89 @@
+"""The trees of a database, and one tree as people see it."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import and_, delete, select
+
+from routing.hierarchy.balance import OutlineBalance, outline_balance
+from routing.topics.outline import Topic
+from routing.topics.taxonomy import Taxonomy
+from service.store.catalog import page, require_tree
+from service.store.database import Database
+from service.store.documents import count_documents
+from service.store.tables import documents, trees, vector_blocks, versions
+from service.trees.loading import load_version
+
+
+@dataclass(frozen=True)
+class TreeSummary:
+    """`documents` are those stored now, and `topics` the active version's leaves. `held_since` is
+    when retraining was first held, however often the held version has been replaced since.
+    """
+
+    tree: str
+    version: int | None
+    documents: int
+    topics: int
+    held_version: int | None
+    held_since: datetime | None
+
+
+@dataclass(frozen=True)
+class TreeView:
+    """`documents` are those that the version was built from."""
+
+    tree: str
+    version: int
+    documents: int
+    topics: tuple[Topic, ...]
+    balance: OutlineBalance
+    model: str | None
+    summarised: bool
+    options: dict[str, Any]
+
+
+def list_trees(database: Database, *, limit: int = 100, offset: int = 0) -> list[TreeSummary]:
+    active = and_(versions.c.tree == trees.c.name, versions.c.number == trees.c.active_version)
+    query = select(trees, versions.c.leaves).outerjoin(versions, active).order_by(trees.c.name)
+    with database.read() as connection:
+        return [
+            TreeSummary(
+                row.name,
+                row.active_version,
+                count_documents(connection, row.name),
+                row.leaves or 0,
+                row.held_version,
+                row.held_since,
+            )
+            for row in connection.execute(page(query, limit, offset)).all()
+        ]
+
+
+def show_tree(database: Database, tree: str, version: int | None = None) -> TreeView:
+    loaded = load_version(database, tree, version)
+    return view_of(tree, loaded.number, loaded.taxonomy)
+
+
+def view_of(tree: str, number: int, taxonomy: Taxonomy) -> TreeView:
+    outline, model = taxonomy.outline, taxonomy.reading.model
+    return TreeView(
+        tree,
+        number,
+        sum(leaf.size for leaf in outline.leaves),
+        outline.topics,
+        outline_balance(outline),
+        model.name if model else None,
+        taxonomy.summarised,
+        asdict(taxonomy.options),
+    )
+
+
+def delete_tree(database: Database, tree: str) -> None:
+    """Everything goes: documents, vectors, versions, jobs, and the record of what was erased."""
+    with database.write(tree) as connection:
+        require_tree(connection, tree)
+        for table in (documents, vector_blocks):
+            connection.execute(delete(table).where(table.c.tree == tree))
+        connection.execute(delete(trees).where(trees.c.name == tree))

@@ -1,0 +1,92 @@
+"""Taking erased documents out of the keywords, centroids and pins of every stored version."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Row
+
+from routing.retraining.forgetting import Erased, Remaining, forget
+from routing.text.reading import Reading
+from service.store.digests import contained, positions
+from service.store.documents import erased_keys, read_texts
+from service.store.tables import vector_blocks
+from service.store.vectors import SUPPLIED, Entries, read_entries, read_vectors
+from service.store.versions import read_filing, read_taxonomy, stored_versions, write_taxonomy
+
+# Enough of a leaf to tell whether other documents bear out its keywords.
+_WITNESSES = 200
+
+
+@dataclass(frozen=True)
+class Doomed:
+    """Documents being erased, with their last texts."""
+
+    ids: list[str]
+    keys: np.ndarray
+    texts: list[str]
+
+
+def forget_in_versions(
+    connection: Connection, tree: str, doomed: Doomed
+) -> tuple[tuple[int, ...], np.ndarray]:
+    """Return the versions that had to change, and for each document whether any version had it."""
+    rewritten = []
+    filed = np.zeros(len(doomed.keys), bool)
+    gone = np.concatenate([erased_keys(connection, tree), doomed.keys])
+    survivors = None
+    # Versions that share a filing follow one another, and so share the reading of it.
+    for version in sorted(stored_versions(connection, tree), key=lambda v: v.filed_in):
+        taxonomy = read_taxonomy(connection, tree, version.number)
+        if survivors is None or survivors.version.filed_in != version.filed_in:
+            survivors = _Survivors(connection, version, taxonomy.reading, gone)
+        leaves = survivors.leaves_of(doomed.keys)
+        filed |= leaves >= 0
+        texts = map(taxonomy.reading.clean, doomed.texts)
+        erased = list(map(Erased, doomed.ids, texts, leaves.tolist()))
+        forgotten = forget(taxonomy, erased, survivors.of_leaf)
+        if forgotten is not taxonomy:
+            write_taxonomy(connection, tree, version.number, forgotten)
+            rewritten.append(version.number)
+    return tuple(sorted(rewritten)), filed
+
+
+class _Survivors:
+    """The documents of one version that have not been erased."""
+
+    def __init__(
+        self, connection: Connection, version: Row[Any], reading: Reading, gone: np.ndarray
+    ) -> None:
+        self.version = version
+        self._connection, self._reading = connection, reading
+        filing = read_filing(connection, version, ("keys", "leaves"))
+        self._keys, self._leaves = filing["keys"], filing["leaves"]
+        self._gone = gone
+        self.of_leaf = cache(self._read_leaf)
+
+    def leaves_of(self, keys: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(np.isin(self._keys, keys))
+        return np.append(self._leaves[rows], -1)[positions(keys, self._keys[rows])]
+
+    def _read_leaf(self, leaf: int) -> Remaining:
+        keys = self._keys[self._leaves == leaf]
+        keys = keys[~contained(keys, self._gone)]
+        witnesses = keys[:_WITNESSES]
+        texts = [self._reading.clean(text) for text in read_texts(self._connection, witnesses)]
+        # A leaf this large is no portrait of anybody, and its vectors lie in hundreds of blocks.
+        vectors = self._vectors(witnesses) if len(keys) <= _WITNESSES else None
+        return Remaining(len(keys), texts, vectors)
+
+    def _vectors(self, keys: np.ndarray) -> np.ndarray | None:
+        found = positions(keys, self._entries.owners)
+        blocks = [v for _, v in read_vectors(self._connection, self._entries[found[found >= 0]])]
+        return np.concatenate(blocks) if blocks else None
+
+    @cached_property
+    def _entries(self) -> Entries:
+        c, version = vector_blocks.c, self.version
+        sources = c.source.in_([SUPPLIED, version.encoder or SUPPLIED])
+        return read_entries(
+            self._connection, c.tree == version.tree, sources, c.width == version.width
+        )

@@ -1,0 +1,157 @@
+"""Documents on their way in: read to the end and checked before anything is stored or locked."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from routing.errors import InvalidInput
+from routing.progress import Progress, silent
+from service.store.digests import DIGEST, NO_TEXT, NO_VECTOR, digest_each, document_keys
+from service.store.documents import Ledger
+from service.store.vectors import FLOAT
+from service.trees.scratch import Scratch
+
+
+class Rows(Protocol):
+    @property
+    def ids(self) -> Sequence[str]: ...
+    @property
+    def texts(self) -> Sequence[str]: ...
+    @property
+    def vectors(self) -> np.ndarray | None: ...
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Documents by column. A text may be "" where there is a vector."""
+
+    ids: Sequence[str]
+    texts: Sequence[str]
+    vectors: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """Documents with distinct ids. The ledger's arrivals count from 0.
+
+    `spans` is (n, 2): where each text lies in `text_bytes`. `vector_rows` gives each document's
+    row of `vectors`, or -1.
+    """
+
+    ledger: Ledger
+    spans: np.ndarray
+    vector_rows: np.ndarray
+    text_bytes: np.ndarray
+    vectors: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.ledger)
+
+    def __getitem__(self, rows: np.ndarray) -> "Incoming":
+        return replace(
+            self,
+            ledger=self.ledger[rows],
+            spans=self.spans[rows],
+            vector_rows=self.vector_rows[rows],
+        )
+
+    @property
+    def width(self) -> int | None:
+        return None if self.vectors is None else self.vectors.shape[1]
+
+    def texts(self, rows: np.ndarray) -> Iterator[str]:
+        data = self.text_bytes.data
+        starts, stops = self.spans[rows].T.tolist()
+        return (str(data[start:stop], "utf-8") for start, stop in zip(starts, stops, strict=True))
+
+
+def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> Incoming:
+    ids: list[str] = []
+    width = None
+    # For each document: its key, its text's digest and length, and its vector's digest.
+    facts = [np.empty((4, 0), DIGEST)]
+    with Scratch() as texts, Scratch() as vectors:
+        for batch in batches:
+            if not len(batch.ids):
+                continue
+            _check_ids(batch.ids)
+            encoded = storable(batch.texts)
+            texts.append(b"".join(encoded))
+            vector_digests = np.full(len(encoded), NO_VECTOR)
+            if batch.vectors is not None:
+                block = _checked_vectors(batch, width)
+                width, vector_digests = block.shape[1], digest_each(block)
+                vectors.append(block.data)
+            lengths = np.fromiter(map(len, encoded), DIGEST)
+            keys = document_keys(tree, batch.ids)
+            facts.append(np.stack([keys, digest_each(encoded), lengths, vector_digests]))
+            ids.extend(batch.ids)
+            progress("checking documents", len(ids))
+        keys, text_digests, lengths, vector_digests = np.hstack(facts)
+        stops, supplied = lengths.cumsum(), vector_digests != NO_VECTOR
+        arrivals, dropped = np.arange(len(ids)), np.zeros(len(ids), bool)
+        incoming = Incoming(
+            Ledger(keys, text_digests, vector_digests, arrivals, dropped, np.array(ids, object)),
+            np.stack([stops - lengths, stops], axis=1),
+            np.where(supplied, supplied.cumsum() - 1, -1),
+            texts.mapped(),
+            vectors.mapped().view(FLOAT).reshape(-1, width) if width else None,
+        )
+    if (blank := ~supplied & (text_digests == NO_TEXT)).any():
+        raise InvalidInput(f"The document {ids[blank.argmax()]!r} has neither text nor a vector.")
+    return _without_repeats(incoming)
+
+
+def _check_ids(ids: Sequence[str]) -> None:
+    joined = "".join(ids)
+    try:
+        valid = b"\0" not in joined.encode()
+    except UnicodeEncodeError:
+        valid = False
+    if not valid or not all(ids):
+        raise InvalidInput("A document's id cannot be empty, or hold NUL or a lone surrogate.")
+
+
+def storable(texts: Sequence[str]) -> list[bytes]:
+    """Neither database stores a lone surrogate, and PostgreSQL stores no NUL."""
+    return [text.replace("\0", " ").encode("utf-8", "replace") for text in texts]
+
+
+def _checked_vectors(batch: Rows, width: int | None) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        block = np.ascontiguousarray(batch.vectors, FLOAT)
+    if block.ndim != 2 or len(block) != len(batch.ids):
+        raise InvalidInput(
+            f"{len(batch.ids):,} documents came with vectors of shape {block.shape}."
+        )
+    if width not in (None, block.shape[1]):
+        raise InvalidInput(f"The vectors differ in width: {width} and {block.shape[1]}.")
+    if not (usable := np.isfinite(block).all(axis=1) & block.any(axis=1)).all():
+        raise InvalidInput(
+            f"The vector of the document {batch.ids[int(usable.argmin())]!r} "
+            "is all zeros, or holds NaN or infinity."
+        )
+    return block
+
+
+def _without_repeats(incoming: Incoming) -> Incoming:
+    ledger = incoming.ledger
+    if np.diff(np.sort(ledger.keys)).all():
+        return incoming
+    _, firsts, groups = np.unique(ledger.keys, return_index=True, return_inverse=True)
+    check_same_ids(ledger, ledger[firsts[groups]])
+    if (differs := ledger.contents != ledger.contents[firsts[groups]]).any():
+        raise InvalidInput(f"The id {ledger.ids[differs.argmax()]!r} is given to two documents.")
+    return incoming[np.sort(firsts)]
+
+
+def check_same_ids(these: Ledger, those: Ledger) -> None:
+    """For ledgers of equal keys. Among a million ids, the odds of a clash are 1 in 37 million."""
+    if (clash := these.ids != those.ids).any():
+        row = clash.argmax()
+        raise InvalidInput(
+            f"The ids {these.ids[row]!r} and {those.ids[row]!r} have the same digest. "
+            "Change one of them."
+        )

@@ -1,0 +1,122 @@
+"""Deleting what nothing needs any more: old versions, long-dropped documents, unused vectors."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+from sqlalchemy import Connection, delete, select
+
+from service.store.arrays import delete_arrays
+from service.store.catalog import require_tree
+from service.store.database import Database, database_now
+from service.store.digests import contained
+from service.store.documents import note_change, read_ledger
+from service.store.tables import documents, vector_blocks
+from service.store.vectors import SUPPLIED, Entries, read_entries, remove_vectors, tags
+from service.store.versions import delete_taxonomy, stored_versions, update_version
+from service.trees.documents import RECOVERABLE_FOR
+
+# Of the versions that have been live, this many of the newest stay however old they are.
+NEWEST_SPARED = 10
+
+# A younger vector may belong to a build that is still running, or that will be resumed.
+VECTORS_SPARED_FOR = timedelta(days=2)
+
+# Rewriting a block for a few of its vectors is slow, so one pass does only so many of those.
+_WASTE_TOLERATED = 0.25
+_LIGHT_REWRITES = 32
+
+
+@dataclass(frozen=True)
+class Pruning:
+    tree: str
+    versions: tuple[int, ...]
+    documents: int
+    vectors: int
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a build gave an encoder: for each document's key, the digest of its cleaned text."""
+
+    encoder: str
+    keys: np.ndarray
+    digests: np.ndarray
+
+
+def prune(database: Database, tree: str, inputs: Inputs | None = None) -> Pruning:
+    """Lineage and the log of edits are never pruned. Only a build's `inputs` can tell that an
+    embedding is of an earlier text.
+    """
+    with database.write(tree) as connection:
+        now = database_now(connection)
+        pruned = _prune_versions(connection, tree, now)
+        expired = documents.c.dropped_at <= now - RECOVERABLE_FOR
+        purged = connection.execute(delete(documents).where(documents.c.tree == tree, expired))
+        if purged.rowcount:
+            note_change(connection, tree)
+    with database.read() as connection:
+        unused = _unused_vectors(connection, tree, now, inputs)
+    removed = 0
+    for block, unwanted in unused:
+        with database.write(tree) as connection:
+            removed += remove_vectors(connection, block, unwanted)
+    return Pruning(tree, pruned, purged.rowcount, removed)
+
+
+def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[int, ...]:
+    row, stored = require_tree(connection, tree), stored_versions(connection, tree)
+    used = [version for version in stored if version.spared_until is not None]
+    spared = {
+        row.active_version,
+        row.held_version,
+        *(version.number for version in stored if version.kept),
+        *(version.number for version in used[:NEWEST_SPARED]),
+        *(version.number for version in used if version.spared_until > now),
+    }
+    doomed = [version for version in reversed(stored) if version.number not in spared]
+    for version in doomed:
+        delete_taxonomy(connection, tree, version.number)
+        update_version(connection, tree, version.number, pruned=True, settings={}, hold_reason=None)
+    needed = {version.filed_in for version in stored if version.number in spared}
+    for number in {version.filed_in for version in doomed} - needed:
+        delete_arrays(connection, tree, number, "filing")
+    return tuple(version.number for version in doomed)
+
+
+def _unused_vectors(
+    connection: Connection, tree: str, now: datetime, inputs: Inputs | None
+) -> list[tuple[int, np.ndarray]]:
+    """Blocks to rewrite, each with the tags to remove from it."""
+    c = vector_blocks.c
+    old = (c.tree == tree, c.created_at <= now - VECTORS_SPARED_FOR)
+    sources = connection.scalars(select(c.source).where(*old).distinct()).all()
+    if not sources:
+        return []
+    ledger, stored = read_ledger(connection, tree), stored_versions(connection, tree)
+    rewrites = []
+    for source in sources:
+        entries = read_entries(connection, *old, c.source == source)
+        used = contained(entries.owners, ledger.keys)
+        if source == SUPPLIED:
+            used = contained(entries.tags, tags(ledger.keys, ledger.vector_digests))
+        elif stored and all(version.encoder != source for version in stored):
+            used[:] = False
+        elif inputs and inputs.encoder == source:
+            current = contained(entries.tags, tags(inputs.keys, inputs.digests))
+            used &= current | ~contained(entries.owners, inputs.keys)
+        rewrites += _worth_rewriting(entries, ~used)
+    return rewrites
+
+
+def _worth_rewriting(entries: Entries, unused: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    wasteful = sorted(
+        (
+            (float(unused[rows].mean()), block, entries[rows[unused[rows]]].tags)
+            for block, rows in entries.by_block()
+            if unused[rows].any()
+        ),
+        reverse=True,
+    )
+    heavy = sum(waste >= _WASTE_TOLERATED for waste, _, _ in wasteful)
+    return [(block, unwanted) for _, block, unwanted in wasteful[: heavy + _LIGHT_REWRITES]]

@@ -1,0 +1,102 @@
+"""Listing, comparing and keeping versions."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from routing.retraining.diff import Diff, diff
+from service.store.catalog import page, require_tree
+from service.store.database import Database
+from service.store.history import ancestry, changes_along, read_lineage
+from service.store.tables import versions
+from service.store.versions import HEADING, read_outline, require_version, update_version
+
+
+@dataclass(frozen=True)
+class VersionInfo:
+    """`base` is the version that it was made from, and `topics` counts its leaves."""
+
+    tree: str
+    version: int
+    active: bool
+    held: bool
+    kind: str
+    summary: str
+    base: int | None
+    created_at: datetime
+    documents: int
+    topics: int
+    model: str | None
+    hold_reason: str | None
+    kept: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class VersionDiff(Diff):
+    tree: str
+    before: int
+    after: int
+
+
+def list_versions(
+    database: Database, tree: str, *, limit: int = 100, offset: int = 0
+) -> list[VersionInfo]:
+    """Newest first, without the pruned ones."""
+    query = select(*HEADING).where(versions.c.tree == tree, ~versions.c.pruned)
+    query = page(query.order_by(versions.c.number.desc()), limit, offset)
+    with database.read() as connection:
+        tree_row = require_tree(connection, tree)
+        return [_info(tree_row, row) for row in connection.execute(query)]
+
+
+def get_version(database: Database, tree: str, number: int | None = None) -> VersionInfo:
+    with database.read() as connection:
+        return describe_version(connection, tree, number)
+
+
+def keep_version(database: Database, tree: str, number: int, kept: bool = True) -> VersionInfo:
+    """A kept version is never pruned."""
+    with database.write(tree) as connection:
+        require_version(connection, tree, number)
+        update_version(connection, tree, number, kept=kept)
+        return describe_version(connection, tree, number)
+
+
+def describe_version(connection: Connection, tree: str, number: int | None = None) -> VersionInfo:
+    return _info(require_tree(connection, tree), require_version(connection, tree, number))
+
+
+def _info(tree: Row[Any], row: Row[Any]) -> VersionInfo:
+    held = row.number == tree.held_version
+    return VersionInfo(
+        tree=row.tree,
+        version=row.number,
+        active=row.number == tree.active_version,
+        held=held,
+        kind=row.kind,
+        summary=row.summary,
+        base=row.base,
+        created_at=row.created_at,
+        documents=row.documents,
+        topics=row.leaves,
+        model=row.model,
+        hold_reason=row.hold_reason if held else None,
+        kept=row.kept,
+    )
+
+
+def diff_versions(database: Database, tree: str, before: int, after: int) -> VersionDiff:
+    """What would change for a client that went from one version to the other, in either order."""
+    with database.read() as connection:
+        for number in (before, after):
+            require_version(connection, tree, number)
+        return compare_versions(connection, tree, before, after)
+
+
+def compare_versions(connection: Connection, tree: str, before: int, after: int) -> VersionDiff:
+    left, reached = ancestry(connection, tree, before), ancestry(connection, tree, after)
+    lineage = changes_along(read_lineage(connection, tree), reached - left, left - reached)
+    outlines = (read_outline(connection, tree, number) for number in (before, after))
+    return VersionDiff(**vars(diff(*outlines, lineage)), tree=tree, before=before, after=after)

@@ -1,0 +1,31 @@
+import pytest
+
+from service.store.database import Database
+from tests.service.postgres import PostgresServer
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def private_postgres():
+    """A server that the test may stop."""
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'topictree.db'}"
+    return request.getfixturevalue("postgres").create_database()
+
+
+@pytest.fixture
+def database(database_url):
+    with Database(database_url) as opened:
+        yield opened
