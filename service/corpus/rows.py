@@ -13,8 +13,8 @@ class Rows:
     """`numbers` places each row in its file. An empty row has "" for its text.
 
     `vectors` is (n, width) float32. Each of `labels` runs from coarse to fine, and is () for a row
-    with none. `errors` says, by position in the batch, why a row is broken. `cells` holds the
-    input's own columns, where they were asked for.
+    with none. `errors` says, by position in the batch, why a row is broken. `cells` holds each
+    row's own columns, where they were asked for.
     """
 
     numbers: Sequence[int]
@@ -23,10 +23,26 @@ class Rows:
     vectors: np.ndarray | None = None
     labels: list[tuple[str, ...]] | None = None
     errors: Mapping[int, str] = field(default_factory=dict)
-    cells: Mapping[str, Sequence[Any]] | None = None
+    cells: list[dict[str, Any]] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def take(self, positions: Sequence[int]) -> "Rows":
+        def pick(values: Sequence[Any]) -> list[Any]:
+            return [values[position] for position in positions]
+
+        return Rows(
+            pick(self.numbers),
+            pick(self.ids),
+            pick(self.texts),
+            None if self.vectors is None else self.vectors[list(positions)],
+            None if self.labels is None else pick(self.labels),
+            {new: self.errors[old] for new, old in enumerate(positions) if old in self.errors}
+            if self.errors
+            else {},
+            None if self.cells is None else pick(self.cells),
+        )
 
 
 def content_id(text: str) -> str:

@@ -1,0 +1,143 @@
+"""The documents of a corpus: its rows, checked as a whole before any of them is used."""
+
+import marshal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from routing.errors import InvalidInput
+from routing.progress import Progress, silent
+from service.corpus.account import Account
+from service.corpus.options import ReadOptions
+from service.corpus.reader import Reader, open_corpus
+from service.corpus.rows import Rows, content_id
+
+
+@contextmanager
+def read_documents(
+    path: str | Path, options: ReadOptions, progress: Progress = silent
+) -> Iterator["Documents"]:
+    """Read the whole input, so that whatever is wrong with it is raised here."""
+    with tempfile.TemporaryFile() as spool:
+        with open_corpus(path, options) as reader:
+            documents = Documents(reader, spool, options.skip_bad_rows, progress)
+        yield documents
+
+
+class Documents:
+    """Batches with no empty, broken or repeated row, which can be gone through again and again.
+
+    They wait in a temporary file. Memory holds eight bytes a row, and the ids that repeat.
+    """
+
+    def __init__(
+        self, reader: Reader, spool: IO[bytes], skip_bad_rows: bool, progress: Progress
+    ) -> None:
+        self.reader, self._spool, self._skip_bad_rows = reader, spool, skip_bad_rows
+        self.account = Account(left_out=reader.table.left_out)
+        self._extents: list[tuple[int, int]] = []
+        self._dropped: set[int] = set()
+        id_hashes = [np.empty(0, np.int64)]
+        for rows in reader.batches():
+            id_hashes.append(self._keep_sound(rows))
+            progress("reading", self.account.read)
+        hashes = np.sort(np.concatenate(id_hashes))
+        if suspects := set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()):
+            self._drop_repeats(suspects)
+        if not len(self):
+            raise InvalidInput(self._why_none())
+
+    @property
+    def width(self) -> int | None:
+        return self.reader.vectors.width if self.reader.vectors else None
+
+    def __len__(self) -> int:
+        return self.account.documents
+
+    def __iter__(self) -> Iterator[Rows]:
+        for rows, positions in self._spooled():
+            if self.reader.vectors:
+                rows = replace(rows, vectors=self.reader.vectors.take(positions))
+            if self._dropped and not self._dropped.isdisjoint(rows.numbers):
+                numbers = enumerate(rows.numbers)
+                rows = rows.take([at for at, number in numbers if number not in self._dropped])
+            if rows:
+                yield rows
+
+    def whole(self) -> Rows:
+        """All the documents as one batch."""
+        parts = list(self)
+        vectors = [rows.vectors for rows in parts if rows.vectors is not None]
+        return Rows(
+            list(chain.from_iterable(rows.numbers for rows in parts)),
+            list(chain.from_iterable(rows.ids for rows in parts)),
+            list(chain.from_iterable(rows.texts for rows in parts)),
+            np.concatenate(vectors) if vectors else None,
+            list(chain.from_iterable(rows.labels or () for rows in parts)) or None,
+        )
+
+    def _keep_sound(self, rows: Rows) -> np.ndarray:
+        """Spool the rows that are neither broken nor empty, and return the hashes of their ids."""
+        start, empty = self.account.read, self.reader.is_empty(rows)
+        self.account.read += len(rows)
+        positions = list(range(start, start + len(rows)))
+        if rows.errors or any(empty):
+            sound = []
+            for at, number in enumerate(rows.numbers):
+                if at in rows.errors:
+                    self._refuse(number, rows.errors[at])
+                elif empty[at]:
+                    self.account.empty.add(number)
+                else:
+                    sound.append(at)
+            rows, positions = rows.take(sound), [start + at for at in sound]
+        packed = marshal.dumps((rows.numbers, rows.ids, rows.texts, rows.labels, positions), 2)
+        self._extents.append((self._spool.tell(), self._spool.write(packed)))
+        return np.fromiter(map(hash, rows.ids), np.int64, len(rows))
+
+    def _spooled(self) -> Iterator[tuple[Rows, list[int]]]:
+        """Each batch, and the position of each of its rows in the input."""
+        for offset, size in self._extents:
+            self._spool.seek(offset)
+            numbers, ids, texts, labels, positions = marshal.loads(self._spool.read(size))
+            yield Rows(numbers, ids, texts, labels=labels), positions
+
+    def _drop_repeats(self, suspects: set[int]) -> None:
+        firsts: dict[str, tuple[int, str]] = {}
+        dropped = set()
+        for rows in self:
+            for at in [at for at, id in enumerate(rows.ids) if hash(id) in suspects]:
+                number, id = rows.numbers[at], rows.ids[at]
+                vector = b"" if rows.vectors is None else rows.vectors[at].tobytes()
+                digest = content_id(rows.texts[at] or vector.hex())
+                first, first_digest = firsts.setdefault(id, (number, digest))
+                if first == number:
+                    continue
+                dropped.add(number)
+                if digest == first_digest:
+                    self.account.repeated.add(number)
+                else:
+                    self._refuse(
+                        number,
+                        f"{self.reader.place(number)} has the id {id!r}, as "
+                        f"{self.reader.table.unit} {first} does, but different content.",
+                        " If these are not ids, use --id-column none.",
+                    )
+        self._dropped = dropped
+
+    def _refuse(self, number: int, reason: str, advice: str = "") -> None:
+        if not self._skip_bad_rows:
+            raise InvalidInput(f"{reason}{advice} To go on without such rows, use --skip-bad-rows.")
+        self.account.skip(number, reason)
+
+    def _why_none(self) -> str:
+        if self.account.reasons:
+            return f"{self.reader.name} holds no sound documents. {self.account.reasons[0]}"
+        columns = " and ".join(map(repr, self.reader.choice.text))
+        return f"{self.reader.name} holds no documents: the column {columns} is empty in every row."

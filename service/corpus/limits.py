@@ -1,0 +1,24 @@
+"""What the reader refuses, so that no input can take all the memory or disk."""
+
+# One row, line, record or file. A long novel has about three million.
+MAX_ROW_CHARACTERS = 16_000_000
+# A PostgreSQL index entry holds about 2,700 bytes, and a character takes up to four.
+MAX_ID_CHARACTERS = 500
+MAX_NESTING = 100
+# A workbook's sheet is held whole, as a rectangle of 32 bytes a cell.
+MAX_SHEET_CELLS = 20_000_000
+
+# Prose packs about 4 to 1 and repetitive exports 30 to 1. Only a bomb nears 1,000 to 1.
+MAX_EXPANSION = 100
+ALWAYS_UNPACKED_BYTES = 128 * 2**20
+
+TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
+TOO_DEEP = f"is nested more than {MAX_NESTING} levels deep, which is the limit"
+TOO_PACKED = (
+    f"unpacks to over {ALWAYS_UNPACKED_BYTES // 2**20} MB and over {MAX_EXPANSION} times its size, "
+    "which is the limit"
+)
+
+
+def unpacked_limit(packed_bytes: int) -> int:
+    return max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * packed_bytes)
