@@ -1,1 +1,1 @@
-"""Changing a tree while its topic ids hold."""
+"""From one version to the next: rebuilds, edits, the gate and erasure."""

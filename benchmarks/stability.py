@@ -1,0 +1,175 @@
+"""How topic ids hold up under rebuilds: churn, new subjects, and subjects that fade or creep."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.corpora import Labelled, add_arguments, embedded, load
+from routing.retraining.gate import gate
+from routing.retraining.lineage import Change
+from routing.retraining.rebuilding import first_build, rebuild
+from routing.text.reading import Reading
+from routing.topics.corpus import Corpus
+from routing.topics.options import BuildOptions
+
+CHURNED_CORPORA = ("banking77", "clinc150", "arxiv_balanced")
+REBUILDS = 10
+NIGHTS = 100
+
+
+@dataclass
+class Nightly:
+    """One tree over changing rows of one set of vectors. No text is given: names play no part."""
+
+    vectors: np.ndarray
+    rows: np.ndarray
+    options: BuildOptions
+    lineage: list[Change] = field(default_factory=list)
+    holds: int = 0
+
+    def __post_init__(self) -> None:
+        self.build = first_build(self._corpus(self.rows), self.options, Reading()).build
+
+    def _corpus(self, rows: np.ndarray) -> Corpus:
+        return Corpus([str(row) for row in rows], self.vectors[rows], lambda at: [""] * len(at))
+
+    def retrain(self, rows: np.ndarray) -> tuple[Change, ...]:
+        """A rebuild that the gate would hold is counted, and goes live all the same."""
+        leaves = np.full(len(self.vectors), -1)
+        leaves[self.rows] = self.build.filing.leaves
+        corpus, previous = self._corpus(rows), self.build.taxonomy
+        taken = {change.topic for change in self.lineage}
+        revision = rebuild(corpus, previous, leaves[rows], taken=taken)
+        if revision is None:
+            return ()
+        self.holds += gate(previous, revision, corpus, leaves[rows]).held
+        self.rows, self.build = rows, revision.build
+        self.lineage += revision.lineage
+        return revision.lineage
+
+    def route(self, rows: np.ndarray) -> np.ndarray:
+        taxonomy = self.build.taxonomy
+        ids = np.array([leaf.id for leaf in taxonomy.outline.leaves])
+        return ids[taxonomy.scorer.file(self.vectors[rows]).leaves]
+
+
+def churn(data: Labelled, vectors: np.ndarray, seed: int) -> str:
+    """Build on half of the train rows. Each rebuild swaps the oldest tenth for unseen rows, so
+    after ten none of the first corpus is left.
+    """
+    train = np.random.default_rng(seed).permutation(np.flatnonzero(data.train))
+    test, labels = np.flatnonzero(~data.train), np.array(data.labels)
+    size, options = len(train) // 2, BuildOptions(topics=len(set(data.labels)))
+    tree = Nightly(vectors, train[:size], options)
+    kept = []
+    for step in range(1, REBUILDS + 1):
+        before, start = tree.route(test), step * size // REBUILDS
+        tree.retrain(train[start : start + size])
+        kept.append(np.mean(before == tree.route(test)))
+    rebuilt, fresh = (
+        adjusted_rand_score(labels[test], built.route(test))
+        for built in (tree, Nightly(vectors, tree.rows, options))
+    )
+    events = len(tree.lineage)
+    return (
+        f"{np.mean(kept):.2%} | {min(kept):.2%} | {rebuilt:.3f} | {fresh:.3f} | {events}"
+        f" | {tree.holds}"
+    )
+
+
+def new_subjects(data: Labelled, vectors: np.ndarray, seed: int) -> str:
+    """An intent has a topic if most of its test rows go to new leaves that it leads."""
+    labels = np.array(data.labels)
+    intents = np.random.default_rng(seed).choice(np.unique(labels), 10, replace=False)
+    late = np.isin(labels, intents)
+    tree = Nightly(vectors, np.flatnonzero(data.train & ~late), BuildOptions())
+    others, old = np.flatnonzero(~data.train & ~late), tree.build.taxonomy.outline
+    before = tree.route(others)
+    lineage = tree.retrain(np.flatnonzero(data.train))
+
+    test = np.flatnonzero(~data.train)
+    leaves = tree.route(test)
+    new_leaves = [leaf for leaf in set(leaves) if leaf not in old.by_id]
+    commonest = {leaf: _commonest(labels[test][leaves == leaf]) for leaf in new_leaves}
+    found = sum(
+        np.mean([commonest.get(leaf) == intent for leaf in leaves[labels[test] == intent]]) > 0.5
+        for intent in intents
+    )
+    successors = {(change.topic, heir) for change in lineage for heir in change.successors}
+    pairs = list(zip(before, tree.route(others), strict=True))
+    same = np.mean([was == now for was, now in pairs])
+    stable = np.mean([was == now or (was, now) in successors for was, now in pairs])
+    return (
+        f"{len(old.leaves)} | {len(new_leaves)} | {found} of 10 | {same:.1%} | {stable:.1%}"
+        f" | {tree.holds}"
+    )
+
+
+def fade_and_creep(data: Labelled, vectors: np.ndarray, seed: int) -> str:
+    """Thirty intents, a hundred nights. One loses its documents. Another's vectors are blended, a
+    little more each night, with those of an intent that the tree has never seen.
+    """
+    labels = np.array(data.labels)
+    intents = np.random.default_rng(seed).choice(np.unique(labels), 31, replace=False)
+    fading, creeping, third, *steady = (np.flatnonzero(data.train & (labels == i)) for i in intents)
+    shares = np.linspace(0, 1, NIGHTS + 1, dtype=np.float32)[1:, None, None]
+    blends = (1 - shares) * vectors[creeping] + shares * vectors[third]
+    blend_rows = len(vectors) + np.arange(NIGHTS * len(creeping)).reshape(NIGHTS, -1)
+    vectors = np.concatenate([vectors, *blends])
+
+    tree = Nightly(vectors, np.concatenate([fading, creeping, *steady]), BuildOptions(topics=30))
+    faded_id, crept_id = _commonest(tree.route(fading)), _commonest(tree.route(creeping))
+    rest = np.concatenate(steady)
+    before = tree.route(rest)
+    for night in range(NIGHTS):
+        left = fading[: len(fading) * (NIGHTS - 1 - night) // NIGHTS]
+        tree.retrain(np.concatenate([left, blend_rows[night], rest]))
+    retired = faded_id not in tree.build.taxonomy.outline.by_id
+    inherited = np.mean(tree.route(third) == crept_id)
+    same = np.mean(before == tree.route(rest))
+    return f"{'yes' if retired else 'no'} | {inherited:.0%} | {same:.1%} | {tree.holds}"
+
+
+def _commonest(values: np.ndarray) -> str:
+    return Counter(values.tolist()).most_common(1)[0][0]
+
+
+def _table(*columns: str) -> Iterator[str]:
+    yield f"\n| {' | '.join(columns)} |"
+    yield "|---" + "|--:" * (len(columns) - 1) + "|"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
+    parser.add_argument("--seeds", type=int, default=3, help="draws of the intents")
+    parser.add_argument("--only", choices=("churn", "new", "creep"))
+    arguments = parser.parse_args()
+
+    def corpus(name: str) -> tuple[Labelled, np.ndarray]:
+        return load(arguments.corpora, name), embedded(arguments.corpora, name)
+
+    if arguments.only in (None, "churn"):
+        columns = "Keep their leaf", "Worst rebuild", "ARI after ten", "ARI afresh", "Id changes"
+        print(*_table("A tenth replaced", *columns, "Held"), sep="\n")
+        for name in CHURNED_CORPORA:
+            print(f"| {name} | {churn(*corpus(name), seed=0)} |", flush=True)
+    clinc = corpus("clinc150")
+    if arguments.only in (None, "new"):
+        columns = "Leaves", "New leaves", "Intents with a topic", "Others keep their id", "Or heir"
+        print(*_table("Ten intents added", *columns, "Held"), sep="\n")
+        for seed in range(arguments.seeds):
+            print(f"| clinc150, draw {seed} | {new_subjects(*clinc, seed)} |", flush=True)
+    if arguments.only in (None, "creep"):
+        outcomes = "Faded is retired", "Third under the old id", "Others keep their id"
+        print(*_table("A hundred nights", *outcomes, "Held"), sep="\n")
+        for seed in range(arguments.seeds):
+            print(f"| clinc150, draw {seed} | {fade_and_creep(*clinc, seed)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""What the documents round a centroid looked like at some time, in a few numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from routing.retraining.survey import Survey
+from routing.topics.geometry import chunks, group_sums, members_of, similarities, unit
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """`count` distinct documents, `share` of the corpus, of which `sampled` were read.
+
+    `mean` is not scaled to length 1. Half of the documents had a cosine of at least `core` to the
+    mean of the others.
+    """
+
+    mean: np.ndarray
+    count: float = 0.0
+    share: float = 0.0
+    sampled: float = 0.0
+    core: float = 0.0
+
+    @classmethod
+    def blank(cls, width: int) -> "Footprint":
+        return cls(np.zeros(width, np.float32))
+
+    @classmethod
+    def from_row(cls, row: np.ndarray) -> "Footprint":
+        return cls(row[:-4], *row[-4:].tolist())
+
+    def to_row(self) -> np.ndarray:
+        return np.append(self.mean, np.float32([self.count, self.share, self.sampled, self.core]))
+
+    @cached_property
+    def direction(self) -> np.ndarray:
+        return unit(self.mean[None])[0]
+
+    def expected(self, documents: float) -> float:
+        """How many documents a steady subject still has, whether the corpus grew or shrank."""
+        return min(self.count, self.share * documents)
+
+
+@dataclass(frozen=True)
+class Census:
+    """A survey filed by some centroids: each document's nearest one, and its cosine to it."""
+
+    survey: Survey
+    cells: np.ndarray
+    fits: np.ndarray
+    cell_count: int
+
+    @classmethod
+    def of(cls, survey: Survey, centroids: np.ndarray) -> "Census":
+        cells, fits = np.empty(len(survey), np.intp), np.empty(len(survey), np.float32)
+        for chunk in chunks(len(survey)):
+            cosines = similarities(survey.points[chunk], centroids)
+            cells[chunk], fits[chunk] = cosines.argmax(axis=1), cosines.max(axis=1)
+        return cls(survey, cells, fits, len(centroids))
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        return members_of(self.cells, self.cell_count)
+
+    @cached_property
+    def footprints(self) -> list[Footprint]:
+        points, weights = self.survey.points, self.survey.weights
+        sums = group_sums(points, self.cells, self.cell_count, weights)
+        fits = fits_to_the_others(points, weights, sums, self.cells)
+        footprints = []
+        for total, members in zip(sums, self.members, strict=True):
+            if not len(members):
+                footprints.append(Footprint.blank(len(total)))
+                continue
+            count = float(weights[members].sum())
+            core = np.quantile(fits[members], 0.5, weights=weights[members], method="inverted_cdf")
+            sampled = count**2 / float(np.square(weights[members]).sum())
+            share = count / self.survey.documents
+            footprints.append(Footprint(total / count, count, share, sampled, float(core)))
+        return footprints
+
+    def in_core(self, cell: int, footprint: Footprint) -> np.ndarray:
+        """The cell's documents that would have been among the better half of `footprint`'s."""
+        members = self.members[cell]
+        cosines = similarities(self.survey.points[members], footprint.mean[None])[:, 0]
+        return members[cosines >= footprint.core]
+
+
+def fits_to_the_others(
+    points: np.ndarray, weights: np.ndarray, sums: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Each unit point's cosine to its group's weighted sum, with itself left out; 0 if alone."""
+    along = np.einsum("ij,ij->i", points, sums[groups]).astype(np.float64)
+    squared = np.square(sums, dtype=np.float64).sum(axis=1)[groups]
+    others = squared - 2 * weights * along + weights**2
+    return np.where(others > 0.01, (along - weights) / np.sqrt(np.maximum(others, 0.01)), 0)

@@ -1,0 +1,95 @@
+"""Decide whether a rebuild may go live, by replaying documents through both versions."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from routing.retraining.lineage import Revision
+from routing.topics.corpus import Corpus
+from routing.topics.distinct import first_rows
+from routing.topics.geometry import take
+from routing.topics.router import Router
+from routing.topics.taxonomy import Taxonomy
+
+DEFAULT_BUDGET = 0.15
+# Enough to know a share of 15% to within about one point.
+REPLAYED_DOCUMENTS = 3000
+WORST_TOPICS_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Shares of the old version's documents: `moved` land in neither their leaf nor a recorded
+    successor, and `unrouted` reached a leaf before and no longer do.
+    """
+
+    held: bool
+    budget: float
+    sampled: int
+    moved: float
+    unrouted: float
+    reasons: tuple[str, ...]
+
+    @property
+    def disrupted(self) -> float:
+        return self.moved + self.unrouted
+
+
+def gate(
+    previous: Taxonomy,
+    revision: Revision,
+    corpus: Corpus,
+    previous_leaves: np.ndarray,
+    *,
+    budget: float = DEFAULT_BUDGET,
+) -> Verdict:
+    """The sample is of documents that both versions hold, each leaf weighted by its old size.
+
+    A leaf with none of them counts as unrouted if it is retired with no successor.
+    """
+    before, after = previous.outline, revision.build.taxonomy.outline
+    rows = np.flatnonzero(previous_leaves >= 0)
+    rows = rows[first_rows(corpus.hashes[rows])[:REPLAYED_DOCUMENTS]]
+    homes = {leaf.id: {leaf.id} for leaf in before.leaves}
+    for change in revision.lineage:
+        homes.get(change.topic, set()).update(change.successors)
+
+    vectors = take(corpus.vectors, rows)
+    replayed = zip(
+        Router(previous).route(vectors, force=True),
+        Router(revision.build.taxonomy).route(vectors, force=True),
+        previous_leaves[rows].tolist(),
+        strict=True,
+    )
+    sampled = Counter(previous_leaves[rows].tolist())
+    moved, unrouted = np.zeros((2, len(before.leaves)))
+    for old, new, number in replayed:
+        leaf = before.leaves[number]
+        if not old.path or homes[old.path[-1].id].isdisjoint(step.id for step in new.path):
+            moved[number] += leaf.size / sampled[number]
+        elif old.status == "routed" and new.status != "routed":
+            unrouted[number] += leaf.size / sampled[number]
+    for number, leaf in enumerate(before.leaves):
+        if number not in sampled and homes[leaf.id].isdisjoint(after.by_id):
+            unrouted[number] += leaf.size
+
+    total = max(sum(leaf.size for leaf in before.leaves), 1)
+    shares = float(moved.sum() / total), float(unrouted.sum() / total)
+    held = sum(shares) > budget
+    hurt = moved + unrouted
+    worst = [before.leaves[n].id for n in np.argsort(-hurt)[:WORST_TOPICS_NAMED] if hurt[n]]
+    reasons = _reasons(*shares, budget, worst) if held else ()
+    return Verdict(held, budget, len(rows), *shares, reasons)
+
+
+def _reasons(moved: float, unrouted: float, budget: float, worst: list[str]) -> tuple[str, ...]:
+    """Topics go by id, since a name may have to be erased and a reason is kept."""
+    reasons = [
+        f"{moved + unrouted:.1%} of documents would be disrupted; the budget is {budget:.1%}."
+    ]
+    if moved:
+        reasons.append(f"{moved:.1%} would land in neither their old leaf nor a successor of it.")
+    if unrouted:
+        reasons.append(f"{unrouted:.1%} would stop being routed.")
+    return (*reasons, f"Most affected: {', '.join(worst)}.")

@@ -1,0 +1,127 @@
+"""Apply edits to a build that was running or held when they were made."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from routing.errors import Conflict, TopicTreeError
+from routing.executor import IN_PROCESS, Executor
+from routing.progress import Progress, silent
+from routing.retraining.anchors import adopt_groups
+from routing.retraining.carrying import leaf_numbers
+from routing.retraining.edits import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
+from routing.retraining.keeping import graft
+from routing.retraining.lineage import Revision, follow
+from routing.retraining.memory import recall, seal
+from routing.retraining.reshaping import require, reshape
+from routing.retraining.sketch import Sketch
+from routing.retraining.splitting import split_leaf
+from routing.retraining.succession import succession
+from routing.retraining.survey import Survey
+from routing.topics.corpus import Corpus
+from routing.topics.outline import Outline
+from routing.topics.scoring import leaf_centroids
+from routing.topics.taxonomy import Taxonomy
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """`skipped` are the edits that had nothing left to act on, each with the reason."""
+
+    revision: Revision
+    skipped: tuple[tuple[Edit, str], ...]
+
+
+def replay_edits(
+    revision: Revision,
+    edits: Sequence[Edit],
+    corpus: Corpus,
+    edited: Taxonomy,
+    edited_leaves: np.ndarray,
+    *,
+    taken: Collection[str] = frozenset(),
+    progress: Progress = silent,
+    executor: Executor = IN_PROCESS,
+) -> Replayed:
+    """`edited` is the version that already has the edits, and `edited_leaves` its leaf number for
+    each row of `corpus`, or -1. The lineage that comes back leads from it.
+    """
+    taxonomy = revision.build.taxonomy
+    sketch = recall(taxonomy, {*taken, *edited.outline.by_id})
+    sketch.changes = list(revision.lineage)
+    survey = Survey.of(corpus, edited_leaves, sketch.space)
+    skipped = []
+    for edit in edits:
+        try:
+            if isinstance(edit, Split):
+                _split_as_before(sketch, survey, edit, edited.outline)
+            elif not isinstance(edit, Lock):
+                reshape(sketch, _aimed(edit, sketch, edited.outline), corpus)
+            elif edit.topic in sketch.topics:
+                # Locks are set last, so that they stand in the way of no edit.
+                sketch.update(edit.topic, locked=False)
+        except TopicTreeError as error:
+            skipped.append((edit, str(error)))
+    locked = {edit.topic for edit in edits if isinstance(edit, Lock)}
+    old = recall(edited)
+    graft(sketch, survey, old, {t for t in locked if t in old.topics and old.topics[t].locked})
+    sketch.measure(survey)
+    adopt_groups(sketch)
+
+    options, reading = taxonomy.options, taxonomy.reading
+    built = seal(sketch, corpus, options, reading, taxonomy.notes, progress, executor)
+    news = [
+        change
+        for change in sketch.changes
+        if change.topic not in sketch.topics or not old.topics.keys() >= set(change.successors)
+    ]
+    lineage = succession(edited.outline, sketch.outline, edited_leaves, built.filing.leaves, news)
+    return Replayed(Revision(built, lineage, revision.explicit), tuple(skipped))
+
+
+def _aimed(
+    edit: Rename | Move | Merge | Pin | Unpin, sketch: Sketch, edited: Outline
+) -> Rename | Move | Merge | Pin | Unpin:
+    """The edit, with each id that the build retired replaced by its chief heir."""
+
+    def heir(topic: str) -> str:
+        return (*follow(topic, sketch.changes, sketch.outline), topic)[0]
+
+    match edit:
+        case Rename() if heir(edit.topic) in edited.by_id:
+            # A topic that took in a retired one keeps its own name.
+            return edit
+        case Rename() | Pin():
+            return replace(edit, topic=heir(edit.topic))
+        case Move():
+            return Move(heir(edit.topic), edit.parent and heir(edit.parent))
+        case Merge():
+            return Merge(
+                tuple(t for t in map(heir, edit.topics) if t in sketch.topics), heir(edit.into)
+            )
+    return edit
+
+
+def _split_as_before(sketch: Sketch, survey: Survey, edit: Split, edited: Outline) -> None:
+    """Make the parts from the documents that they hold in the edited version.
+
+    Documents in none of them stand for a part that has since been merged elsewhere.
+    """
+    leaf = (*follow(edit.topic, sketch.changes, sketch.outline), edit.topic)[0]
+    require(sketch, [leaf], unlocked=True)
+    part_of_leaf = np.full(len(edited.leaves), -1)
+    gone = [place for place, part in enumerate(edit.ids) if part not in edited.by_id]
+    if gone:
+        part_of_leaf[:] = gone[0]
+    for place, part in enumerate(edit.ids):
+        part_of_leaf[edited.spans.get(part, range(0))] = place
+    here = (leaf_numbers(sketch, survey) == sketch.outline.spans[leaf].start) & (survey.known >= 0)
+    here &= part_of_leaf[survey.known] >= 0
+    places, groups = np.unique(part_of_leaf[survey.known[here]], return_inverse=True)
+    if len(places) < 2 or sketch.children(leaf):
+        raise Conflict(f"The parts of {edit.topic} are no longer to be found in one leaf.")
+    centroids = leaf_centroids(survey.points[here], groups, len(places))
+    for part in split_leaf(sketch, leaf, centroids, [edit.ids[place] for place in places]):
+        if part in edited.by_id:
+            sketch.update(part, name=edited.by_id[part].name)

@@ -1,0 +1,132 @@
+"""The leaves that a tree already has: retire the faded, follow the moving, merge the converged."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from routing.retraining.footprints import Census, Footprint
+from routing.retraining.sketch import Cell, Sketch
+from routing.retraining.survey import Survey
+from routing.retraining.yardstick import Yardstick, angle
+from routing.topics.geometry import similarities, unit
+
+# A cell with under this share of the documents it had is fading. Its centroid stays put, or it
+# would chase the strays that are left and hand them its id.
+FADING = 0.5
+# A subject is gone when under this share of its most typical documents is left.
+GONE = 0.1
+# With fewer documents than this, a cell can lose its better half by chance.
+LEAST_TELLING = 10
+# A centroid from fewer documents than this is rough, and is set again once it has thrice as many.
+ROUGH = 50
+# The mean of fewer documents than this is close to each of them, so it must not outlive them.
+FEW_DOCUMENTS = 5
+
+
+def is_deserted(census: Census, number: int, footprint: Footprint) -> bool:
+    """Whether next to nothing in a cell is like the core of what it held."""
+    expected = footprint.expected(census.survey.documents)
+    core = census.survey.weights[census.in_core(number, footprint)].sum()
+    return expected >= LEAST_TELLING and core < GONE * expected / 2
+
+
+def retire_faded(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
+    """A leaf goes with its last cell, unless it is locked or a document is pinned to it."""
+    census = sketch.census(survey)
+    faded = [
+        not sketch.frozen(cell.topic) and _has_faded(census, number, cell, yardstick)
+        for number, cell in enumerate(sketch.cells)
+    ]
+    if all(faded):
+        faded[int(np.argmax([now.count for now in census.footprints]))] = False
+    alive = {cell.topic for cell, gone in zip(sketch.cells, faded, strict=True) if not gone}
+    held = {pin.topic for pin in sketch.pins.values()} - alive
+    dead = dict.fromkeys(cell.topic for cell in sketch.cells if cell.topic not in alive | held)
+    sketch.cells = [
+        cell
+        for cell, gone in zip(sketch.cells, faded, strict=True)
+        if not gone or cell.topic in held
+    ]
+    for topic in dead:
+        sketch.remove(topic, "retired")
+    sketch.tidy()
+
+
+def _has_faded(census: Census, number: int, cell: Cell, yardstick: Yardstick) -> bool:
+    now = census.footprints[number]
+    if not now.count:
+        return True
+    if not _is_fading(cell, now, census.survey):
+        return False
+    # Tight subjects lose their core to the slightest shift, so what is left must be few or far.
+    few = now.count < GONE * _expected(cell, census.survey)
+    far = angle(now.mean, cell.rest.mean) > yardstick.reach / 2
+    return (few or far) and is_deserted(census, number, cell.rest)
+
+
+def _expected(cell: Cell, survey: Survey) -> float:
+    return max(cell.anchor.expected(survey.documents), cell.rest.expected(survey.documents))
+
+
+def _is_fading(cell: Cell, now: Footprint, survey: Survey) -> bool:
+    return now.count < FADING * _expected(cell, survey)
+
+
+def follow_documents(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
+    """Move the centroids whose documents have moved by more than chance would have them.
+
+    The rest stay to the bit, which is why ordinary churn sends no document to another leaf.
+    """
+    census = sketch.census(survey)
+    for number, (cell, now) in enumerate(zip(sketch.cells, census.footprints, strict=True)):
+        if sketch.frozen(cell.topic) or not (now.count and cell.rest.count):
+            continue
+        shift = now.mean - cell.rest.mean
+        if cell.anchor.count < FEW_DOCUMENTS and shift.any():
+            sketch.cells[number] = Cell.at(cell.topic, now.direction)
+            continue
+        if cell.rest.sampled < ROUGH and now.sampled >= 3 * cell.rest.sampled:
+            centroid = now.mean
+        elif yardstick.is_real(float(np.linalg.norm(shift)), cell.rest, now) and not _is_fading(
+            cell, now, survey
+        ):
+            # The builder's centroid is not quite its documents' mean, and keeps that offset.
+            centroid = cell.centroid * np.linalg.norm(cell.rest.mean) + shift
+        else:
+            continue
+        unmeasured = Footprint.blank(len(shift))
+        sketch.cells[number] = replace(cell, centroid=unit(centroid[None])[0], rest=unmeasured)
+    sketch.measure(survey)
+
+
+def merge_converged(sketch: Sketch, yardstick: Yardstick) -> None:
+    """Merge leaves that began apart and now sit on one subject. The one that moved less stays."""
+    cells = [
+        cell
+        for cell in sketch.cells
+        if cell.rest.count and not sketch.frozen(cell.topic) and cell.topic not in sketch.shaped
+    ]
+    if len(cells) < 2:
+        return
+    rests = np.stack([cell.rest.mean for cell in cells])
+    close = np.triu(similarities(rests, rests) > np.cos(yardstick.reach / 2), 1)
+    for places in np.argwhere(close):
+        kept, lost = sorted(
+            (cells[place] for place in places), key=lambda c: angle(c.anchor.mean, c.rest.mean)
+        )
+        apart = angle(kept.anchor.mean, lost.anchor.mean)
+        if (
+            kept.topic != lost.topic
+            and {kept.topic, lost.topic} <= sketch.topics.keys()
+            and angle(kept.rest.mean, lost.rest.mean) < apart / 2
+        ):
+            fuse(sketch, lost.topic, kept.topic)
+    sketch.tidy()
+
+
+def fuse(sketch: Sketch, lost: str, kept: str) -> None:
+    """Make two leaves one, with one centroid between them."""
+    centroid = unit(sketch.sums([lost, kept]).sum(axis=0, keepdims=True))[0]
+    sketch.hand_over(lost, kept)
+    sketch.remove(lost, "merged", [kept])
+    sketch.cells = [cell for cell in sketch.cells if cell.topic != kept] + [Cell.at(kept, centroid)]

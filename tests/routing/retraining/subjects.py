@@ -1,0 +1,151 @@
+"""Made-up subjects, and a tree that is retrained and edited as a service would."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.cluster.hierarchy import is_valid_linkage
+
+from routing.hierarchy.merges import Layout
+from routing.retraining.editing import apply_edit
+from routing.retraining.gate import gate
+from routing.retraining.lineage import follow
+from routing.retraining.memory import pins
+from routing.retraining.rebuilding import first_build, rebuild
+from routing.text.reading import Reading
+from routing.topics.corpus import Corpus
+from routing.topics.geometry import unit
+from routing.topics.options import BuildOptions
+from routing.topics.outline import MAX_DEPTH
+
+WIDTH = 64
+FAMILY = 4
+
+
+def direction(subject):
+    """Subjects 0 to 3 are one family, 4 to 7 the next, and so on."""
+    own = np.random.default_rng([1, subject]).normal(size=WIDTH)
+    family = np.random.default_rng([2, subject // FAMILY]).normal(size=WIDTH)
+    return unit((own + 0.8 * family)[None])[0]
+
+
+def word(subject):
+    return "zo" + "".join("bcdfgklmnp"[int(digit)] + "u" for digit in str(subject)) + "r"
+
+
+def around(centre, count, seed, noise=0.6):
+    scatter = np.random.default_rng(seed).normal(size=(count, WIDTH)) * noise / WIDTH**0.5
+    return unit(centre + scatter)
+
+
+def documents(subjects, each=40, batch=0, noise=0.6, centre=None):
+    """{id: (vector, text)}. Ids are "subject/batch/number"."""
+    made = {}
+    for subject in subjects:
+        middle = direction(subject) if centre is None else centre
+        for number, vector in enumerate(around(middle, each, [3, subject, batch], noise)):
+            made[f"{subject}/{batch}/{number}"] = (vector, f"the {word(subject)} of {number}")
+    return made
+
+
+def without(held, *subjects):
+    return {id_: item for id_, item in held.items() if int(id_.split("/")[0]) not in subjects}
+
+
+def corpus_of(held):
+    vectors, texts = zip(*held.values(), strict=True)
+    return Corpus(list(held), np.stack(vectors), lambda rows: [texts[row] for row in rows])
+
+
+@dataclass
+class Tree:
+    held: dict
+    build: object
+    taken: set
+    lineage: list = field(default_factory=list)
+    verdict: object = None
+
+    @classmethod
+    def of(cls, held, **options):
+        build = first_build(corpus_of(held), BuildOptions(**options), Reading()).build
+        return cls(held, build, set(build.taxonomy.outline.by_id))
+
+    def copy(self):
+        return Tree(self.held, self.build, set(self.taken), list(self.lineage))
+
+    @property
+    def taxonomy(self):
+        return self.build.taxonomy
+
+    @property
+    def outline(self):
+        return self.taxonomy.outline
+
+    def leaves_of(self, held):
+        leaves = dict(zip(self.held, self.build.filing.leaves.tolist(), strict=True))
+        return np.array([leaves.get(id_, -1) for id_ in held])
+
+    def revise(self, held, options=None, **how):
+        leaves = self.leaves_of(held)
+        return rebuild(corpus_of(held), self.taxonomy, leaves, options, taken=self.taken, **how)
+
+    def retrain(self, held, options=None, **how):
+        """Publish the rebuild, whatever the gate says. Returns its lineage."""
+        revision = self.revise(held, options, **how)
+        if revision is None:
+            return ()
+        if not revision.explicit:
+            self.verdict = gate(self.taxonomy, revision, corpus_of(held), self.leaves_of(held))
+        return self.publish(held, revision)
+
+    def edit(self, edit):
+        corpus = corpus_of(self.held) if edit.needs_corpus else None
+        edited = apply_edit(self.build, edit, corpus, taken=self.taken)
+        self.publish(self.held, edited)
+        return edited.edit
+
+    def publish(self, held, revision):
+        before, after = self.outline.by_id, revision.build.taxonomy.outline.by_id
+        events = {(change.kind == "added", change.topic) for change in revision.lineage}
+        assert {topic for added, topic in events if added} == after.keys() - before.keys()
+        assert {topic for added, topic in events if not added} >= before.keys() - after.keys()
+        assert all(heir in after for change in revision.lineage for heir in change.successors)
+        assert not self.taken & (after.keys() - before.keys())
+        self.held, self.build = held, revision.build
+        self.taken |= after.keys()
+        self.lineage += revision.lineage
+        self.check()
+        return revision.lineage
+
+    def route(self, vectors):
+        return [self.outline.leaves[n].id for n in self.taxonomy.scorer.file(vectors).leaves]
+
+    def leaf(self, subject):
+        return self.route(direction(subject)[None])[0]
+
+    def leaf_of(self, document):
+        return self.route(self.held[document][0][None])[0]
+
+    def parent(self, subject):
+        return self.outline.by_id[self.leaf(subject)].parent
+
+    def heirs(self, topic):
+        return follow(topic, self.lineage, self.outline)
+
+    def check(self):
+        """What holds of every version."""
+        outline, filing, dendrogram = self.outline, self.build.filing, self.build.dendrogram
+        assert outline.depth <= MAX_DEPTH
+        assert all(len(outline.children[topic.id]) != 1 for topic in outline.topics)
+        assert all(topic.name for topic in outline.topics)
+        assert set(self.taxonomy.scorer.owners) == set(range(len(outline.leaves)))
+        routed = self.taxonomy.scorer.file(corpus_of(self.held).vectors)
+        assert np.array_equal(routed.leaves, filing.leaves)
+        for document, leaf in pins(self.taxonomy).items():
+            assert document not in self.held or self.leaf_of(document) == leaf
+        assert len(self.held) == 1 or is_valid_linkage(dendrogram.merges)
+        layout = Layout.of(dendrogram.merges)
+        for topic, node in zip(outline.topics, dendrogram.nodes, strict=True):
+            inside = np.isin(filing.leaves, outline.spans[topic.id])
+            assert topic.size == inside.sum()
+            units = layout.members(node) if node >= 0 else []
+            assert np.array_equal(np.isin(dendrogram.units, units), inside)
