@@ -37,7 +37,7 @@ class Ranking:
     """Scores the terms of a sample for each topic of an outline."""
 
     def __init__(self, outline: Outline, terms: Terms, leaves: np.ndarray, sizes: np.ndarray):
-        """`leaves` is the leaf of each sampled document, ascending; `sizes` the size of each leaf."""
+        """`leaves` is each sampled document's leaf, ascending; `sizes` is each leaf's size."""
         self._outline = outline
         self._terms = terms
         self._starts = np.searchsorted(leaves, np.arange(len(sizes) + 1))

@@ -1,0 +1,54 @@
+// What one version would change, against the one that is live.
+
+import { adminPath, get, treePath } from "./api.js";
+import { h, note, section } from "./dom.js";
+import { counted, number } from "./format.js";
+
+const LISTED = 50;
+
+export async function changesTo({ tree, summary }, version) {
+  const [diff, before, after] = await Promise.all([
+    get(adminPath(tree, "diff"), { from: summary.version, to: version }),
+    get(treePath(tree)),
+    get(treePath(tree), { version }),
+  ]);
+  const names = new Map([...before.topics, ...after.topics].map(({ id, name }) => [id, name]));
+  const quoted = (text) => h("q", h("bdi", text));
+  const named = (id) => (id === null ? "the top level" : quoted(names.get(id) ?? id));
+  const listed = (ids) => ids.map((id, place) => [place > 0 && ", ", named(id)]);
+  const kinds = [
+    ["New", diff.added, (topic) => counted(topic.after, "document")],
+    [
+      "Retired",
+      diff.removed,
+      ({ successors: ids }) => (ids.length ? ["goes to ", listed(ids)] : "no successor"),
+    ],
+    ["Split", diff.split, (topic) => ["gives documents to ", listed(topic.successors)]],
+    ["Renamed", diff.renamed, (topic) => ["was ", quoted(topic.before)]],
+    ["Moved", diff.moved, (topic) => ["from ", named(topic.before), " to ", named(topic.after)]],
+    ["Resized", diff.resized, (topic) => `from ${number(topic.before)} to ${number(topic.after)}`],
+    ["Locks", diff.locked, (topic) => (topic.after ? "locked" : "unlocked")],
+  ].filter(([, topics]) => topics.length > 0);
+
+  const group = ([title, topics, detail]) => {
+    const item = (topic) => h("li", h("bdi", topic.name), " ", h("small", detail(topic)));
+    return section(
+      `${title} (${number(topics.length)})`,
+      h("ul", topics.slice(0, LISTED).map(item)),
+      topics.length > LISTED &&
+        note(
+          `And ${number(topics.length - LISTED)} more, which `,
+          h("code", "topictree diff"),
+          " lists.",
+        ),
+    );
+  };
+  return h(
+    "div.changes",
+    note(
+      `Against version ${summary.version}, which is live: ${counted(diff.kept, "topic id")} kept.`,
+      kinds.length === 0 && " No topic is added, retired, renamed or moved.",
+    ),
+    kinds.map(group),
+  );
+}
