@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
@@ -48,17 +49,15 @@ def copy_rows(
 ) -> None:
     """Insert `rows` of `columns`. Every row also gets the `constants`."""
     driver: Any = connection.connection.driver_connection
-    names = [*columns, *constants]
+    names = [*constants, *columns]
     target = f"{table.name} ({', '.join(names)})"
     shared = tuple(constants.values())
     if connection.dialect.name == "sqlite":
         rows = iter(rows)
-        while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-            values = ", ".join(["(" + ", ".join("?" * len(columns)) + ")"] * len(chunk))
-            driver.execute(
-                f"INSERT INTO {target} SELECT *{', ?' * len(shared)} FROM (VALUES {values})",
-                (*shared, *chain.from_iterable(chunk)),
-            )
+        while values := tuple(chain.from_iterable(islice(rows, _ROWS_AT_ONCE))):
+            marks = _placeholders(len(columns), len(shared), len(values) // len(columns))
+            # OR ROLLBACK spares SQLite a journal for undoing each statement on its own.
+            driver.execute(f"INSERT OR ROLLBACK INTO {target} VALUES {marks}", shared + values)
         return
     with (
         driver.cursor() as cursor,
@@ -66,4 +65,11 @@ def copy_rows(
     ):
         copy.set_types([table.c[name].type.compile(connection.dialect).lower() for name in names])
         for row in rows:
-            copy.write_row(row + shared)
+            copy.write_row(shared + row)
+
+
+@cache
+def _placeholders(own: int, shared: int, rows: int) -> str:
+    """SQLite's VALUES for rows that all start with the first `shared` parameters."""
+    row = [*(f"?{number + 1}" for number in range(shared)), *"?" * own]
+    return ", ".join([f"({', '.join(row)})"] * rows)

@@ -28,6 +28,9 @@ from service.trees.incoming import Incoming, check_same_ids
 _OVERWRITE_ALARM = 10
 _ERASED_IDS_SHOWN = 10
 
+# Few enough to stay in the processor's cache between being gathered and being inserted.
+_DOCUMENTS_AT_ONCE = 8192
+
 # Vectors go ahead in transactions of this size, so that other writers get their turn.
 _TRANSACTION_BYTES = 2**25
 
@@ -158,7 +161,9 @@ def store_import(
         remember_texts(connection, tree, before[plan.retexted])
         delete_documents(connection, tree, before.keys[~untouched])
         rows = rows[np.argsort(ledger.keys[rows])]
-        insert_documents(connection, tree, ledger[rows], plan.incoming.texts(rows))
+        for start in range(0, len(rows), _DOCUMENTS_AT_ONCE):
+            part = rows[start : start + _DOCUMENTS_AT_ONCE]
+            insert_documents(connection, tree, ledger[part], plan.incoming.texts(part))
 
     changed = int((~untouched & ~before.dropped).sum())
     return ImportReport(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from mmap import mmap
 from typing import Protocol
 
 import numpy as np
@@ -43,7 +44,7 @@ class Incoming:
     ledger: Ledger
     spans: np.ndarray
     vector_rows: np.ndarray
-    text_bytes: np.ndarray
+    text_bytes: mmap | bytes
     vectors: np.ndarray | None
 
     def __len__(self) -> int:
@@ -62,9 +63,8 @@ class Incoming:
         return None if self.vectors is None else self.vectors.shape[1]
 
     def texts(self, rows: np.ndarray) -> Iterator[str]:
-        data = self.text_bytes.data
-        starts, stops = self.spans[rows].T.tolist()
-        return (str(data[start:stop], "utf-8") for start, stop in zip(starts, stops, strict=True))
+        spans = map(slice, *self.spans[rows].T.tolist())
+        return map(bytes.decode, map(self.text_bytes.__getitem__, spans))
 
 
 def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> Incoming:
@@ -96,8 +96,8 @@ def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> 
             Ledger(keys, text_digests, vector_digests, arrivals, dropped, np.array(ids, object)),
             np.stack([stops - lengths, stops], axis=1),
             np.where(supplied, supplied.cumsum() - 1, -1),
-            texts.mapped(),
-            vectors.mapped().view(FLOAT).reshape(-1, width) if width else None,
+            texts.as_bytes(),
+            vectors.as_vectors(width) if width else None,
         )
     if (blank := ~supplied & (text_digests == NO_TEXT)).any():
         raise InvalidInput(f"The document {ids[blank.argmax()]!r} has neither text nor a vector.")

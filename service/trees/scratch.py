@@ -1,12 +1,15 @@
 """Temporary files for what may not fit in memory."""
 
+import mmap
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import numpy as np
 
 from routing.errors import Unavailable
+from service.store.vectors import FLOAT
 
 # Up to here memory is quicker than a file, and a small machine can spare it.
 _IN_MEMORY_BYTES = 2**30
@@ -32,24 +35,26 @@ class Scratch:
         with _reporting_failures():
             self.size += self._file.write(data)
 
-    def mapped(self, *, writable: bool = False) -> np.ndarray:
-        """The file's bytes."""
-        if not self.size:
-            return np.empty(0, np.uint8)
+    def as_bytes(self) -> mmap.mmap | bytes:
         with _reporting_failures():
             self._file.flush()
-            return np.memmap(self._file, np.uint8, "r+" if writable else "r")
+            return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if self.size else b""
+
+    def as_vectors(self, width: int, mode: Literal["r", "r+"] = "r") -> np.ndarray:
+        with _reporting_failures():
+            self._file.flush()
+            return np.memmap(self._file, FLOAT, mode).reshape(-1, width)
 
 
 def empty_vectors(count: int, width: int) -> np.ndarray:
-    size = count * width * np.dtype(np.float32).itemsize
+    size = count * width * FLOAT.itemsize
     if size <= _IN_MEMORY_BYTES:
         return np.empty((count, width), np.float32)
     with Scratch() as scratch:
         # Written out in full, since a sparse file on a full disk kills the process that maps it.
         while scratch.size < size:
             scratch.append(_ZEROS[: size - scratch.size])
-        return scratch.mapped(writable=True).view(np.float32).reshape(count, width)
+        return scratch.as_vectors(width, "r+")
 
 
 @contextmanager
