@@ -24,14 +24,14 @@ def among(column: ColumnElement[Any], keys: np.ndarray) -> Iterator[ColumnElemen
         yield column.in_(bindparam("keys", chunk, expanding=True))
 
 
-def fetch(connection: Connection, query: Select[Any], rows: int) -> Iterator[list[tuple[Any, ...]]]:
+def fetch(connection: Connection, query: Select, rows: int) -> Iterator[list[tuple[Any, ...]]]:
     """The driver's own tuples, `rows` at a time. PostgreSQL sends bytes as they are, not in hex."""
     compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
     driver: Any = connection.connection.driver_connection
     parameters: Any = compiled.params
     if connection.dialect.name == "sqlite":
         cursor = driver.cursor()
-        parameters = [parameters[name] for name in compiled.positiontup or ()]  # type: ignore[attr-defined]
+        parameters = [parameters[name] for name in compiled.positiontup or ()]
     else:
         cursor = driver.cursor(binary=True)
     with closing(cursor):

@@ -70,7 +70,7 @@ def new_stamp() -> str:
     return secrets.token_hex(12)
 
 
-def page(query: Select[Any], limit: int, offset: int) -> Select[Any]:
+def page(query: Select, limit: int, offset: int) -> Select:
     if limit < 0 or offset < 0:
         raise InvalidInput("A page's limit and offset cannot be negative.")
     return query.limit(min(limit, LARGEST_NUMBER)).offset(min(offset, LARGEST_NUMBER))

@@ -85,7 +85,7 @@ def read_texts(connection: Connection, keys: np.ndarray) -> list[str]:
     return [found.get(key, "") for key in keys.tolist()]
 
 
-def _fetch_all(connection: Connection, queries: Iterable[Select[Any]]) -> Iterator[list[Any]]:
+def _fetch_all(connection: Connection, queries: Iterable[Select]) -> Iterator[list[Any]]:
     for query in queries:
         yield from fetch(connection, query, _FETCH_ROWS)
 

@@ -1,13 +1,12 @@
 """What every table is declared with, and which revisions of the schema this release knows."""
 
 from datetime import UTC, datetime
+from importlib.resources import files
 from pathlib import Path
 
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
 
-from service import migrations
-
-MIGRATIONS = Path(migrations.__file__).parent
+MIGRATIONS = Path(str(files("service.migrations")))
 
 metadata = MetaData(
     naming_convention={

@@ -114,12 +114,12 @@ def read_filing(
 
 def read_build(connection: Connection, version: Row[Any]) -> tuple[Build, Members]:
     arrays = read_filing(connection, version)
-    members, filing, dendrogram = (
-        part(**{field.name: arrays[field.name] for field in fields(part)})
-        for part in (Members, Filing, Dendrogram)
-    )
+
+    def part(kind: type) -> Any:
+        return kind(*(arrays[field.name] for field in fields(kind)))
+
     taxonomy = read_taxonomy(connection, version.tree, version.number)
-    return Build(taxonomy, filing, dendrogram), members
+    return Build(taxonomy, part(Filing), part(Dendrogram)), part(Members)
 
 
 def of(table: Table, tree: str, number: int) -> tuple[ColumnElement[bool], ...]:

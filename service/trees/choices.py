@@ -45,16 +45,17 @@ def choose_encoding(
     supplied_width = selection.incoming.width if selection.incoming else None
     if reading.model is not None:
         width, holder = reading.model.width, f"the model {reading.model.name} makes"
+    elif previous and not fresh:
+        width, holder = previous.width, "the tree's have"
     else:
-        kept = previous.width if previous else stored_width
-        width = (supplied_width or kept if fresh else kept or supplied_width) or 0
-        holder = "the tree's have"
+        width, holder = supplied_width or stored_width or 0, ""
     if supplied_width not in (None, width):
         raise InvalidInput(f"These vectors have {supplied_width} dimensions, and {holder} {width}.")
     if previous is None:
         return Encoding(reading, width)
     before, after = previous.reading.model, reading.model
-    same = width == previous.width and (not before or not after or before.same_model(after))
+    # A model that is named for a tree of vectors is taken to be the one that made them.
+    same = not after or (before.same_model(after) if before else width == previous.width)
     return Encoding(reading, width, previous.vectors_since if same else now)
 
 

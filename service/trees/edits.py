@@ -138,6 +138,6 @@ def list_edits(
     with database.read() as connection:
         require_tree(connection, tree)
         return [
-            EditRecord(number, details.pop("kind"), details, summary, made_at)
-            for number, details, summary, made_at in connection.execute(query)
+            EditRecord(row.version, row.edit.pop("kind"), row.edit, row.summary, row.created_at)
+            for row in connection.execute(query)
         ]

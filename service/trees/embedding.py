@@ -135,8 +135,9 @@ def _incoming_as_they_lie(selection: Selection, supplied: np.ndarray) -> np.ndar
 
 def _incoming_rows(selection: Selection) -> np.ndarray:
     """Each document's row among the import's vectors, or -1."""
-    rows = selection.incoming.vector_rows if selection.incoming else []
-    return np.append(rows, -1).astype(int)[selection.sources]
+    if selection.incoming is None:
+        return selection.sources
+    return np.append(selection.incoming.vector_rows, -1)[selection.sources]
 
 
 def _fill_supplied(
@@ -162,7 +163,7 @@ def _fill_supplied(
             raise InvalidInput(
                 f"No vector of {width} dimensions is stored for "
                 f"{documents_count((found < 0).sum())}, such as "
-                f"{ledger.ids[stored[found.argmin()]]!r}. Add them again, or erase them."
+                f"{ledger.ids[stored[found.argmin()]]!r}. Add them again, or build with --fresh."
             )
         for part, block in read_vectors(connection, entries[found]):
             vectors[stored[part]] = block

@@ -74,9 +74,7 @@ class _Survivors:
         keys = keys[~contained(keys, self._gone)]
         witnesses = keys[:_WITNESSES]
         texts = [self._reading.clean(text) for text in read_texts(self._connection, witnesses)]
-        # A leaf this large is no portrait of anybody, and its vectors lie in hundreds of blocks.
-        vectors = self._vectors(witnesses) if len(keys) <= _WITNESSES else None
-        return Remaining(len(keys), texts, vectors)
+        return Remaining(len(keys), texts, self._vectors(witnesses))
 
     def _vectors(self, keys: np.ndarray) -> np.ndarray | None:
         found = positions(keys, self._entries.owners)

@@ -11,7 +11,7 @@ from service.store.catalog import require_tree
 from service.store.database import Database, database_now
 from service.store.digests import contained
 from service.store.documents import note_change, read_ledger
-from service.store.tables import documents, vector_blocks
+from service.store.tables import documents, earlier_texts, vector_blocks
 from service.store.vectors import SUPPLIED, Entries, read_entries, remove_vectors, tags
 from service.store.versions import delete_taxonomy, stored_versions, update_version
 from service.trees.documents import RECOVERABLE_FOR
@@ -51,17 +51,26 @@ def prune(database: Database, tree: str, inputs: Inputs | None = None) -> Prunin
     with database.write(tree) as connection:
         now = database_now(connection)
         pruned = _prune_versions(connection, tree, now)
-        expired = documents.c.dropped_at <= now - RECOVERABLE_FOR
-        purged = connection.execute(delete(documents).where(documents.c.tree == tree, expired))
-        if purged.rowcount:
-            note_change(connection, tree)
+        purged = _purge_documents(connection, tree, now)
     with database.read() as connection:
         unused = _unused_vectors(connection, tree, now, inputs)
     removed = 0
     for block, unwanted in unused:
         with database.write(tree) as connection:
             removed += remove_vectors(connection, block, unwanted)
-    return Pruning(tree, pruned, purged.rowcount, removed)
+    return Pruning(tree, pruned, purged, removed)
+
+
+def _purge_documents(connection: Connection, tree: str, now: datetime) -> int:
+    c = documents.c
+    # Naming both values of `captured` lets the database go straight to the dropped in its index.
+    expired = c.tree == tree, c.captured.in_([False, True]), c.dropped_at <= now - RECOVERABLE_FOR
+    theirs = earlier_texts.c.key.in_(select(c.key).where(*expired))
+    connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, theirs))
+    purged = connection.execute(delete(documents).where(*expired)).rowcount
+    if purged:
+        note_change(connection, tree)
+    return purged
 
 
 def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[int, ...]:

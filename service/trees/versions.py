@@ -98,5 +98,5 @@ def diff_versions(database: Database, tree: str, before: int, after: int) -> Ver
 def compare_versions(connection: Connection, tree: str, before: int, after: int) -> VersionDiff:
     left, reached = ancestry(connection, tree, before), ancestry(connection, tree, after)
     lineage = changes_along(read_lineage(connection, tree), reached - left, left - reached)
-    outlines = (read_outline(connection, tree, number) for number in (before, after))
-    return VersionDiff(**vars(diff(*outlines, lineage)), tree=tree, before=before, after=after)
+    old, new = (read_outline(connection, tree, number) for number in (before, after))
+    return VersionDiff(**vars(diff(old, new, lineage)), tree=tree, before=before, after=after)

@@ -39,3 +39,18 @@ def plant_tree(database, tree="default", subjects=range(4), *, options=None, **b
 
     options = {"topics": len(subjects)} if options is None else options
     return build_tree(database, tree, [subject_batch(subjects, **batch)], options=options)
+
+
+def rows_of(batch, rows):
+    ids, texts = ([column[row] for row in rows] for column in (batch.ids, batch.texts))
+    return Batch(ids, texts, None if batch.vectors is None else batch.vectors[list(rows)])
+
+
+def leaf_of(database, subject, version=None, tree="default", width=16):
+    """The leaf topic that a subject is routed to."""
+    from routing.topics.router import Router
+    from service.trees.loading import load_version
+
+    taxonomy = load_version(database, tree, version).taxonomy
+    result = Router(taxonomy).route([subject_vector(subject, width)], force=True)[0]
+    return taxonomy.outline.by_id[result.path[-1].id]

@@ -1,0 +1,48 @@
+from dataclasses import fields
+
+import numpy as np
+
+from routing.retraining.rebuilding import first_build
+from routing.text.reading import Reading
+from routing.topics.corpus import Corpus
+from routing.topics.options import BuildOptions
+from service.store.arrays import read_arrays, write_arrays
+from service.trees.loading import load_build
+from tests.service.samples import plant_tree, subject_batch
+
+
+def test_a_stored_build_is_the_one_that_the_library_makes(database):
+    batch = subject_batch()
+    corpus = Corpus(batch.ids, batch.vectors, lambda rows: [batch.texts[row] for row in rows])
+    made = first_build(corpus, BuildOptions(topics=4), Reading()).build
+    plant_tree(database)
+    stored = load_build(database, "default")
+
+    assert stored.ids == batch.ids
+    assert stored.build.taxonomy.outline == made.taxonomy.outline
+    assert stored.build.taxonomy.options == made.taxonomy.options
+    np.testing.assert_equal(stored.build.taxonomy.arrays(), made.taxonomy.arrays())
+    for ours, theirs in (
+        (stored.build.filing, made.filing),
+        (stored.build.dendrogram, made.dendrogram),
+    ):
+        for field in fields(ours):
+            np.testing.assert_array_equal(getattr(ours, field.name), getattr(theirs, field.name))
+
+
+def test_arrays_of_any_layout_and_size_come_back_equal(database, monkeypatch):
+    monkeypatch.setattr("service.store.arrays._PART_BYTES", 100)
+    plant_tree(database)
+    arrays = {
+        "many parts": np.arange(3000.0).reshape(-1, 4),
+        "transposed": np.arange(6, dtype=np.float32).reshape(2, 3).T,
+        "big-endian": np.arange(5, dtype=">i4"),
+        "empty": np.empty((0, 4)),
+        "scalar": np.array(True),
+    }
+    with database.write("default") as connection:
+        write_arrays(connection, "default", 1, "taxonomy", arrays)
+        found = read_arrays(connection, "default", 1, "taxonomy", arrays)
+    np.testing.assert_equal(found, arrays)
+    assert [found[name].shape for name in arrays] == [array.shape for array in arrays.values()]
+    assert found["big-endian"].dtype.str == "<i4"

@@ -1,0 +1,129 @@
+import numpy as np
+from sqlalchemy import select
+
+from routing.retraining.edits import Pin
+from service.store.database import Database
+from service.store.schema import metadata
+from service.trees.builds import build_tree
+from service.trees.capture import capture_texts
+from service.trees.catalog import show_tree
+from service.trees.documents import add_documents, list_documents, restore_documents
+from service.trees.edits import edit_tree
+from service.trees.erasure import erase_documents
+from service.trees.incoming import Batch
+from service.trees.loading import active_versions, load_build, load_version
+from service.trees.policy import set_policy
+from service.trees.topics import topic_examples
+from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
+
+SECRET = Batch(["jane-roe"], ["zygomatic fracture claim"], subject_batch([7], each=1).vectors)
+
+
+def everything(database):
+    """Every value in every table, as bytes."""
+    with database.read() as connection:
+        rows = [
+            row for table in metadata.tables.values() for row in connection.execute(select(table))
+        ]
+    return b"".join(v if isinstance(v, bytes) else str(v).encode() for row in rows for v in row)
+
+
+def test_no_trace_of_an_erased_document_is_left_in_any_table(database):
+    build_tree(database, "default", [subject_batch(), SECRET], options={"topics": 4})
+    later = Batch(SECRET.ids, ["mandibular fracture claim"], subject_batch([6], each=1).vectors)
+    build_tree(database, "default", [later], mode="add")
+    edit_tree(database, "default", Pin("jane-roe", leaf_of(database, 0).id))
+    traces = [b"jane-roe", b"mandibular", SECRET.vectors.tobytes(), later.vectors.tobytes()]
+    assert all(trace in everything(database) for trace in traces)
+
+    erasure = erase_documents(database, "default", ["jane-roe", "nobody"])
+    assert (erasure.erased, erasure.unknown) == (1, ("nobody",))
+    assert 3 in erasure.versions_rewritten
+    assert not any(trace in everything(database) for trace in [*traces, b"zygomatic"])
+    assert load_build(database, "default", 1).ids.count(None) == 1
+    assert erase_documents(database, "default", ["jane-roe"]).already_erased == 1
+
+
+def test_a_leaf_of_one_document_no_longer_points_at_it(database):
+    build_tree(database, "default", [subject_batch(), SECRET], options={"topics": 4})
+    before = load_version(database, "default").taxonomy.scorer.scores(SECRET.vectors).max()
+    build_tree(database, "alone", [subject_batch(each=1), SECRET], options={"topics": 5})
+    assert load_version(database, "alone").taxonomy.scorer.scores(SECRET.vectors).max() > 0.99
+    stamp = active_versions(database)["alone"]
+    erase_documents(database, "alone", SECRET.ids)
+    assert load_version(database, "alone").taxonomy.scorer.scores(SECRET.vectors).max() < 0.5
+    assert "zygomatic" not in str(show_tree(database, "alone"))
+    assert active_versions(database)["alone"] != stamp
+    assert load_version(database, "default").taxonomy.scorer.scores(SECRET.vectors).max() == before
+
+
+def test_erasing_from_a_large_leaf_leaves_routing_as_it_was(database):
+    plant_tree(database)
+    topic, stamp = leaf_of(database, 0).id, active_versions(database)
+    typical = topic_examples(database, "default", topic).typical[0]
+    assert erase_documents(database, "default", [typical.id]).versions_rewritten == ()
+    assert active_versions(database) == stamp
+    assert typical not in topic_examples(database, "default", topic).typical
+
+
+def test_a_leaf_that_loses_most_of_its_documents_still_routes_its_subject(database):
+    plant_tree(database, each=500)
+    topic = leaf_of(database, 0).id
+    erasure = erase_documents(database, "default", subject_batch([0], each=280).ids)
+    assert (erasure.erased, erasure.versions_rewritten) == (280, (1,))
+    scorer = load_version(database, "default").taxonomy.scorer
+    assert scorer.scores(subject_vector(0)[None]).max() > 0.9
+    assert leaf_of(database, 0).id == topic
+
+
+def test_an_erased_id_is_skipped_by_imports_and_not_restored(database):
+    plant_tree(database)
+    build_tree(database, "default", [subject_batch(each=29)], mode="replace")
+    assert erase_documents(database, "default", ["d0-0", "d0-29"]).erased == 2
+    assert restore_documents(database, "default").restored == 3
+    report = build_tree(database, "default", [subject_batch()]).imported
+    assert (report.erased, report.erased_ids, report.documents) == (2, ("d0-0", "d0-29"), 118)
+    assert add_documents(database, "default", [subject_batch()]).erased == 2
+
+
+def test_captured_copies_of_present_and_earlier_texts_go_and_stay_gone(database):
+    add_documents(database, "default", [Batch(["a"], ["first draft"])])
+    set_policy(database, "default", capture=True)
+    add_documents(database, "default", [Batch(["a"], ["second draft"])])
+    capture_texts(database, "default", ["first draft", "second draft", "unrelated"])
+    assert erase_documents(database, "default", ["a"]).erased == 1
+    assert capture_texts(database, "default", ["first draft", "second draft"]) == 0
+    assert [document.text for document in list_documents(database, "default")] == ["unrelated"]
+
+
+def test_a_running_build_cannot_bring_an_erased_document_back(database):
+    plant_tree(database)
+    add_documents(database, "default", [SECRET])
+
+    def erase(stage, done=0, total=0):
+        if stage == "publishing":
+            erase_documents(database, "default", SECRET.ids)
+
+    more = subject_batch(each=2, seed=1, prefix="more")
+    build_tree(database, "default", [more, SECRET], mode="add", progress=erase)
+    assert show_tree(database, "default").documents == 128
+    assert not any(t in everything(database) for t in (b"zygomatic", SECRET.vectors.tobytes()))
+
+
+def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path):
+    database = Database(f"sqlite:///{tmp_path / 'a.db'}")
+    random = np.random.default_rng(0)
+    texts = {f"id{n}": f"<secret{n}>" + "x" * random.integers(400) for n in range(6000)}
+    ids = list(texts)
+    # Many small imports make SQLite move rows between pages, which leaves copies behind.
+    for start in range(0, len(ids), 100):
+        part = ids[start : start + 100]
+        add_documents(database, "default", [Batch(part, [texts[name] for name in part])])
+    with database.connect() as bystander:
+        bystander.exec_driver_sql("SELECT count(*) FROM trees").all()
+        erase_documents(database, "default", ids[::3])
+        files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    found = {
+        int(piece.partition(b">")[0]) for piece in files.split(b"<secret")[1:] if b">" in piece[:5]
+    }
+    assert found == {n for n in range(6000) if n % 3}

@@ -1,0 +1,222 @@
+import pytest
+from sqlalchemy import func, select
+
+from routing.errors import Conflict, NotFound
+from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Split
+from routing.topics.router import Router
+from service.store.tables import version_arrays
+from service.store.vectors import read_entries
+from service.trees.activation import activate_version
+from service.trees.builds import build_tree
+from service.trees.catalog import delete_tree, list_trees, show_tree
+from service.trees.documents import add_documents
+from service.trees.edits import edit_tree, list_edits
+from service.trees.incoming import Batch
+from service.trees.loading import active_versions, load_build, load_version, note_pinned
+from service.trees.policy import set_policy
+from service.trees.pruning import prune
+from service.trees.topics import show_topic, successors_of, topic_examples
+from service.trees.versions import diff_versions, keep_version, list_versions
+from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
+
+
+@pytest.fixture
+def leaves(database):
+    """The ids of a new tree's leaves, by subject."""
+    plant_tree(database)
+    return [leaf_of(database, subject).id for subject in range(4)]
+
+
+def edit(database, change, **options):
+    return edit_tree(database, "default", change, **options)
+
+
+def grow(database, seed):
+    more = subject_batch(each=2, seed=seed, prefix=f"more{seed}-")
+    return build_tree(database, "default", [more], mode="add")
+
+
+def upheave(database):
+    """Half of the subjects vanish."""
+    return build_tree(database, "default", [subject_batch(range(2))], mode="replace")
+
+
+def numbers(database):
+    return [version.version for version in list_versions(database, "default")]
+
+
+def heirs(database, topic):
+    view = show_topic(database, "default", topic)
+    assert view.retired
+    return {successor.id for successor in view.successors}
+
+
+def test_the_gate_holds_an_upheaval_until_it_is_activated(database, leaves):
+    report = upheave(database)
+    assert (report.outcome, report.held_version) == ("held", 2)
+    assert "budget is 15" in report.reason
+    assert {topic.id for topic in report.change.removed} >= set(leaves[2:])
+    held, active = list_versions(database, "default")
+    assert (held.held, held.hold_reason, active.active) == (True, report.reason, True)
+
+    again = build_tree(database, "default")
+    assert (again.outcome, again.version, again.held_version) == ("unchanged", 1, 2)
+    assert activate_version(database, "default", 2).active
+    assert list_trees(database)[0].held_since is None
+    assert show_topic(database, "default", leaves[3]).retired
+
+
+def test_the_budget_belongs_to_the_tree(database, leaves):
+    set_policy(database, "default", gate_budget=0.9)
+    assert upheave(database).outcome == "activated"
+
+
+def test_one_version_is_held_and_the_wait_counts_from_the_first(database, leaves):
+    upheave(database)
+    since = list_trees(database)[0].held_since
+    build_tree(database, "default", [subject_batch(range(2), 2, seed=1, prefix="n")], mode="add")
+    summary = list_trees(database)[0]
+    assert (summary.held_version, summary.held_since, numbers(database)) == (3, since, [3, 1])
+
+
+def test_after_a_rollback_builds_are_held_until_one_is_activated(database, leaves):
+    grow(database, 1)
+    activate_version(database, "default", 1)
+    activate_version(database, "default", 1)
+    assert list_trees(database)[0].documents == 128
+    assert edit(database, Rename(leaves[0], "Money")).active
+    report = build_tree(database, "default")
+    assert (report.outcome, "rolled back" in report.reason) == ("held", True)
+    activate_version(database, "default", report.version)
+    assert grow(database, 2).outcome == "activated"
+
+
+def test_edits_made_while_a_version_is_held_go_live_with_it(database, leaves):
+    upheave(database)
+    edit(database, Rename(leaves[0], "Money"))
+    edit(database, Rename(leaves[3], "Power"))
+    live = activate_version(database, "default", 2)
+    assert (live.version, live.active, live.documents) == (5, True, 60)
+    assert (leaf_of(database, 0).id, leaf_of(database, 0).name) == (leaves[0], "Money")
+    assert show_topic(database, "default", leaves[3]).retired
+    assert build_tree(database, "default").held_version is None
+
+
+def test_every_edit_makes_a_logged_version_and_survives_a_rebuild(database, leaves):
+    edit(database, Rename(leaves[0], "Money"))
+    edit(database, Merge((leaves[1],), into=leaves[0]))
+    edit(database, Split(leaves[2]))
+    edit(database, Pin("d3-0", leaves[0]))
+    edit(database, Lock(leaves[3]))
+    log = list_edits(database, "default")
+    assert [(entry.version, entry.action) for entry in log] == list(
+        zip([6, 5, 4, 3, 2], ["lock", "pin", "split", "merge", "rename"], strict=True)
+    )
+    assert grow(database, 1).outcome == "activated"
+
+    taxonomy = load_version(database, "default").taxonomy
+    assert leaf_of(database, 1).name == "Money"
+    assert leaf_of(database, 2).id in log[2].details["ids"]
+    assert taxonomy.outline.by_id[leaves[3]].locked
+    pinned = Router(taxonomy).route(subject_batch([3]).vectors[:1], force=True)[0]
+    assert pinned.path[-1].id == leaves[0]
+
+
+def test_a_move_refiles_the_documents_with_their_topic(database):
+    plant_tree(database, subjects=range(6), options={"levels": [2, 6]})
+    leaf = leaf_of(database, 0)
+    edit(database, Move(leaf.id, None))
+    stored = load_build(database, "default")
+    outline = stored.build.taxonomy.outline
+    assert outline.by_id[leaf.id].parent is None
+    assert {outline.leaves[number].id for number in stored.build.filing.leaves[:30]} == {leaf.id}
+
+
+def test_an_edit_that_cannot_apply_makes_no_version(database, leaves):
+    with pytest.raises(NotFound):
+        edit(database, Rename("nowhere", "Money"))
+    with pytest.raises(NotFound, match="no document"):
+        edit(database, Pin("nobody", leaves[0]))
+    with pytest.raises(Conflict, match="now active"):
+        edit(database, Rename(leaves[0], "Money"), base_version=7)
+    assert numbers(database) == [1]
+
+
+def test_a_retired_id_resolves_through_pruned_versions(database, leaves, pass_days):
+    edit(database, Merge((leaves[0],), into=leaves[1]))
+    edit(database, Merge((leaves[1],), into=leaves[2]))
+    for number in range(10):
+        edit(database, Rename(leaves[3], f"Name {number}"))
+    pass_days(8)
+    assert prune(database, "default").versions == (1, 2, 3)
+    assert heirs(database, leaves[0]) == {leaves[2]}
+    assert successors_of(database, "default")[leaves[0]] == (leaves[2],)
+    assert [event.version for event in show_topic(database, "default", leaves[0]).lineage] == [1, 2]
+    assert len(list_edits(database, "default")) == 12
+    # The renames share the filing of a version that has now gone.
+    assert len(load_build(database, "default").ids) == 120
+    with pytest.raises(NotFound, match="never"):
+        show_topic(database, "default", "nowhere")
+
+
+def test_ids_that_a_rollback_withdrew_lead_back_and_are_not_reused(database, leaves):
+    edit(database, Split(leaves[0]))
+    parts = list_edits(database, "default")[0].details["ids"]
+    activate_version(database, "default", 1)
+    assert heirs(database, parts[0]) == {leaves[0]}
+    removed = diff_versions(database, "default", 2, 1).removed
+    assert {topic.id: topic.successors for topic in removed} == dict.fromkeys(parts, (leaves[0],))
+    edit(database, Split(leaves[0]))
+    assert not set(parts) & set(list_edits(database, "default")[0].details["ids"])
+
+
+def test_pruning_spares_recent_pinned_and_kept_versions(database, leaves, pass_days):
+    for number in range(13):
+        edit(database, Rename(leaves[0], f"Name {number}"))
+    assert prune(database, "default").versions == ()
+    note_pinned(database, "default", 2)
+    keep_version(database, "default", 3)
+    pass_days(8)
+    assert prune(database, "default").versions == (1, 4)
+    pass_days(30)
+    assert prune(database, "default").versions == (2,)
+    for number, cause in (2, "pruned"), (99, "no version"), (2**70, "no version"):
+        with pytest.raises(NotFound, match=cause):
+            activate_version(database, "default", number)
+
+
+def test_pruning_frees_old_filings_and_replaced_vectors(database, leaves, pass_days, monkeypatch):
+    monkeypatch.setattr("service.trees.pruning.NEWEST_SPARED", 1)
+    build_tree(database, "default", [subject_batch(each=2, seed=1)], mode="add")
+    pass_days(8)
+    assert prune(database, "default").vectors == 8
+    with database.read() as connection:
+        assert len(read_entries(connection)) == 120
+        assert connection.scalar(select(func.min(version_arrays.c.version))) == 2
+    assert build_tree(database, "default", fresh=True).outcome == "activated"
+
+
+def test_a_number_that_recurs_has_another_stamp(database, leaves):
+    before = active_versions(database)["default"]
+    delete_tree(database, "default")
+    plant_tree(database, subjects=range(4, 8))
+    after = active_versions(database)["default"]
+    assert (after.number, after != before) == (before.number, True)
+
+
+def test_examples_are_distinct_documents_of_the_topic_as_it_read_them(database):
+    batch = subject_batch()
+    copies = rows_of(batch, range(30))
+    copies = Batch([f"d0-copy{n}" for n in range(30)], copies.texts, copies.vectors)
+    build_tree(database, "default", [batch, copies], options={"topics": 4})
+    topic = leaf_of(database, 0).id
+    examples = topic_examples(database, "default", topic, limit=4)
+    assert examples.typical != examples.borderline
+    for group in examples.typical, examples.borderline:
+        assert len({example.text for example in group}) == 4
+        assert all(example.id.startswith("d0-") for example in group)
+
+    best = examples.typical[0].id
+    add_documents(database, "default", [Batch([best], ["other words"], batch.vectors[-1:])])
+    assert best not in {e.id for e in topic_examples(database, "default", topic).typical}
+    assert show_tree(database, "default").documents == 150
