@@ -12,14 +12,14 @@ from routing.retraining.anchors import adopt_groups
 from routing.retraining.edits import Edit, Lock, Rename, Split
 from routing.retraining.lineage import Change, follow, net_lineage
 from routing.retraining.memory import draft_of, recall, remember, seal
+from routing.retraining.relinking import relink
 from routing.retraining.reshaping import require, reshape
 from routing.retraining.sketch import Sketch
 from routing.retraining.splitting import part_centroids, split_leaf
 from routing.retraining.survey import Survey
 from routing.topics.builder import sized
 from routing.topics.corpus import Corpus
-from routing.topics.dendrogram import relink
-from routing.topics.geometry import take, unit
+from routing.topics.geometry import take
 from routing.topics.taxonomy import Build
 
 # A leaf is split by this many of its documents at most.
@@ -95,8 +95,6 @@ def _regrouped(build: Build, sketch: Sketch) -> Build:
     new_leaves = np.array([draft.outline.spans[heir].start for heir in heirs], np.int32)
     filing = replace(build.filing, leaves=new_leaves[build.filing.leaves])
     outline = sized(draft.outline, filing.leaves)
-    centres = unit(recall(build.taxonomy).leaf_sums())
-    options = build.taxonomy.options
-    dendrogram = relink(build.dendrogram, before, outline, new_leaves, centres, options)
+    dendrogram = relink(build, outline, new_leaves, recall(build.taxonomy).leaf_sums())
     taxonomy = replace(build.taxonomy, outline=outline, scorer=draft.scorer)
     return Build(remember(sketch, taxonomy), filing, dendrogram)

@@ -30,11 +30,11 @@ class Erased:
 
 @dataclass(frozen=True)
 class Remaining:
-    """How many documents of a leaf survive, and some of them. `vectors` is None if pruned."""
+    """How many documents of a leaf survive, and some of them. Their `vectors` may be pruned."""
 
     count: int
     texts: Sequence[str]
-    vectors: np.ndarray | None
+    vectors: Callable[[], np.ndarray | None]
 
 
 def forget(
@@ -83,7 +83,7 @@ def _forget_centroids(
         if not any(telling):
             continue
         changed = True
-        centroids = _from_survivors(sketch.space, cells, survivors.vectors)
+        centroids = _from_survivors(sketch.space, cells, survivors.vectors())
         for place, centroid, tells in zip(places, centroids, telling, strict=True):
             if tells:
                 sketch.cells[place] = Cell.at(leaf.id, centroid)

@@ -13,6 +13,10 @@ from routing.topics.ids import new_id
 from routing.topics.outline import Outline, Topic
 from routing.topics.scoring import Space
 
+# The longest path, and the most children that a person can read at a glance.
+MAX_DEPTH = 5
+READABLE_CHILDREN = 12
+
 
 @dataclass(frozen=True)
 class Cell:

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from routing.retraining.lineage import Change
-from routing.retraining.sketch import Sketch
+from routing.retraining.sketch import MAX_DEPTH, Sketch
 from routing.topics.leaves import find_leaves
 from routing.topics.options import BuildOptions
-from routing.topics.outline import MAX_DEPTH
 from routing.topics.scoring import leaf_centroids
 
 
