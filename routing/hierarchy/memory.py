@@ -1,10 +1,11 @@
 """Refusing work that cannot fit in memory, before any is taken."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import psutil
 
+from routing.control_groups import group_folders
 from routing.errors import InvalidInput
 
 # Asking the system takes longer than linking this little does.
@@ -37,15 +38,8 @@ def available_memory(root: Path = Path("/")) -> int:
 
 
 def _cgroup_rooms(root: Path) -> Iterator[int]:
-    """The room left in this process's control groups and in each group above them."""
-    for line in _read(root / "proc/self/cgroup").splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        mount = root / "sys/fs/cgroup" / controllers
-        limit_file, usage_file, reclaimable = _CGROUP_V1 if controllers else _CGROUP_V2
-        group = PurePosixPath(path.lstrip("/"))
-        for folder in (mount / name for name in (group, *group.parents)):
+    for folder in group_folders("memory", root):
+        for limit_file, usage_file, reclaimable in (_CGROUP_V1, _CGROUP_V2):
             limit, usage = _read(folder / limit_file), _read(folder / usage_file)
             if limit.isdigit() and usage.isdigit():
                 statistics = dict(map(str.split, _read(folder / "memory.stat").splitlines()))

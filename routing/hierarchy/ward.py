@@ -11,7 +11,7 @@ from routing.hierarchy.ward_chain import SEEKING, Forest, walk
 from routing.progress import Progress
 
 # Longer lists mean fewer searches, and more work to keep each.
-CANDIDATES = 12
+CANDIDATES = 16
 # Multiplications below which trying every pair directly beats setting up a search.
 DIRECT_WORK = 400_000
 # A search has paid for itself if one seeker in this many then merges. On data where it does not

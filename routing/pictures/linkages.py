@@ -1,5 +1,7 @@
 """The picture of several linkages side by side."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -61,7 +63,7 @@ def _draw_cell(
     page.text(left, top + 0.37, caption, colour=MUTED)
     _draw_tree(page.axes(left, top + 0.5, COLUMN, TREE_HEIGHT), branches, topics)
     _draw_shares(page.axes(left, top + 2.58, COLUMN, 0.22), branches.layout.sizes[topics])
-    caption = f"Topic sizes: the largest holds {scores.largest_share:.0%}"
+    caption = f"Topic sizes: the largest holds {scores.largest_share:.1%}"
     page.text(left, top + 3.0, caption, colour=MUTED)
     panel = page.axes(left, top + 3.2, COLUMN, 1.7)
     draw_entropy(panel, curve, comparison.clusters)
@@ -69,14 +71,10 @@ def _draw_cell(
 
 
 def _draw_tree(axes: Axes, branches: Branches, topics: np.ndarray) -> None:
-    """Merges rise by their order, not their height, so that all linkages share one scale."""
+    """A merge is placed by how few clusters it leaves, a scale that all linkages share."""
     tips = branches.tips(branches.root, TIPS)
-    first = branches.root - len(tips) + 1
-    ranked = Branches(
-        branches.children,
-        np.sqrt(np.maximum(np.arange(branches.root + 1) - first, 0)),
-        branches.layout,
-    )
+    clusters_left = branches.root + 1 - np.arange(branches.root + 1)
+    ranked = replace(branches, heights=np.log(len(tips) / clusters_left))
     places = {tip: float(place) for place, tip in enumerate(tips)}
     lines = ranked.lines(branches.root, places, lambda _: 0)
     starts = branches.layout.starts

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from routing.hierarchy.balance import balance_curve
 from routing.hierarchy.merges import parents
@@ -40,6 +40,8 @@ LINE = 0.17
 # The least height of the drawing, and the room that each twig below the cut needs.
 LEAST_HEIGHT = 4.4
 TWIG = 0.038
+# Below this share of the root's height, a cut leaves the topics no room on a linear scale.
+CROWDED = 0.06
 
 
 def tree_picture(outline: Outline, dendrogram: Dendrogram, title: str, kind: str) -> Picture:
@@ -129,6 +131,10 @@ def _mark_cut(axes: Axes, branches: Branches, outline: Outline, dendrogram: Dend
         above = parents(dendrogram.merges)[leaves]
         height = (branches.heights[leaves].max() + branches.heights[above].min()) / 2
         axes.axvline(height, **CUT_STYLE)
+        if 0 < height < CROWDED * branches.heights[-1]:
+            axes.set_xscale("symlog", linthresh=height, linscale=0.5)
+            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+            axes.set_xlabel("merge height (logarithmic beyond the cut)")
         axes.annotate(
             f"cut into {len(leaves):,} topics",
             (height, 0),
