@@ -21,6 +21,7 @@ INSPECT = "Inspect"
 VERSIONS = "Versions"
 CURATE = "Curate"
 OPERATE = "Operate"
+SECTIONS = (BUILD, ROUTE, INSPECT, VERSIONS, CURATE, OPERATE)
 
 Tree = Annotated[str, typer.Option("--tree", metavar="NAME", help="The tree's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
@@ -29,6 +30,9 @@ Version = Annotated[
     typer.Option("--version", metavar="N", help="Use this version instead of the active one."),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Confirm a drastic change.")]
+Limit = Annotated[
+    int, typer.Option("--limit", metavar="N", min=1, max=1000, help="List at most this many.")
+]
 CorpusPath = Annotated[
     str, typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input.")
 ]
@@ -68,13 +72,10 @@ def option_group(parameter: str, gather: Callable[..., object]) -> Callable[[Com
     return decorate
 
 
-_reading = functools.partial(typer.Option, rich_help_panel="Reading the corpus")
-
-
 def _read_options(
     text_column: Annotated[
         list[str] | None,
-        _reading(
+        typer.Option(
             metavar="COLUMN",
             help="A name, a dotted path into nested fields, or a number from 1. Repeat it to "
             "join several.",
@@ -82,30 +83,33 @@ def _read_options(
     ] = None,
     id_column: Annotated[
         str | None,
-        _reading(metavar="COLUMN", help="The ids. With 'none', each id comes from the text."),
+        typer.Option(metavar="COLUMN", help="The ids. With 'none', each id comes from the text."),
     ] = None,
     vectors: Annotated[
-        Path | None, _reading(metavar="FILE.npy", help="One ready-made embedding for each row.")
+        Path | None, typer.Option(metavar="FILE.npy", help="One ready-made embedding for each row.")
     ] = None,
     skip_bad_rows: Annotated[
-        bool, _reading("--skip-bad-rows", help="Go on past broken rows, and count them.")
+        bool, typer.Option("--skip-bad-rows", help="Go on past broken rows, and count them.")
     ] = False,
     input_format: Annotated[
-        str | None, _reading(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.")
+        str | None, typer.Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}.")
     ] = None,
     encoding: Annotated[
-        str | None, _reading(metavar="NAME", help="Such as utf-8, cp1252 or shift_jis.")
+        str | None, typer.Option(metavar="NAME", help="Such as utf-8, cp1252 or shift_jis.")
     ] = None,
     delimiter: Annotated[
-        str | None, _reading(metavar="CHAR", help="What separates columns, or 'tab'.")
+        str | None, typer.Option(metavar="CHAR", help="What separates columns, or 'tab'.")
     ] = None,
     quote: Annotated[
-        str | None, _reading(metavar="CHAR", help="What encloses fields, or 'none'.")
+        str | None, typer.Option(metavar="CHAR", help="What encloses fields, or 'none'.")
     ] = None,
     header: Annotated[
-        bool | None, _reading("--header/--no-header", help="Whether a row names the columns.")
+        bool | None, typer.Option("--header/--no-header", help="Whether a row names the columns.")
     ] = None,
-    sheet: Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")] = None,
+    sheet: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The sheet of a workbook, or the list in a JSON object."),
+    ] = None,
 ) -> ReadOptions:
     return ReadOptions(
         text_columns=tuple(text_column or ()),

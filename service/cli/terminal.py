@@ -24,6 +24,7 @@ _ACTIVE = re.compile(
 )
 # How often a long stage adds a line to a log, where there is no terminal to redraw.
 _LOG_SECONDS = 10
+_LISTED = 10
 
 
 def harmless(text: str) -> str:
@@ -63,6 +64,18 @@ def _plain(value: Any) -> object:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], total: int = 0) -> str:
+    """The first few items, and how many more there are, of `total` if `items` is only the start."""
+    every = list(items)
+    more = max(total, len(every)) - _LISTED
+    return ", ".join(map(one_line, every[:_LISTED])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def agreed(question: str) -> bool:
+    """Ask the person at the terminal. With nobody there, the answer is no."""
+    return sys.stdin.isatty() and typer.confirm(harmless(question), err=True)
 
 
 def when(moment: datetime | None) -> str:

@@ -97,7 +97,7 @@ class Documents:
                 else:
                     sound.append(at)
             rows, positions = rows.take(sound), [start + at for at in sound]
-        packed = marshal.dumps((rows.numbers, rows.ids, rows.texts, rows.labels, positions), 2)
+        packed = marshal.dumps(([*rows.numbers], rows.ids, rows.texts, rows.labels, positions), 2)
         self._extents.append((self._spool.tell(), self._spool.write(packed)))
         return np.fromiter(map(hash, rows.ids), np.int64, len(rows))
 

@@ -17,8 +17,8 @@ from service.corpus.table import Block, Table
 from service.corpus.values import UNDECODED, as_labels, as_string, as_text, storable, tidy
 from service.corpus.vectors import VectorFile, faults_in
 
-# With vectors of 1,536 dimensions, a batch then takes 25 MB.
-BATCH_ROWS = 4096
+# With vectors of 1,536 dimensions, a batch then takes 50 MB.
+BATCH_ROWS = 8192
 
 
 @contextmanager
@@ -61,9 +61,7 @@ class Reader:
         """
         done = self.ids_made = 0
         for block in self.table.blocks():
-            whole = self._rows(block, keep_cells)
-            for start in range(0, len(whole), BATCH_ROWS):
-                rows = whole.take(range(start, min(start + BATCH_ROWS, len(whole))))
+            for rows in self._rows(block, keep_cells).parts(BATCH_ROWS):
                 if self.vectors:
                     rows = self._paired(rows, self.vectors, done)
                 done += len(rows)

@@ -1,7 +1,7 @@
 """A batch of rows, held as columns so that large inputs cost no object for each row."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,13 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def parts(self, size: int) -> Iterator["Rows"]:
+        if 0 < len(self) <= size:
+            yield self
+        else:
+            for start in range(0, len(self), size):
+                yield self.take(range(start, min(start + size, len(self))))
 
     def take(self, positions: Sequence[int]) -> "Rows":
         def pick(values: Sequence[Any]) -> list[Any]:

@@ -130,3 +130,9 @@ class Text:
                 yield None
                 while (rest := stream.readline(CHUNK)) and not rest.endswith("\n"):
                     pass
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """The lines of a small text file that are not blank."""
+    with open_source(path) as source, Text(source, encoding_of(source.file) or "utf-8").open() as f:
+        return [line.rstrip("\n") for line in f if line.strip()]

@@ -1,0 +1,197 @@
+"""`topictree build`."""
+
+import shlex
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from routing.errors import InvalidInput
+from routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
+from routing.topics.options import BuildOptions
+from service.cli.connection import open_database, open_executor
+from service.cli.documents import Overwrite, describe_import
+from service.cli.inputs import read_corpus
+from service.cli.options import (
+    BUILD,
+    DEFAULT_TREE,
+    HELD,
+    AsJson,
+    Tree,
+    Yes,
+    option_group,
+    reads_corpus,
+)
+from service.cli.outlines import print_change, print_tree
+from service.cli.terminal import agreed, count, emit, note, progress_bar, say
+from service.corpus.options import ReadOptions
+
+if TYPE_CHECKING:
+    from service.trees.builds import BuildReport
+    from service.trees.catalog import TreeView
+
+commands = typer.Typer()
+
+
+def _build_options(
+    topics: Annotated[
+        int | None, typer.Option(metavar="N", help="Make exactly this many leaf topics.")
+    ] = None,
+    levels: Annotated[
+        str | None, typer.Option(metavar="N,N", help="Exact counts by level, such as 10,150.")
+    ] = None,
+    cut: Annotated[
+        str | None,
+        typer.Option(metavar="gap|adaptive", help="Take the leaves from a cut of the dendrogram."),
+    ] = None,
+    height: Annotated[
+        float | None, typer.Option(metavar="H", help="Cut the dendrogram at this height.")
+    ] = None,
+    linkage: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(METRICS)}.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME_OR_FOLDER", help="Any sentence-transformers model."),
+    ] = None,
+    exact: Annotated[
+        bool | None,
+        typer.Option("--exact/--no-exact", help="Link every document, however many there are."),
+    ] = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="How many of the corpus's own kind may be called out of scope. At first "
+            f"{BuildOptions.false_alarm_rate}.",
+        ),
+    ] = None,
+) -> dict[str, Any]:
+    """The options that were given. They are checked here, before a long corpus is read."""
+    options: dict[str, Any] = {
+        "topics": topics,
+        "levels": None if levels is None else _counts(levels),
+        "cut": cut,
+        "height": height,
+        "linkage": linkage,
+        "metric": metric,
+        "model": model,
+        "exact": exact,
+        "false_alarm_rate": false_alarm_rate,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    BuildOptions(**given)
+    if linkage is not None:
+        check_method(linkage, metric or "euclidean")
+    elif metric is not None:
+        check_metric(metric)
+    return given
+
+
+def _counts(levels: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, levels.split(",")))
+    except ValueError:
+        raise InvalidInput(f"--levels takes counts such as 10,150, not {levels!r}.") from None
+
+
+@commands.command(rich_help_panel=BUILD)
+@reads_corpus
+@option_group("options", _build_options)
+def build(
+    *,
+    corpus: Annotated[
+        str | None,
+        typer.Argument(metavar="[CORPUS]", help="A file, a folder, or - for standard input."),
+    ] = None,
+    tree: Tree = DEFAULT_TREE,
+    as_json: AsJson = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Keep the stored documents that CORPUS lacks.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Drop the stored documents that CORPUS lacks.")
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Cluster anew instead of updating the active tree.")
+    ] = False,
+    overwrite: Overwrite = False,
+    yes: Yes = False,
+    options: dict[str, Any],
+    reading: ReadOptions,
+) -> None:
+    """Store a corpus, build its tree and publish it.
+
+    Without CORPUS, rebuild from the stored documents with the stored options. A build that is held
+    for approval exits with 3.
+    """
+    from service.trees.builds import build_tree
+    from service.trees.catalog import show_tree
+    from service.trees.records import ConfirmationNeeded, to_json
+
+    if add and replace:
+        raise InvalidInput("Give --add or --replace, not both.")
+    if corpus is None and (add or replace or reading != ReadOptions()):
+        raise InvalidInput("--add, --replace, --vectors and the reading options need a CORPUS.")
+    with (
+        nullcontext() if corpus is None else read_corpus(corpus, reading) as documents,
+        open_database(create=corpus is not None) as database,
+        open_executor() as executor,
+    ):
+
+        def attempt(confirm: bool) -> "BuildReport":
+            with progress_bar() as progress:
+                return build_tree(
+                    database,
+                    tree,
+                    documents,
+                    options=options,
+                    fresh=fresh,
+                    mode="add" if add else "replace" if replace else None,
+                    confirm=confirm,
+                    overwrite=overwrite,
+                    progress=progress,
+                    executor=executor,
+                )
+
+        try:
+            report = attempt(yes)
+        except ConfirmationNeeded as doubt:
+            if not agreed(f"{doubt} Go on now?"):
+                raise
+            report = attempt(True)
+        view = show_tree(database, tree, report.version)
+
+    _note_work(report)
+    if as_json:
+        emit({**to_json(view), **to_json(report), "rows": documents and documents.account})
+    else:
+        _print_result(report, view)
+    if report.outcome == "held":
+        flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"
+        note(f"\nVersion {report.version} is held, and is not routing yet. {report.reason}")
+        note(f"To approve it: topictree activate {report.version}{flag}")
+        raise typer.Exit(HELD)
+
+
+def _note_work(report: "BuildReport") -> None:
+    if report.imported:
+        note(describe_import(report.imported))
+    if report.embedded:
+        note(f"Embedded {count(report.embedded, 'text')}.")
+    for notice in report.notices:
+        note(notice)
+    if report.outcome == "unchanged":
+        note(f"Nothing has changed, so version {report.version} stays active.")
+        if report.held_version is not None:
+            note(f"Version {report.held_version} still waits for `topictree activate`.")
+
+
+def _print_result(report: "BuildReport", view: "TreeView") -> None:
+    print_tree(view)
+    if report.change:
+        say()
+        print_change(report.change)

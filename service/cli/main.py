@@ -1,0 +1,115 @@
+"""The `topictree` command."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from routing.errors import TopicTreeError
+from service.cli import (
+    build,
+    curate,
+    dendrograms,
+    documents,
+    jobs,
+    route,
+    serve,
+    show,
+    trees,
+    versions,
+)
+from service.cli.options import SECTIONS
+from service.cli.terminal import note, say
+
+
+class _Sections(TyperGroup):
+    """Lists commands by section without loading rich, which would triple the time of `--help`."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for section in SECTIONS:
+            with formatter.section(section):
+                formatter.write_dl(
+                    [
+                        (name.ljust(8), (command.help or "").split("\n\n")[0])
+                        for name, command in self.commands.items()
+                        if getattr(command, "rich_help_panel", None) == section
+                    ]
+                )
+
+
+app = typer.Typer(
+    name="topictree",
+    cls=_Sections,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+)
+for module in (build, documents, route, show, dendrograms, versions, curate, serve, jobs, trees):
+    app.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"topictree {version('topictree')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the release and exit."
+        ),
+    ] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Show where a failure arose.")] = False,
+) -> None:
+    """Cluster a corpus into a balanced topic tree, and route new documents through it."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    """Run a command, and exit. Whatever fails becomes a sentence."""
+    try:
+        app(args=arguments, prog_name="topictree")
+    except Exception as error:
+        if list(arguments[:1]) == ["--debug"]:
+            raise
+        note(f"Error: {_sentence(error)}")
+        sys.exit(1)
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, TopicTreeError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}{f': {error.filename}' if error.filename else ''}."
+    # The message of an unforeseen error may quote a document, so only its place is given.
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Something unforeseen went wrong ({type(error).__name__} at {Path(frame.filename).name}:"
+        f"{frame.lineno}). To see more, run the command as `topictree --debug ...`."
+    )
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        run(sys.argv[1:])
+    finally:
+        try:
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has gone, as `head` does. Python would flush again, aloud, as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,79 @@
+"""A topic tree, and a change to one, as a person reads them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from routing.topics.outline import Outline, Topic
+from service.cli.terminal import count, listing, say, table
+
+if TYPE_CHECKING:
+    from service.trees.catalog import TreeView
+    from service.trees.versions import VersionDiff
+
+
+def print_tree(view: "TreeView", *, depth: int | None = None, keywords: bool = False) -> None:
+    outline, balance = Outline(view.topics), view.balance
+    say(
+        f"Tree {view.tree}, version {view.version}: {count(view.documents, 'document')} in "
+        f"{count(len(outline.leaves), 'leaf topic')} on {count(outline.depth, 'level')}\n"
+    )
+    table(
+        ("Id", "Documents", "Share", "Topic", "Keywords" if keywords else ""),
+        (
+            (
+                topic.id,
+                f"{topic.size:,}",
+                f"{topic.size / max(view.documents, 1):.1%}",
+                branch + topic.name + " (locked)" * topic.locked,
+                ", ".join(topic.keywords) if keywords else "",
+            )
+            for topic, branch in _branches(outline)
+            if depth is None or len(outline.paths[topic.id]) <= depth
+        ),
+        right=(1, 2),
+    )
+    say(
+        f"\nBalance {balance.balance:.2f}, where 1 is even. "
+        f"The largest top-level topic holds {balance.largest_share:.0%}."
+    )
+    model = f"Model {view.model}" if view.model else "No model, so it routes vectors only"
+    linked = "summarised before linking" if view.summarised else "exact"
+    say(f"{model}. Linkage {view.options['linkage']}, {linked}.")
+
+
+def _branches(outline: Outline) -> Iterator[tuple[Topic, str]]:
+    """Each topic, and the lines that join it to its parent."""
+    indents: dict[str, str] = {}
+    for topic in outline.topics:
+        if topic.parent is None:
+            branch = indents[topic.id] = ""
+        else:
+            last = outline.children[topic.parent][-1] is topic
+            branch = indents[topic.parent] + ("└─ " if last else "├─ ")
+            indents[topic.id] = indents[topic.parent] + ("   " if last else "│  ")
+        yield topic, branch
+
+
+def print_change(change: "VersionDiff") -> None:
+    rows = [
+        *(("added", t, f"size {t.after:,}") for t in change.added),
+        *(
+            ("retired", t, f"now {listing(t.successors)}" if t.successors else "no successor")
+            for t in change.removed
+        ),
+        *(("split", t, f"into {listing(t.successors)}") for t in change.split),
+        *(("renamed", t, f"was {t.before}") for t in change.renamed),
+        *(
+            ("moved", t, f"from {t.before or 'the top'} to {t.after or 'the top'}")
+            for t in change.moved
+        ),
+        *(("resized", t, f"from {t.before:,} to {t.after:,}") for t in change.resized),
+        *(("locked" if t.after else "unlocked", t, "") for t in change.locked),
+    ]
+    say(
+        f"From version {change.before} to {change.after}: {count(change.kept, 'topic id')} kept, "
+        f"{len(change.added):,} added, {len(change.removed):,} retired."
+    )
+    if rows:
+        say()
+        table(("Change", "Id", "Topic", ""), ((kind, t.id, t.name, more) for kind, t, more in rows))

@@ -1,0 +1,92 @@
+"""Routing results and their scores, as a person reads them."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from routing.topics.results import RouteResult, Step
+from service.cli.terminal import count, one_line, say, table
+
+if TYPE_CHECKING:
+    from routing.topics.evaluation import Evaluation
+
+_MEANINGS = {
+    "routed": "",
+    "ambiguous": "it fits several topics about as well",
+    "out_of_scope": "it is unlike the documents that the tree was built from",
+    "empty": "there is no text to read",
+}
+
+
+def print_result(result: RouteResult) -> None:
+    meaning = _MEANINGS[result.status]
+    say(f"{result.status}: {meaning or _names(result.path)}")
+    if result.path:
+        say()
+        table(
+            ("Id", "Confidence", "Topic"),
+            (
+                (step.id, f"{step.confidence:.0%}", ("   " * depth + "└─ ")[3:] + step.name)
+                for depth, step in enumerate(result.path)
+            ),
+            right=(1,),
+        )
+        say()
+    if result.alternatives:
+        say(f"Alternatives: {_chances(result.alternatives)}")
+    if result.typicality is not None:
+        say(f"Typicality {result.typicality:.2f}. Tree {result.tree}, version {result.version}.")
+    if result.truncated:
+        say("The text is long, and only part of it was read.")
+    _print_explanation(result)
+
+
+def print_row(id: str, result: RouteResult) -> None:
+    confidence = f"{result.path[-1].confidence:.0%}" if result.path else ""
+    detail = result.error or _names(result.path)
+    say(f"{one_line(id):<10}  {result.status:<12}  {confidence:>4}  {detail}".rstrip())
+    _print_explanation(result)
+
+
+def _print_explanation(result: RouteResult) -> None:
+    for level, choice in enumerate(result.explanation or (), 1):
+        say(f"  Level {level}: {_chances(choice.candidates)}")
+        if choice.matched_keywords:
+            say(f"    Keywords in the text: {one_line(', '.join(choice.matched_keywords))}")
+
+
+def _names(path: Iterable[Step]) -> str:
+    return one_line(" > ".join(step.name for step in path))
+
+
+def _chances(steps: Iterable[Step]) -> str:
+    return one_line("; ".join(f"{step.name} ({step.id}) {step.confidence:.0%}" for step in steps))
+
+
+def describe_statuses(statuses: Mapping[str, int]) -> str:
+    commonest = sorted(statuses, key=statuses.__getitem__, reverse=True)
+    return ", ".join(f"{statuses[status]:,} {status}" for status in commonest) or "nothing to route"
+
+
+def print_evaluation(scores: "Evaluation") -> None:
+    say(
+        f"{count(scores.documents, 'document')}, leaf topics against labels: "
+        f"ARI {scores.ari:.3f}, NMI {scores.nmi:.3f}, purity {scores.purity:.1%}"
+    )
+    say(f"Statuses: {describe_statuses(scores.statuses)}\n")
+    table(
+        ("Level", "Topics", "Label level", "Labels", "ARI", "NMI", "Purity"),
+        (
+            (
+                *(each.level, f"{each.topics:,}", each.label_level, f"{each.labels:,}"),
+                *(f"{each.ari:.3f}", f"{each.nmi:.3f}", f"{each.purity:.1%}"),
+            )
+            for each in scores.levels
+        ),
+        right=range(7),
+    )
+    say("\nThe most confident documents, and how many lack their leaf's commonest label:\n")
+    table(
+        ("Coverage", "Least confidence", "Error"),
+        ((f"{p.coverage:.0%}", f"{p.confidence:.2f}", f"{p.error:.1%}") for p in scores.coverage),
+        right=range(3),
+    )

@@ -1,0 +1,116 @@
+"""Commands that show a tree, or one topic of it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from routing.errors import InvalidInput
+from service.cli.connection import open_database
+from service.cli.options import DEFAULT_TREE, INSPECT, AsJson, Limit, Tree, Version
+from service.cli.outlines import print_tree
+from service.cli.terminal import count, emit, listing, one_line, say, table
+
+if TYPE_CHECKING:
+    from service.store.database import Database
+    from service.trees.topics import TopicView
+
+commands = typer.Typer()
+
+TopicName = Annotated[str, typer.Argument(metavar="TOPIC", help="A topic's id, or its name.")]
+_EXCERPT = 160
+
+
+@commands.command(rich_help_panel=INSPECT)
+def show(
+    depth: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Print only this many levels.")
+    ] = None,
+    keywords: Annotated[bool, typer.Option("--keywords", help="Print keywords too.")] = False,
+    tree: Tree = DEFAULT_TREE,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the topic tree, with names, sizes and balance."""
+    from service.trees.catalog import show_tree
+
+    with open_database(create=False) as database:
+        view = show_tree(database, tree, version)
+    if as_json:
+        emit(view)
+    else:
+        print_tree(view, depth=depth, keywords=keywords)
+
+
+@commands.command(rich_help_panel=INSPECT)
+def topic(
+    topic: TopicName, tree: Tree = DEFAULT_TREE, version: Version = None, as_json: AsJson = False
+) -> None:
+    """Print one topic and its history. A retired id gives its successors."""
+    from service.trees.topics import show_topic
+
+    with open_database(create=False) as database:
+        view = show_topic(database, tree, topic_id(database, tree, topic, version), version)
+    if as_json:
+        emit(view)
+    else:
+        _print_topic(view)
+
+
+def _print_topic(view: "TopicView") -> None:
+    if view.retired:
+        say(f"{view.id}  {one_line(view.name)}: retired by version {view.version}")
+    else:
+        path = one_line(" > ".join(step.name for step in view.path))
+        say(f"{view.id}  {path}: {count(view.size, 'document')}{', locked' * view.locked}")
+        say(f"Keywords: {one_line(', '.join(view.keywords))}")
+    for heading, others in (("Child", view.children), ("Successor", view.successors)):
+        if others:
+            say()
+            table((heading, "Name"), ((other.id, other.name) for other in others))
+    if view.lineage:
+        say()
+        table(
+            ("Version", "Event", "Topic", "Successors"),
+            ((e.version, e.kind, e.topic, listing(e.successors)) for e in view.lineage),
+            right=(0,),
+        )
+
+
+@commands.command(rich_help_panel=INSPECT)
+def examples(
+    topic: TopicName,
+    limit: Limit = 5,
+    tree: Tree = DEFAULT_TREE,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a topic's most typical documents, and its borderline ones."""
+    from service.trees.topics import topic_examples
+
+    with open_database(create=False) as database:
+        wanted = topic_id(database, tree, topic, version)
+        found = topic_examples(database, tree, wanted, version=version, limit=limit)
+    if as_json:
+        emit(found)
+        return
+    table(
+        ("Kind", "Document", "Text"),
+        (
+            (kind, each.id, each.text[:_EXCERPT] + "…" * (len(each.text) > _EXCERPT))
+            for kind, some in (("typical", found.typical), ("borderline", found.borderline))
+            for each in some
+        ),
+    )
+
+
+def topic_id(database: "Database", tree: str, given: str, version: int | None = None) -> str:
+    """The id of the topic with this name. An id, or a name that no topic has, is left as it is."""
+    from service.trees.catalog import show_tree
+
+    topics = show_tree(database, tree, version).topics
+    named = [each.id for each in topics if each.name.casefold() == given.casefold()]
+    if not named or any(each.id == given for each in topics):
+        return given
+    if len(named) > 1:
+        raise InvalidInput(f"Several topics are called {given!r}. Give an id: {listing(named)}.")
+    return named[0]
