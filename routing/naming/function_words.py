@@ -13,9 +13,9 @@ class Role(IntEnum):
     """What a word may do in a phrase."""
 
     STOP = 0  # nothing: it ends the phrase
-    ARTICLE = 1  # drop out, so that "activate my card" counts as "activate card"
+    FILLER = 1  # drop out, so that "my card was declined" counts as "card declined"
     LINK = 2  # stand inside: "rate of exchange"
-    PARTICLE = 3  # stand inside or last: "top up"
+    PARTICLE = 3  # stand inside, or last after its own word: "top up"
     NEGATION = 4  # stand first or inside: "card not working"
     VAGUE = 5  # stand anywhere, but only beside a subject word: "new card"
     SUBJECT = 6
@@ -26,9 +26,9 @@ class Language:
     """Each field is a list of case-folded words, parted by white space."""
 
     stops: str
-    articles: str = ""
+    fillers: str = ""
     links: str = ""
-    particles: str = ""
+    pfillers: str = ""
     negations: str = ""
     vague: str = ""
 
@@ -36,37 +36,37 @@ class Language:
         lists = {
             Role.STOP: self.stops,
             Role.VAGUE: self.vague,
-            Role.ARTICLE: self.articles,
+            Role.FILLER: self.fillers,
             Role.LINK: self.links,
-            Role.PARTICLE: self.particles,
+            Role.PARTICLE: self.pfillers,
             Role.NEGATION: self.negations,
         }
         return {word: role for role, words in lists.items() for word in words.split()}
 
 
 ENGLISH = Language(
-    articles="a an the my your our his her its their this these those some any",
+    fillers="""a an the my your our his her its their this these those some any is are was were be
+    been being has still""",
     links="of to for per",
-    particles="up in out off down",
-    negations="not no",
+    pfillers="up in out off down",
+    negations="not no can't cannot won't doesn't didn't",
     stops="""i me we us you he she it they them him mine yours ours myself yourself itself
     themselves i'm i've i'd i'll we're we've we'd we'll you're you've you'd you'll they're they've
-    they'd he'd she'd im ive am is are was were be been being do does did doing done have has had
-    having can could will would shall should may might must cannot can't couldn't won't wouldn't
-    don't doesn't didn't isn't aren't wasn't weren't haven't hasn't hadn't shouldn't dont doesnt
+    they'd he'd she'd im ive am do does did doing done have had
+    having can could will would shall should may might must couldn't wouldn't don't shouldn't dont doesnt
     didnt cant wont isnt hasnt havent what whats when where which who whom whose why how that there
     here and or but nor if so than then because as while whether although though unless until till
     since at by from with without into onto on upon about over under between among through during
     before after above below against around across along within via toward towards despite
     all both each every either neither another other others such same own much many more most less
-    least few several very too quite rather really just only also even still yet already again ever
-    never always often now soon ago once twice however therefore thus hence instead else anyway
+    least few several very too quite rather really just only also even yet already again ever
+    never always often now soon once twice however therefore thus hence instead else anyway
     maybe perhaps actually currently recently usually finally furthermore moreover respectively
     something anything nothing everything someone anyone everyone somebody anybody nobody somewhere
     anywhere anymore please pls plz thanks thank thx hi hello hey dear regards sincerely kindly ok
-    okay yeah oh um mr mrs ms re fw fwd etc eg ie vs et al said says told want wants wanted wanna
+    okay yeah ya oh um mr mrs ms re fw fwd etc eg ie vs et al said says told want wants wanted wanna
     need needs needed like let lets know tell seem seems seemed tried trying gonna able one ones
-    two three four five six seven eight nine ten""",
+    two three four five six seven eight nine ten pm""",
     vague="""get gets got getting gotten give gives given gave go goes going went gone make makes
     made making take takes took taken taking put see saw seen say look looks looking looked come
     comes came coming keep keeps kept try think thought show shows showed shown showing find finds
@@ -77,11 +77,12 @@ ENGLISH = Language(
     paper study studies studied present presents presented propose proposes proposed consider
     considered discuss discussed investigate investigated describe described introduce prove
     obtain obtained provide provides result results based approach method methods case cases
-    problem problems issue issues question general particular important including due non""",
+    problem problems issue issues question general particular important including due non
+    side set sets number numbers time times start turn later ago""",
 )
 
 GERMAN = Language(
-    articles="""der die das den dem des ein eine einen einem einer eines mein meine meinen meinem
+    fillers="""der die das den dem des ein eine einen einem einer eines mein meine meinen meinem
     meiner meines dein deine deinen unser unsere unseren ihre ihren ihrem ihrer seine seinen seiner
     dieser diese dieses diesen diesem""",
     links="von vom für zum zur",
@@ -100,7 +101,7 @@ GERMAN = Language(
 )
 
 FRENCH = Language(
-    articles="le la les un une mon ma mes ton ta tes son sa ses notre nos votre vos ce cet cette",
+    fillers="le la les un une mon ma mes ton ta tes son sa ses notre nos votre vos ce cet cette",
     links="de du des à au aux",
     negations="non",
     stops="""je tu il elle on nous vous ils elles me te se moi toi lui leur leurs y en ces ça cela
@@ -112,7 +113,7 @@ FRENCH = Language(
 )
 
 SPANISH = Language(
-    articles="el la los las un una unos unas mi mis tu tus su sus este esta estos estas ese esa",
+    fillers="el la los las un una unos unas mi mis tu tus su sus este esta estos estas ese esa",
     links="de del",
     negations="no",
     stops="""yo tú él ella usted nosotros ellos me te se nos le les lo esto eso soy es son era fue
@@ -123,7 +124,7 @@ SPANISH = Language(
 )
 
 PORTUGUESE = Language(
-    articles="o a os as um uma meu minha meus minhas seu sua seus suas este esta esse essa",
+    fillers="o a os as um uma meu minha meus minhas seu sua seus suas este esta esse essa",
     links="de do da dos das",
     negations="não",
     stops="""eu tu ele ela você vocês nós eles me te se lhe isso isto sou é são era foi ser sido
@@ -133,7 +134,7 @@ PORTUGUESE = Language(
 )
 
 ITALIAN = Language(
-    articles="il lo la i gli le un uno una mio mia miei mie tuo tua suo sua questo questa",
+    fillers="il lo la i gli le un uno una mio mia miei mie tuo tua suo sua questo questa",
     links="di del della dei delle",
     negations="non",
     stops="""io tu lui lei noi voi loro mi ti si ci vi ne sono sei è siamo era stato stata essere
@@ -143,7 +144,7 @@ ITALIAN = Language(
 )
 
 DUTCH = Language(
-    articles="de het een mijn jouw uw onze ons deze dit",
+    fillers="de het een mijn jouw uw onze ons deze dit",
     links="van",
     negations="niet geen",
     stops="""ik jij je u hij zij ze wij we jullie me mij hem haar hun ben bent is zijn was waren heb
@@ -153,7 +154,7 @@ DUTCH = Language(
 )
 
 RUSSIAN = Language(
-    articles="мой моя моё мое мои мою моей моего моих ваш ваша ваши этот эта эту эти",
+    fillers="мой моя моё мое мои мою моей моего моих ваш ваша ваши этот эта эту эти",
     negations="не",
     stops="""я ты он она оно мы вы они меня мне тебя вас вам нас нам его ее её их им это то был была
     было были быть будет есть могу может можно нужно надо хочу и а но или если что чтобы как где

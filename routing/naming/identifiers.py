@@ -25,6 +25,7 @@ _IDENTIFYING = regex.compile(
       [@=\\^{}] | \$\D | \#\w*\d                 # address, handle, assignment, formula, reference
     | [\p{L}\d]\.[\p{L}]{2} | :// | ^\W?/ | /.*/  # host name, file name, path
     | \d(?:\D*\d){3}                             # four digits, however they are parted
+    | \p{L}\W?\d{3}                              # ticket, order or flight number
     | \d[\p{L}]+\d | \d.*_ | _.*\d               # letters and digits interleaved
     | (?:\p{Ll}\p{Lu}.*){3}                      # letters of random case
     | (?i: ^\W?(?:sk|pk|rk|gh[pousr]|xox[a-z]|tok|key)[-_][\w-]{12} )  # API key

@@ -1,31 +1,32 @@
 """Names and keywords for the topics of an outline."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import combinations, count
+from itertools import count
 
 import numpy as np
 
 from routing.naming.ranking import Candidate, Ranking
 from routing.naming.sample import sample_texts
 from routing.naming.terms import find_terms
-from routing.naming.words import join_terms, stems
+from routing.naming.wording import inner_terms, keywords, leaf_terms, possible_names
+from routing.naming.words import stems
 from routing.topics.corpus import Corpus
 from routing.topics.outline import Outline, Topic
-from routing.topics.taxonomy import Filing
+from routing.topics.scoring import Filing
 
 EmbedScores = Callable[[Sequence[str]], np.ndarray]
 
-KEYWORDS = 10
 CANDIDATES = 40
 # The topics that need a name share this many phrases to embed, within these bounds for each.
 EMBEDDED_PHRASES = 2_500
 EMBEDDED_A_TOPIC = (4, CANDIDATES)
 _EMBED_BATCH = 1_024
 # A candidate whose cosine to the topic is this much lower needs e times the score to win.
-SIMILARITY_SCALE = 0.12
-LONGEST_NAME = 44
+# It counts for less above the leaves, where it favours one child's phrase over a broad word.
+LEAF_COSINE_SCALE = 0.12
+INNER_COSINE_SCALE = 0.25
 _NUMBERED = re.compile(r"topic \d+")
 
 
@@ -57,7 +58,7 @@ def name_topics(
             replace(
                 topic,
                 name=names.get(topic.id) or topic.name or next(numbered),
-                keywords=_keywords(candidates[topic.id]),
+                keywords=keywords(candidates[topic.id]),
             )
             for topic in outline.topics
         )
@@ -67,17 +68,6 @@ def name_topics(
 def _needs_name(topic: Topic) -> bool:
     provisional = _NUMBERED.fullmatch(topic.name) and not (topic.renamed or topic.locked)
     return not topic.name or bool(provisional)
-
-
-def _keywords(candidates: list[Candidate]) -> tuple[str, ...]:
-    """The best terms, but none made only of words that better ones hold."""
-    keywords: list[str] = []
-    said: set[str] = set()
-    for candidate in candidates:
-        if not candidate.stems <= said and len(keywords) < KEYWORDS:
-            keywords.append(candidate.text)
-            said |= candidate.stems
-    return tuple(keywords)
 
 
 def _reranked(
@@ -107,7 +97,8 @@ def _reranked(
     for topic_id, candidates in wanted.items():
         near = [cosines[topic_id, candidate.text] for candidate in candidates[:limit]]
         near += [min(near, default=0)] * (len(candidates) - len(near))
-        factors = np.exp((np.array(near) - max(near, default=0)) / SIMILARITY_SCALE).tolist()
+        scale = INNER_COSINE_SCALE if outline.children[topic_id] else LEAF_COSINE_SCALE
+        factors = np.exp((np.array(near) - max(near, default=0)) / scale).tolist()
         scored = [replace(c, score=c.score * f) for c, f in zip(candidates, factors, strict=True)]
         reranked[topic_id] = sorted(scored, key=lambda candidate: -candidate.score)
     return reranked
@@ -129,11 +120,10 @@ def _distinct_names(
         if outline.children[topic_id]:
             span = outline.spans[topic_id]
             shares = ranking.leaf_shares(topic, candidates)
-            first = _covering(candidates, shares, ranking.weights[span.start : span.stop])
+            first = inner_terms(candidates, shares, ranking.weights[span.start : span.stop])
         else:
-            first = _leading(candidates)
-        for terms in _choices(first, candidates):
-            name = join_terms([term.text for term in terms])
+            first = leaf_terms(candidates)
+        for name in possible_names(first, candidates):
             if (meaning := _meaning(name)) not in taken:
                 taken.add(meaning)
                 names[topic_id] = name
@@ -144,43 +134,3 @@ def _distinct_names(
 def _meaning(name: str) -> frozenset[str]:
     """Equal for names that differ only in case, order or endings."""
     return frozenset(filter(None, stems(name)))
-
-
-def _fits(terms: Sequence[Candidate], further: Candidate) -> bool:
-    length = len(join_terms([term.text for term in (*terms, further)]))
-    return length <= LONGEST_NAME and all(further.stems.isdisjoint(term.stems) for term in terms)
-
-
-def _leading(candidates: list[Candidate]) -> list[Candidate]:
-    """A leaf's best term, with a second where the first says too little by itself."""
-    best = candidates[0]
-    if best.share >= 0.4 and len(best.stems) > 1:
-        return [best]
-    second = next((other for other in candidates[1:] if _fits([best], other)), None)
-    return [best, second] if second and second.score >= 0.4 * best.score else [best]
-
-
-def _covering(
-    candidates: list[Candidate], shares: np.ndarray, weights: np.ndarray
-) -> list[Candidate]:
-    """Up to three terms for an inner topic, each for leaves that the ones before it miss."""
-    reach = np.minimum(shares / 0.3, 1)
-    scores = np.array([candidate.score for candidate in candidates])
-    missed = weights / weights.sum()
-    terms: list[Candidate] = []
-    while len(terms) < 3 and missed.sum() > 0.25:
-        gains = scores * ((missed @ reach) / (weights @ reach)) ** 2
-        gains *= [_fits(terms, candidate) for candidate in candidates]
-        if not gains.any():
-            break
-        terms.append(candidates[gains.argmax()])
-        missed = missed * (1 - reach[:, gains.argmax()])
-    return terms or candidates[:1]
-
-
-def _choices(first: list[Candidate], candidates: list[Candidate]) -> Iterator[Sequence[Candidate]]:
-    """The first choice, and then others in case that name is taken."""
-    yield first
-    yield from ([other] for other in candidates[1:3] if len(other.stems) > 1)
-    yield from (pair for pair in combinations(candidates, 2) if _fits(pair[:1], pair[1]))
-    yield from ([other] for other in candidates)

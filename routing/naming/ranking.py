@@ -8,7 +8,7 @@ from scipy import sparse
 
 from routing.naming.function_words import Role
 from routing.naming.terms import Terms
-from routing.naming.words import phrase, stem
+from routing.naming.words import phrase, word_stems
 from routing.topics.outline import Outline, Topic
 
 # A term that one document of a topic holds says nothing of the topic, and something of that one.
@@ -18,6 +18,8 @@ BACKGROUND = 0.01
 # A phrase is rarer than its words and says more. The factors are by number of subject words.
 LEAF_PHRASE_BONUS = np.array([0, 1, 1.9, 2.1])
 INNER_PHRASE_BONUS = np.array([0, 1, 1.5, 1.2])
+# People and firms come and go, while a name should outlast them.
+PROPER_NOUN = 0.6
 # A term that mostly occurs inside a longer one ("black", "black hole") gives way to it.
 FRAGMENT_SHARE = 0.6
 
@@ -47,7 +49,9 @@ class Ranking:
         self._counts = _summing(self._starts[:-1], self._starts[1:], len(leaves)) @ terms.held
         self._shares = sparse.diags_array(1 / np.maximum(sampled, 1)) @ self._counts
         self._everywhere = self.weights @ self._shares
-        self._subjects = (terms.roles[terms.words] == Role.SUBJECT).sum(axis=1)
+        self._subjects = (terms.vocabulary.roles[terms.words] == Role.SUBJECT).sum(axis=1)
+        proper = np.array([word.istitle() for word in terms.vocabulary.spellings])
+        self._discounts = np.where(proper[terms.words].any(axis=1), PROPER_NOUN, 1)
         self._lengths = (terms.words > 0).sum(axis=1)
         self._wording = cache(self._word)
 
@@ -95,7 +99,7 @@ class Ranking:
         self, topic: Topic, terms: np.ndarray, scores: np.ndarray, shares: np.ndarray, limit: int
     ) -> list[Candidate]:
         bonus = INNER_PHRASE_BONUS if self._outline.children[topic.id] else LEAF_PHRASE_BONUS
-        scores = scores * bonus[self._subjects[terms]]
+        scores = scores * bonus[self._subjects[terms]] * self._discounts[terms]
         best = np.argsort(-scores, kind="stable")[:limit]
         best = best[scores[best] > 0]
         return _without_fragments(
@@ -110,8 +114,8 @@ class Ranking:
 
     def _word(self, term: int) -> tuple[str, tuple[str, ...]]:
         numbers = self._terms.words[term, : self._lengths[term]].tolist()
-        words = [self._terms.spellings[number] for number in numbers]
-        return phrase(words), tuple(map(stem, words))
+        words = [self._terms.vocabulary.spellings[number] for number in numbers]
+        return phrase(words), tuple(word_stems(words))
 
 
 def _without_fragments(found: list[tuple[Candidate, tuple[str, ...]]]) -> list[Candidate]:

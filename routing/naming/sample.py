@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from routing.topics.corpus import Corpus
-from routing.topics.taxonomy import Filing
+from routing.topics.scoring import Filing
 
 # Names stop changing at about a hundred documents a leaf, and need a dozen or two to be sound.
 # Between those bounds the leaves share a budget, so that naming takes about a second.

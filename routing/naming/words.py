@@ -15,13 +15,15 @@ _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}
 _UNSPACED = regex.compile(f"([{_UNSPACED_SCRIPTS}]+)")
 _HIRAGANA = regex.compile(r"[\p{Hiragana}ー]+")
 _INFLECTED_OR_SINGLE = regex.compile(r"\p{Han}\p{Hiragana}*")
+_QUANTITY = regex.compile(r"\d+(?:-|(?:bn|m|[ap]m|st|nd|rd|th|s|x|k[gm]|[gm]b)$)")
 _WORD_OR_MARK = regex.compile(r"([\p{L}\d][\p{L}\p{M}\d\u200c]*(?:['&_-][\p{L}\p{M}\d]+)*)|.")
 # French and Italian elisions, and the English possessive.
 _CLITIC = regex.compile(r"^(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=..)|'s$", regex.IGNORECASE)
+_NEGATED = regex.compile(r"^(?:is|are|was|were|has|have|had)n't$", regex.IGNORECASE)
 _LETTER = regex.compile(r"\p{L}")
 _ENDING = regex.compile(r"(?<=...)(?:ations?|at(?:ed|es?|ing)|ing|ies|ied|ed|es|al|[sey])$")
-_ARTICLES = frozenset(
-    word for roles in LANGUAGES for word, role in roles.items() if role == Role.ARTICLE
+_FILLERS = frozenset(
+    word for roles in LANGUAGES for word, role in roles.items() if role == Role.FILLER
 )
 
 
@@ -33,6 +35,9 @@ def chunks(text: str) -> list[str]:
 
 def split_chunk(chunk: str) -> list[str]:
     """The words of a chunk as they are written, with BREAK for whatever else it holds."""
+    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower() and len(chunk) < 20:
+        # Most chunks are plain words, which need no closer look.
+        return [chunk]
     words: list[str] = []
     parts = _UNSPACED.split(chunk)
     if len(parts) > 1 and regex.search(r"://|@", chunk):
@@ -44,9 +49,14 @@ def split_chunk(chunk: str) -> list[str]:
         elif is_identifier(part):
             words.append(BREAK)
         else:
-            found = (_CLITIC.sub("", word) for word in _WORD_OR_MARK.findall(part))
-            words.extend(word if _LETTER.search(word) else BREAK for word in found)
+            words.extend(map(_bare, _WORD_OR_MARK.findall(part)))
     return words
+
+
+def _bare(word: str) -> str:
+    if "'" in word:
+        word = _NEGATED.sub("not", _CLITIC.sub("", word))
+    return word if _LETTER.search(word) else BREAK
 
 
 def _dictionary_words(unspaced: str) -> Iterable[str]:
@@ -57,7 +67,7 @@ def _dictionary_words(unspaced: str) -> Iterable[str]:
 
 def role_by_script(word: str) -> Role:
     """The role of a word that no list holds."""
-    if _HIRAGANA.fullmatch(word):
+    if _HIRAGANA.fullmatch(word) or _QUANTITY.match(word):
         return Role.STOP
     if _INFLECTED_OR_SINGLE.fullmatch(word):
         return Role.VAGUE
@@ -73,16 +83,21 @@ def phrase(words: Sequence[str]) -> str:
     return written
 
 
-def stem(word: str) -> str:
+def _stem(word: str) -> str:
     """A rough English stem, to tell that two words are forms of one. It is never shown."""
-    root = _ENDING.sub("", word.casefold().replace("-", ""))
+    root = _ENDING.sub("", word.casefold())
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
+def word_stems(words: Iterable[str]) -> list[str]:
+    """Hyphens part words here, so that "top-up" and "topped up" are the same."""
+    return [_stem(part) for word in words for part in word.split("-")]
+
+
 def stems(text: str) -> list[str]:
-    """The stems of a text without its articles, with BREAK where a phrase must end."""
+    """The stems of a text without its fillers, with BREAK where a phrase must end."""
     words = (word for chunk in chunks(text) for word in split_chunk(chunk))
-    return [stem(word) for word in words if word.casefold() not in _ARTICLES]
+    return word_stems(word for word in words if word.casefold() not in _FILLERS)
 
 
 def matched_keywords(text: str, keywords: Iterable[str]) -> tuple[str, ...]:
