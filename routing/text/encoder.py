@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -86,9 +87,11 @@ def embed_shard(identity: ModelIdentity, texts: Sequence[str]) -> Embedded:
 
 def _find(identity: ModelIdentity) -> "LoadedModel":
     for folder in filter(None, os.environ.get(MODEL_PATH, "").split(os.pathsep)):
-        model = _load(folder)
-        if identity.same_model(model.identity):
-            return model
+        # The path may name other trees' models, and folders that only other machines have.
+        with suppress(Unavailable):
+            model = _load(folder)
+            if identity.same_model(model.identity):
+                return model
     advice = (
         f"Name a folder that holds the tree's model in {MODEL_PATH}, or build again with --model."
     )

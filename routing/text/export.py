@@ -60,7 +60,7 @@ def export_model(reference: ReferenceModel) -> Export | None:
     return None
 
 
-class _TokensToVectors(torch.nn.Module):
+class TokensToVectors(torch.nn.Module):
     def __init__(self, network: Any, constants: dict[str, Any]) -> None:
         super().__init__()
         self.network, self.constants = network, constants
@@ -80,7 +80,7 @@ def _trace(reference: ReferenceModel) -> Any:
     constants = {name: example[name] for name in ("prompt_length",) if name in example}
     with quietly(), torch.no_grad():
         return convert_model(
-            _TokensToVectors(reference.network, constants).eval(),
+            TokensToVectors(reference.network, constants).eval(),
             example_input=(example["input_ids"], example["attention_mask"]),
         )
 

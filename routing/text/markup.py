@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-_BLOCKS = frozenset(
-    "address article aside blockquote br center dd div dl dt figcaption figure footer form h1 h2 "
-    "h3 h4 h5 h6 header hr li main nav ol p pre section table tbody td th title tr ul".split()
+_BLOCK = re.compile(
+    "address|article|aside|blockquote|br|center|dd|div|dl|dt|figcaption|figure|footer|form|h[1-6]"
+    "|header|hr|li|main|nav|ol|p|pre|section|table|tbody|td|th|title|tr|ul"
 )
 _UNSEEN = frozenset({"script", "style", "template", "xml"})
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
@@ -22,7 +22,15 @@ def is_html(text: str) -> bool:
     """Whether the text is written in HTML, as opposed to plain text that mentions some."""
     if "<" not in text:
         return False
-    return bool(_OPENING.match(text) or (_LAYOUT.search(text) and not _CODE.search(text)))
+    if _OPENING.match(text):
+        return True
+    return bool(_LAYOUT.search(text)) and not _CODE.search(text) and not _leaves_open(text)
+
+
+def _leaves_open(text: str) -> bool:
+    """Whether parsing would take the rest of the text for the inside of an unseen element."""
+    lowered = text.lower()
+    return any(lowered.rfind(f"<{tag}>") > lowered.rfind(f"</{tag}>") for tag in _UNSEEN)
 
 
 def html_to_text(html: str) -> str:
@@ -45,13 +53,13 @@ class _VisibleText:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if self._depth_unseen or tag in _UNSEEN or _HIDDEN.search(attributes.get("style", "")):
             self._depth_unseen += 1
-        elif tag in _BLOCKS:
+        elif _BLOCK.fullmatch(tag):
             self._lines.append([])
 
     def end(self, tag: str) -> None:
         if self._depth_unseen:
             self._depth_unseen -= 1
-        elif tag in _BLOCKS:
+        elif _BLOCK.fullmatch(tag):
             self._lines.append([])
 
     def data(self, text: str) -> None:

@@ -37,7 +37,9 @@ class ReferenceModel:
         # The model reconfigures its tokenizer on each call, which two threads must not do at once.
         self._lock = Lock()
         try:
-            with quietly():
+            with quietly(), torch.random.fork_rng(devices=[]):
+                # Layers that a checkpoint lacks start at random, and must start alike each time.
+                torch.default_generator.manual_seed(0)
                 self.network = SentenceTransformer(
                     source.name,
                     revision=source.revision,
@@ -78,6 +80,9 @@ class ReferenceModel:
         theirs = getattr(theirs, "backend_tokenizer", theirs)
         if isinstance(theirs, Tokenizer):
             tokenizer = Tokenizer.from_str(theirs.to_str())
+            # transformers makes an empty tokenizer, and says nothing, if its files are missing.
+            if tokenizer.get_vocab_size() <= len(tokenizer.get_added_tokens_decoder()):
+                raise ValueError("its tokenizer's files are missing")
             tokenizer.no_padding()
             tokenizer.no_truncation()
             return Splitter(tokenizer, self.window - len(tokenizer.encode(self.prompt)))

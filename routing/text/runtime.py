@@ -84,6 +84,8 @@ def compile_options(precision: str, *, streams: int, threads: int) -> dict[str, 
         "INFERENCE_NUM_THREADS": threads,
         # Pinned threads would fight a server's event loop and a build's process for their cores.
         "ENABLE_CPU_PINNING": False,
+        # Fused attention is slower than plain products on short texts, and no faster on long ones.
+        "SNIPPETS_MODE": "DISABLE",
     }
 
 
