@@ -9,17 +9,14 @@ from routing.executor import IN_PROCESS, Executor
 from routing.naming.names import name_topics
 from routing.progress import Progress, silent
 from routing.text.reading import Reading
-from routing.topics.calibration import calibrate
+from routing.topics.calibrating import calibrate
 from routing.topics.corpus import Corpus
 from routing.topics.dendrogram import link_topics
 from routing.topics.drafting import Draft, draft_topics
-from routing.topics.geometry import take
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Outline
 from routing.topics.scoring import Filing
 from routing.topics.taxonomy import Build, Taxonomy
-
-CALIBRATION_DOCUMENTS = 20_000
 
 
 def build(
@@ -53,10 +50,7 @@ def finish(
     scorer, embed = draft.scorer, corpus.embed_phrases
     filing = filing or scorer.file(corpus.vectors, progress=progress, executor=executor)
     progress("calibrating")
-    rows = corpus.distinct[:CALIBRATION_DOCUMENTS]
-    calibration = calibrate(
-        scorer, take(corpus.vectors, rows), filing.leaves[rows], options.false_alarm_rate
-    )
+    calibration = calibrate(corpus, scorer, filing.leaves, options.false_alarm_rate)
     progress("naming")
     outline = name_topics(
         sized(draft.outline, filing.leaves),

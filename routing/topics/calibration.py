@@ -1,10 +1,26 @@
-"""Confidence and the out-of-scope threshold, set without labels."""
+"""What turns a version's scores into confidence, typicality and a status."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from routing.topics.geometry import group_sums, similarities, unit
-from routing.topics.scoring import Scorer
-from routing.topics.taxonomy import Calibration
+
+@dataclass(frozen=True)
+class Calibration:
+    """A document's fit is its greatest cosine to a centroid or to one of the `landmarks`, which
+    are unit rows of the scorer's space. `fit_quantiles` rises: the fits of held-out documents at
+    evenly spaced ranks.
+
+    A leaf is sure when its confidence is `least_confidence` or more, and `least_lead` times that
+    of the next leaf.
+    """
+
+    temperature: float
+    landmarks: np.ndarray
+    fit_quantiles: np.ndarray
+    out_of_scope_below: float
+    least_confidence: float = 0.25
+    least_lead: float = 1.5
 
 
 def leaf_weights(scores: np.ndarray, best: np.ndarray, temperature: float) -> np.ndarray:
@@ -12,15 +28,3 @@ def leaf_weights(scores: np.ndarray, best: np.ndarray, temperature: float) -> np
     scores -= best[:, None]
     scores *= np.float32(1 / temperature)
     return np.exp(scores, out=scores)
-
-
-def calibrate(
-    scorer: Scorer, vectors: np.ndarray, leaves: np.ndarray, false_alarm_rate: float
-) -> Calibration:
-    points = scorer.space.project(vectors)
-    sums = group_sums(points, leaves, scorer.leaf_count)
-    scores = similarities(points, sums)
-    scores[np.arange(len(points)), leaves] = (unit(sums[leaves] - points) * points).sum(axis=1)
-    fits = scores.max(axis=1)
-    quantiles = np.quantile(fits, np.linspace(0, 1, 201)).astype(np.float32)
-    return Calibration(0.05, 1.5, quantiles, float(np.quantile(fits, false_alarm_rate)))

@@ -46,7 +46,7 @@ def link_topics(
         units[rows] = unit_count + places
         unit_count += len(points)
     sizes = np.bincount(filing.leaves, minlength=len(outline.leaves))
-    merges, nodes = _join(within, means, sizes, outline, options)
+    merges, nodes = join_topics(within, means, sizes, outline, options)
     return Dendrogram(merges, units, nodes)
 
 
@@ -65,7 +65,7 @@ def _summarise(
     return (sums[used] / (GRID * sizes[:, None])).astype(np.float32), sizes, places
 
 
-def _join(
+def join_topics(
     within: list[np.ndarray],
     means: np.ndarray,
     sizes: np.ndarray,
@@ -133,3 +133,6 @@ class _Stack:
         added[:, 3] = self._sizes[len(self._sizes) - len(keys) :]
         self._filled += len(keys)
         return tops
+
+
+_join = join_topics

@@ -7,16 +7,18 @@ import numpy as np
 
 from routing.errors import InvalidInput
 from routing.executor import IN_PROCESS, Executor
-from routing.hierarchy.cuts import cut
-from routing.hierarchy.linkage import linkage
+from routing.hierarchy.methods import check_method
 from routing.progress import Progress, silent
 from routing.topics.corpus import Corpus
-from routing.topics.geometry import take
+from routing.topics.geometry import members_of
 from routing.topics.ids import new_id
 from routing.topics.leaves import find_leaves
+from routing.topics.levels import Branch, nest
 from routing.topics.options import BuildOptions
-from routing.topics.outline import Outline, Topic
+from routing.topics.outline import LEAST_LEAF_DOCUMENTS, Outline, Topic
+from routing.topics.refining import nearest_centroids
 from routing.topics.scoring import Scorer, leaf_centroids
+from routing.topics.summary import summarise
 
 
 @dataclass(frozen=True)
@@ -33,29 +35,82 @@ def draft_topics(
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
 ) -> Draft:
+    check_method(options.linkage, options.metric)
     if not len(corpus):
         raise InvalidInput("The corpus holds no documents.")
-    rows = corpus.distinct[:30000]
-    if (options.leaf_count or 1) > len(rows):
-        raise InvalidInput(
-            f"{options.leaf_count} topics were asked for, but the corpus has only {len(rows)}"
-            " distinct documents."
-        )
-    vectors = take(corpus.vectors, rows)
-    found = find_leaves(vectors, options, progress)
-    sizes = np.bincount(found.groups)
-    centroids = leaf_centroids(found.space.project(vectors), found.groups, len(sizes))
-    tops = np.arange(len(sizes))
-    if len(sizes) > 12 or len(options.levels or ()) > 1:
-        count = options.levels[0] if options.levels else int(len(sizes) ** 0.5)
-        tops = cut(linkage(centroids, weights=sizes), clusters=count)
-    topics, order = [], []
-    for top in range(tops.max() + 1):
-        members = np.flatnonzero(tops == top)
-        parent = None
-        if len(members) > 1:
-            parent = new_id(centroids[members].tobytes(), taken)
-            topics.append(Topic(parent, None))
-        topics += [Topic(new_id(centroids[m].tobytes(), taken), parent) for m in members]
-        order += list(members)
-    return Draft(Outline.of(topics), Scorer(found.space, centroids[order], np.arange(len(order))))
+    if (options.leaf_count or 1) > len(corpus.distinct):
+        raise _too_many(options, len(corpus.distinct))
+    summary = summarise(corpus, options, progress, executor)
+    found = find_leaves(
+        summary.vectors,
+        options,
+        progress,
+        texts=corpus.texts(summary.rows.tolist()),
+        weights=summary.weights,
+    )
+    points = found.space.project(summary.vectors)
+    weights = np.ones(len(points)) if summary.weights is None else summary.weights
+    centroids, groups = _settle(points, found.groups, weights, options)
+    top_level = nest(centroids, np.bincount(groups, weights), options)
+    members = members_of(groups, len(centroids))
+    contents = [corpus.hashes[summary.rows[rows]].tobytes() for rows in members]
+    topics, order = _identify(top_level, contents, taken)
+    return Draft(Outline(topics), Scorer(found.space, centroids[order], np.arange(len(order))))
+
+
+def _settle(
+    points: np.ndarray, groups: np.ndarray, weights: np.ndarray, options: BuildOptions
+) -> tuple[np.ndarray, np.ndarray]:
+    """Centroids that each draw enough documents, and the one that each point is drawn to.
+
+    Left to choose, drop those that draw too few. Held to a count, move an idle one to the document
+    that is served worst.
+    """
+    centroids = leaf_centroids(points, groups, groups.max() + 1, weights)
+    chosen_by_user = options.cut or options.height is not None
+    least = 1 if options.leaf_count or chosen_by_user else LEAST_LEAF_DOCUMENTS
+    for _ in range(len(centroids) + 1):
+        groups = nearest_centroids(points, centroids)
+        sizes = np.bincount(groups, weights, len(centroids))
+        wanting = sizes < min(least, sizes.max())
+        if not wanting.any():
+            return centroids, groups
+        if options.leaf_count:
+            fits = np.einsum("ij,ij->i", points, centroids[groups])
+            if fits.min() > 0.999:
+                break
+            centroids[wanting] = points[np.argsort(fits, kind="stable")[: wanting.sum()]]
+        else:
+            centroids = centroids[~wanting]
+    raise _too_many(options, int((~wanting).sum()))
+
+
+def _too_many(options: BuildOptions, distinct: int) -> InvalidInput:
+    return InvalidInput(
+        f"{options.leaf_count:,} topics were asked for, but the corpus has only {distinct:,}"
+        f" distinct document{'s' if distinct > 1 else ''}."
+    )
+
+
+def _identify(
+    top_level: list[Branch], contents: list[bytes], taken: Collection[str]
+) -> tuple[tuple[Topic, ...], list[int]]:
+    """The topics in depth-first order, with ids drawn from their documents, and the leaves'."""
+    topics: list[Topic] = []
+    order: list[int] = []
+    used = set(taken)
+
+    def content(branch: Branch) -> bytes:
+        return contents[branch] if isinstance(branch, int) else b"".join(map(content, branch))
+
+    def add(branches: list[Branch], parent: str | None) -> None:
+        for branch in branches:
+            topics.append(Topic(new_id(content(branch), used), parent))
+            used.add(topics[-1].id)
+            if isinstance(branch, int):
+                order.append(branch)
+            else:
+                add(branch, topics[-1].id)
+
+    add(top_level, None)
+    return tuple(topics), order

@@ -1,28 +1,93 @@
 """Find the leaf topics among distinct documents."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from routing.errors import InvalidInput
+from routing.hierarchy.adaptive import adaptive_cut
 from routing.hierarchy.cuts import cut
 from routing.hierarchy.linkage import linkage
 from routing.progress import Progress, silent
-from routing.topics.geometry import unit
-from routing.topics.options import BuildOptions
+from routing.topics.choosing import natural_groups
+from routing.topics.geometry import group_sums, unit
+from routing.topics.islands import cut_sparing_islands
+from routing.topics.options import MOST_LEAVES, BuildOptions
+from routing.topics.refining import refine
 from routing.topics.scoring import Space
-from routing.topics.smoothing import smooth
+from routing.topics.smoothing import neighbour_graph, principal, smooth
+from routing.topics.wording import with_wording
+
+# The centre is the mean as if over this many more documents at the origin. In a corpus of one or
+# two, the plain mean would take away all that they have in common.
+CENTRE_PRIOR = 10
+# Added to the variance along each axis before whitening, in units of the mean variance. Less
+# overfits small corpora, and blurs the line between the corpus and what is out of scope.
+WHITENING_PRIOR = 1.5
 
 
 @dataclass(frozen=True)
 class Leaves:
+    """The space in which the leaves are best told apart, and each document's group."""
+
     space: Space
     groups: np.ndarray
 
 
-def find_leaves(vectors: np.ndarray, options: BuildOptions, progress: Progress = silent) -> Leaves:
-    points = unit(vectors)
-    merges = linkage(smooth(points, progress), options.linkage, options.metric, progress=progress)
-    count = options.leaf_count or max(1, min(len(points) // 10, int(len(points) ** 0.5)))
-    width = points.shape[1]
-    space = Space(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
-    return Leaves(space, cut(merges, clusters=count))
+def find_leaves(
+    vectors: np.ndarray,
+    options: BuildOptions,
+    progress: Progress = silent,
+    *,
+    texts: Sequence[str] | None = None,
+    weights: np.ndarray | None = None,
+) -> Leaves:
+    """Rows are distinct documents, or micro-clusters with their sizes as `weights`."""
+    vectors = unit(vectors)
+    masses = np.ones(len(vectors)) if weights is None else weights
+    centre = (masses.astype(np.float32) @ vectors / (masses.sum() + CENTRE_PRIOR)).astype("f4")
+    points = unit(vectors - centre)
+    if options.cut or options.height is not None:
+        groups = _plain_cut(vectors, options, weights, progress)
+    else:
+        progress("smoothing")
+        linked = principal(points if texts is None else with_wording(points, texts))
+        graph = neighbour_graph(linked, options.leaf_count, progress)
+        smoothed = smooth(linked, graph)
+        merges = linkage(
+            smoothed, options.linkage, options.metric, weights=weights, progress=progress
+        )
+        progress("choosing topics")
+        groups = natural_groups(merges, graph, linked)
+        if options.leaf_count:
+            groups = cut_sparing_islands(merges, options.leaf_count, groups, points, masses)
+        groups = refine(smoothed, groups, weights)
+    return Leaves(Space(centre, _whitening(points, groups)), groups)
+
+
+def _plain_cut(
+    vectors: np.ndarray, options: BuildOptions, weights: np.ndarray | None, progress: Progress
+) -> np.ndarray:
+    """Heights mean nothing to a user after smoothing, so these cuts take the vectors as given."""
+    merges = linkage(vectors, options.linkage, options.metric, weights=weights, progress=progress)
+    if options.cut == "adaptive":
+        groups = adaptive_cut(merges, vectors, weights=weights)
+    else:
+        groups = cut(merges, height=options.height)
+    if groups.max() >= MOST_LEAVES:
+        raise InvalidInput(
+            f"That cut gives {groups.max() + 1:,} topics, and a tree holds {MOST_LEAVES:,} at most."
+        )
+    return groups
+
+
+def _whitening(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Axes that shrink the directions in which documents of one group differ."""
+    sizes = np.bincount(groups).astype(np.float32)
+    residuals = points - (group_sums(points, groups, len(sizes)) / sizes[:, None])[groups]
+    variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(np.float64))
+    # A scatter seen in fewer documents than it has axes is mostly chance.
+    prior = WHITENING_PRIOR * (1 + points.shape[1] / len(points))
+    relative = np.maximum(variances, 0) / max(variances.mean(), 1e-9)
+    return ((axes * (relative + prior) ** -0.5) @ axes.T).astype(np.float32)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from routing.errors import InvalidInput
+from routing.topics.outline import MAX_DEPTH
 
 # Exact linking is quadratic. Past this many documents a build summarises them first.
 EXACT_DOCUMENTS = 30_000
+MOST_LEAVES = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class BuildOptions:
             not self.levels or any(upper >= lower for upper, lower in pairwise((0, *self.levels)))
         ):
             raise InvalidInput("Levels must be positive counts that rise, such as 10,150.")
+        if len(self.levels or ()) > MAX_DEPTH:
+            raise InvalidInput(f"A tree has {MAX_DEPTH} levels at most.")
+        if (self.leaf_count or 0) > MOST_LEAVES:
+            raise InvalidInput(
+                f"{self.leaf_count:,} topics were asked for, and a tree holds {MOST_LEAVES:,} at"
+                " most."
+            )
         if self.cut not in (None, "gap", "adaptive"):
             raise InvalidInput(f"The cut must be 'gap' or 'adaptive', not {self.cut!r}.")
         if self.height is not None and not 0 <= self.height < float("inf"):

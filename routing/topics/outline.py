@@ -4,6 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+MAX_DEPTH = 5
+# A person takes in about this many siblings at a glance.
+READABLE_CHILDREN = 12
+# Unless a count forces it, no leaf has fewer distinct documents, so no centroid gives one away.
+LEAST_LEAF_DOCUMENTS = 5
+
 
 @dataclass(frozen=True)
 class Topic:

@@ -30,17 +30,17 @@ class Space:
         longest = np.linalg.norm(self.axes, axis=0).max()
         return np.ascontiguousarray(np.rint(self.axes.T * (GRID / longest)), dtype=np.float32)
 
-    def stretch(self, vectors: np.ndarray) -> np.ndarray:
-        """`project`, short of scaling each row to length 1."""
+    def locate(self, vectors: np.ndarray) -> np.ndarray:
+        """`project`, as whole numbers on the grid."""
         centred = unit(vectors)
         centred -= self.centre
-        return product(on_grid(centred), self._grid_axes)
+        return on_grid(product(on_grid(centred), self._grid_axes))
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Embeddings of any length as unit rows of this space."""
         points = np.empty((len(vectors), self.axes.shape[1]), np.float32)
         for chunk in chunks(len(vectors)):
-            points[chunk] = unit(self.stretch(vectors[chunk]))
+            points[chunk] = self.locate(vectors[chunk]) / np.float32(GRID)
         return points
 
 
@@ -82,7 +82,11 @@ class Scorer:
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """(documents, leaves): the cosine to each leaf's nearest centroid."""
-        cosines = product(on_grid(self.space.stretch(vectors)), self._grid_centroids)
+        return self.scores_at(self.space.locate(vectors))
+
+    def scores_at(self, grid: np.ndarray) -> np.ndarray:
+        """`scores` for what `Space.locate` gave."""
+        cosines = product(grid, self._grid_centroids)
         if len(self.owners) > self.leaf_count:
             cosines = np.maximum.reduceat(cosines, self._first_centroids, axis=1)
         cosines *= np.float32(GRID**-2)

@@ -1,21 +1,43 @@
-"""Pull each document towards its neighbours, so that linking follows subjects and not wording."""
+"""Pull each document towards its neighbours, so that linking follows subjects and not phrasing."""
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from routing.progress import Progress, silent
 from routing.topics.geometry import unit
 from routing.topics.neighbours import nearest
 
+NEIGHBOURS = 15
+ROUNDS = 3
+# Neighbours are sought along this many principal axes. The rest cost time and hold mostly noise.
+PRINCIPAL_AXES = 128
+# A subject with fewer members than NEIGHBOURS fills its lists with strangers. They give themselves
+# away by a cosine under this share of the nearest neighbour's, and are left out.
+STRANGER = 0.5
 
-def smooth(points: np.ndarray, progress: Progress = silent) -> np.ndarray:
-    found, _ = nearest(points, min(15, len(points) // 20), progress)
-    count, each = found.shape
-    graph = csr_array(
-        (np.ones(found.size, np.float32), found.ravel(), np.arange(count + 1) * each),
-        shape=(count, count),
-    )
-    graph = graph.maximum(graph.T) + eye_array(count, dtype=np.float32)
-    for _ in range(3):
-        points = unit(graph @ points)
+
+def principal(points: np.ndarray) -> np.ndarray:
+    """Unit rows along the points' main axes."""
+    if points.shape[1] <= PRINCIPAL_AXES:
+        return points
+    axes = np.linalg.eigh((points.T @ points).astype(np.float64))[1]
+    return unit(points @ axes[:, -PRINCIPAL_AXES:].astype(np.float32))
+
+
+def neighbour_graph(
+    points: np.ndarray, leaf_count: int | None = None, progress: Progress = silent
+) -> csr_array:
+    """Symmetric and unweighted. Small corpora and small leaves get fewer neighbours."""
+    fitting = min(0.4 * len(points) ** 0.5, len(points) / (2 * (leaf_count or 1)))
+    found, cosines = nearest(points, min(NEIGHBOURS, int(fitting)), progress)
+    rows, ranks = np.nonzero(cosines >= np.minimum(cosines[:, :1], STRANGER * cosines[:, :1]))
+    edges = (np.ones(len(rows), np.float32), (rows, found[rows, ranks]))
+    graph = csr_array(edges, shape=(len(points), len(points)))
+    return graph.maximum(graph.T)
+
+
+def smooth(points: np.ndarray, graph: csr_array | None = None) -> np.ndarray:
+    graph = neighbour_graph(points) if graph is None else graph
+    for _ in range(ROUNDS):
+        points = unit(points + graph @ points)
     return points

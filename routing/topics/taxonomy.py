@@ -7,22 +7,10 @@ from typing import Any
 import numpy as np
 
 from routing.text.reading import Reading
+from routing.topics.calibration import Calibration
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Outline, Topic
 from routing.topics.scoring import Filing, Scorer, Space
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """What turns scores into confidence, typicality and a status.
-
-    `fit_quantiles` rises: the fit of held-out documents at evenly spaced ranks.
-    """
-
-    temperature: float
-    sure: float
-    fit_quantiles: np.ndarray
-    out_of_scope_below: float
 
 
 @dataclass(frozen=True)
@@ -49,7 +37,8 @@ class Taxonomy:
             "options": asdict(self.options),
             "summarised": self.summarised,
             "temperature": self.calibration.temperature,
-            "sure": self.calibration.sure,
+            "least_confidence": self.calibration.least_confidence,
+            "least_lead": self.calibration.least_lead,
             "out_of_scope_below": self.calibration.out_of_scope_below,
             "notes": dict(self.notes),
         }
@@ -60,6 +49,7 @@ class Taxonomy:
             "axes": self.scorer.space.axes,
             "centroids": self.scorer.centroids,
             "owners": self.scorer.owners,
+            "landmarks": self.calibration.landmarks,
             "fit_quantiles": self.calibration.fit_quantiles,
             **{_ANCHOR + name: array for name, array in self.anchors.items()},
         }
@@ -77,9 +67,11 @@ class Taxonomy:
             Scorer(Space(arrays["centre"], arrays["axes"]), arrays["centroids"], arrays["owners"]),
             Calibration(
                 settings["temperature"],
-                settings["sure"],
+                arrays["landmarks"],
                 arrays["fit_quantiles"],
                 settings["out_of_scope_below"],
+                settings["least_confidence"],
+                settings["least_lead"],
             ),
             Reading.from_json(settings["reading"]),
             BuildOptions(**settings["options"]),

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from routing.products import product
 from routing.topics.calibration import leaf_weights
-from routing.topics.geometry import group_sums, similarities
+from routing.topics.geometry import GRID, group_sums, on_grid, similarities
 from routing.topics.taxonomy import Taxonomy
 
 # How many other leaves a result may name.
@@ -36,6 +37,7 @@ class Walks:
 class Walker:
     def __init__(self, taxonomy: Taxonomy) -> None:
         self._taxonomy = taxonomy
+        self._landmarks = on_grid(taxonomy.calibration.landmarks)
         outline = taxonomy.outline
         paths = [outline.paths[leaf.id] for leaf in outline.leaves]
         self._lengths = np.array([len(path) for path in paths])
@@ -50,10 +52,14 @@ class Walker:
 
     def walk(self, vectors: np.ndarray, *, greedy: bool = False) -> Walks:
         calibration = self._taxonomy.calibration
-        scores = self._taxonomy.scorer.scores(vectors)
+        grid = self._taxonomy.scorer.space.locate(vectors)
+        scores = self._taxonomy.scorer.scores_at(grid)
         rows, best = np.arange(len(scores)), scores.argmax(axis=1)
         fits = scores[rows, best]
         weights = leaf_weights(scores, fits, calibration.temperature)
+        if len(self._landmarks):
+            nearest = product(grid, self._landmarks).max(axis=1)
+            fits = np.maximum(fits, nearest * np.float32(GRID**-2))
         leaves = self._descend_greedily(vectors) if greedy else best
 
         masses = self._masses_along(weights, leaves)
@@ -68,7 +74,9 @@ class Walker:
             weights[rows, rival] = 0
 
         lengths = self._lengths[leaves]
-        told_apart = confidences[:, -1] >= calibration.sure * rival_confidences[:, 0]
+        told_apart = confidences[:, -1] >= np.maximum(
+            calibration.least_confidence, calibration.least_lead * rival_confidences[:, 0]
+        )
         likely_steps = np.minimum((confidences > 0.5).sum(axis=1), lengths - 1)
         quantiles = calibration.fit_quantiles
         return Walks(

@@ -1,0 +1,118 @@
+"""Nest the leaves into a few levels that a person can read."""
+
+import math
+
+import numpy as np
+
+from routing.hierarchy.cuts import cut
+from routing.hierarchy.linkage import linkage
+from routing.topics.geometry import chunks, group_sums, members_of, similarities, unit
+from routing.topics.options import BuildOptions
+from routing.topics.outline import MAX_DEPTH, READABLE_CHILDREN
+from routing.topics.refining import refine
+
+# A leaf's number, or the branches under an inner topic.
+Branch = int | list["Branch"]
+
+# How hard related leaves pull on each other before they are linked, and the power of their cosine
+# that shares the pull out. This does for leaves what smoothing does for documents.
+PULL = 1.5
+PULL_SHARPNESS = 1.5
+# The shares of the corpus between which a top-level topic should stay.
+TOP_SHARES = (0.005, 0.45)
+# With no count given, more leaves than this get a level of broad subjects above them.
+FLAT_LEAVES = 7
+
+
+def nest(centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions) -> list[Branch]:
+    """The top level. No inner topic has one child, and larger topics come first."""
+    if options.levels:
+        return _by_counts(centroids, sizes, options)
+    flat = READABLE_CHILDREN if options.topics else FLAT_LEAVES
+    return _by_choice(np.arange(len(sizes)), centroids, sizes, options, flat, depth=1)
+
+
+def _by_counts(centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions) -> list[Branch]:
+    branches: list[Branch] = list(range(len(sizes)))
+    for count in reversed((options.levels or ())[:-1]):
+        points = _pulled(centroids)
+        merges = linkage(points, options.linkage, options.metric, weights=sizes)
+        groups = refine(points, cut(merges, clusters=count), sizes)
+        branches = [
+            _largest_first([branches[row] for row in rows], sizes[rows])
+            if len(rows) > 1
+            else branches[rows[0]]
+            for rows in members_of(groups, count)
+        ]
+        centroids = unit(group_sums(centroids, groups, count, sizes))
+        sizes = np.bincount(groups, sizes)
+    return _largest_first(branches, sizes)
+
+
+def _by_choice(
+    leaves: np.ndarray,
+    centroids: np.ndarray,
+    sizes: np.ndarray,
+    options: BuildOptions,
+    flat: int,
+    depth: int,
+) -> list[Branch]:
+    if len(leaves) <= flat or depth == MAX_DEPTH:
+        return _largest_first(leaves.tolist(), sizes[leaves])
+    groups = _clearest_groups(centroids[leaves], sizes[leaves], options, top=depth == 1)
+    branches = [
+        _by_choice(leaves[rows], centroids, sizes, options, READABLE_CHILDREN, depth + 1)
+        if len(rows) > 1
+        else int(leaves[rows[0]])
+        for rows in members_of(groups, groups.max() + 1)
+    ]
+    return _largest_first(branches, np.bincount(groups, sizes[leaves]))
+
+
+def _clearest_groups(
+    centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions, *, top: bool
+) -> np.ndarray:
+    """Of the readable counts that do not make the tree needlessly deep, the best by silhouette."""
+    levels = max(2, math.ceil(math.log(len(sizes), READABLE_CHILDREN)))
+    fewest = max(3, round(0.7 * len(sizes) ** (1 / levels)))
+    most = max(fewest, min(READABLE_CHILDREN, len(sizes) // 2))
+    points = _pulled(centroids)
+    merges = linkage(points, options.linkage, options.metric, weights=sizes)
+    candidates = [refine(points, cut(merges, clusters=k), sizes) for k in range(fewest, most + 1)]
+
+    def merit(groups: np.ndarray) -> tuple[bool, float]:
+        shares = np.bincount(groups, sizes) / sizes.sum()
+        balanced = TOP_SHARES[0] <= shares.min() and shares.max() <= TOP_SHARES[1]
+        return top and balanced, _silhouette(points, groups, sizes)
+
+    return max(candidates, key=merit)
+
+
+def _pulled(centroids: np.ndarray) -> np.ndarray:
+    points = unit(centroids - centroids.mean(axis=0))
+    pulled = np.empty_like(points)
+    for rows in chunks(len(points)):
+        pulls = np.maximum(similarities(points[rows], points), 0) ** PULL_SHARPNESS
+        np.fill_diagonal(pulls[:, rows], 0)
+        towards = pulls @ points
+        # A leaf with no relatives stays where it is.
+        towards /= np.maximum(np.linalg.norm(towards, axis=1, keepdims=True), 0.2)
+        pulled[rows] = unit(points[rows] + PULL * towards)
+    return pulled
+
+
+def _silhouette(points: np.ndarray, groups: np.ndarray, sizes: np.ndarray) -> float:
+    """By cosine, over documents as if each stood at its leaf. A leaf on its own scores 0."""
+    totals = np.bincount(groups, sizes)
+    distances = totals - points @ group_sums(points, groups, len(totals), sizes).T
+    rows = np.arange(len(points))
+    others = totals[groups] - sizes
+    own = distances[rows, groups] / np.maximum(others, 1e-9)
+    distances[rows, groups] = np.inf
+    nearest = (distances / totals).min(axis=1)
+    widths = np.where(others > 0, (nearest - own) / np.maximum(np.maximum(nearest, own), 1e-9), 0)
+    return float(np.average(widths, weights=sizes))
+
+
+def _largest_first(branches: list[Branch], sizes: np.ndarray) -> list[Branch]:
+    return [branches[place] for place in np.argsort(-sizes, kind="stable")]
