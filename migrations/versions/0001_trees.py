@@ -18,6 +18,7 @@ def upgrade() -> None:
         *_required(name=sa.Text, created_at=TIME),
         *_optional(active_version=sa.Integer, held_version=sa.Integer, held_since=TIME),
         *_required(rolled_back=sa.Boolean, documents_stamp=sa.Text),
+        *_optional(unscrubbed=sa.Text),
         *_required(capture=sa.Boolean),
         *_optional(capture_since=TIME),
         *_required(capture_cap=sa.Integer),

@@ -1,23 +1,54 @@
-"""Removing deleted rows from the database's files, as far as each database allows."""
+"""Removing erased rows from the database's files, as far as each database allows.
+
+SQLite zeroes what it deletes, but not the copies that it left when it moved a row between pages.
+Only rewriting the file removes those.
+"""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, select, update
 
 from routing.errors import Unavailable
+from service.store.catalog import new_stamp, update_tree
 from service.store.database import Database
+from service.store.tables import trees
+
+# Rewriting this much takes under a second, which an erasure can wait for.
+_QUICK_BYTES = 2**26
 
 # How long to wait for readers that still see the old rows.
 _WAIT_MILLISECONDS = 5000
 
+_POSTGRESQL = (
+    "PostgreSQL keeps deleted rows in its files until it reuses their space, "
+    "and in its write-ahead log."
+)
+_PUT_OFF = "SQLite's file may hold stray bytes of them until the next build or `topictree prune`."
 
-def scrub(database: Database) -> str | None:
-    """Call once the deletion has committed. Gives a sentence if the files may still hold them."""
+
+def ask_for_scrub(connection: Connection, tree: str) -> None:
+    """In the transaction that erases, so that a crash cannot lose the need."""
+    update_tree(connection, tree, unscrubbed=new_stamp())
+
+
+def scrub(database: Database, *, only_if_quick: bool = False) -> str | None:
+    """Rewrite the file if an erasure has asked for it. Gives a sentence if bytes may remain."""
     if not database.is_sqlite:
-        return (
-            "PostgreSQL keeps deleted rows in its files until it reuses their space, "
-            "and in its write-ahead log."
-        )
+        return _POSTGRESQL
     try:
         with database.connect() as connection:
+            asked = connection.scalars(select(trees.c.unscrubbed)).all()
+            if not any(asked):
+                return None
+            if only_if_quick and Path(str(database)).stat().st_size > _QUICK_BYTES:
+                return _PUT_OFF
+            connection.exec_driver_sql("VACUUM")
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-    except Unavailable:
-        busy = True
-    return "SQLite's write-ahead log was in use, and is cleared once it is not." if busy else None
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                return _PUT_OFF
+        with database.write() as connection:
+            done = trees.c.unscrubbed.in_(asked)
+            connection.execute(update(trees).where(done).values(unscrubbed=None))
+    except Unavailable as error:
+        return f"{_PUT_OFF} {error}"
+    return None

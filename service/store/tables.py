@@ -43,6 +43,8 @@ trees = Table(
     Column("rolled_back", Boolean, nullable=False),
     # Replaced whenever the documents change, so that a writer can tell that its plan is stale.
     Column("documents_stamp", Text, nullable=False),
+    # A stamp, from an erasure until SQLite's file has been rewritten.
+    Column("unscrubbed", Text),
     Column("capture", Boolean, nullable=False),
     Column("capture_since", UtcDateTime),
     Column("capture_cap", Integer, nullable=False),

@@ -19,7 +19,7 @@ from service.store.documents import (
     read_texts,
 )
 from service.store.history import read_edits
-from service.store.scrubbing import scrub
+from service.store.scrubbing import ask_for_scrub, scrub
 from service.store.tables import earlier_texts, edits, erasures, vector_blocks
 from service.store.vectors import read_entries, remove_vectors
 from service.store.versions import of
@@ -64,9 +64,11 @@ def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasur
         asked = contained(doomed.keys, keys)
         gone = doomed.keys[stored | had_vectors | filed | ~asked]
         copy_rows(connection, erasures, {"tree": tree}, ["key"], zip(gone.tolist()))
+        if len(gone):
+            ask_for_scrub(connection, tree)
     erased = contained(keys, gone)
     unknown = tuple(ids[row] for row in np.flatnonzero(~erased & ~before))
-    caveat = scrub(database) if erased.any() or before.any() else None
+    caveat = scrub(database, only_if_quick=True)
     remains = f"{_REMAINS} {caveat}" if caveat else _REMAINS
     return Erasure(tree, int(erased.sum()), int(before.sum()), unknown, rewritten, remains)
 

@@ -74,7 +74,7 @@ class _Survivors:
         keys = keys[~contained(keys, self._gone)]
         witnesses = keys[:_WITNESSES]
         texts = [self._reading.clean(text) for text in read_texts(self._connection, witnesses)]
-        return Remaining(len(keys), texts, self._vectors(witnesses))
+        return Remaining(len(keys), texts, cache(lambda: self._vectors(witnesses)))
 
     def _vectors(self, keys: np.ndarray) -> np.ndarray | None:
         found = positions(keys, self._entries.owners)

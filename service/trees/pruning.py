@@ -11,6 +11,7 @@ from service.store.catalog import require_tree
 from service.store.database import Database, database_now
 from service.store.digests import contained
 from service.store.documents import note_change, read_ledger
+from service.store.scrubbing import scrub
 from service.store.tables import documents, earlier_texts, vector_blocks
 from service.store.vectors import SUPPLIED, Entries, read_entries, remove_vectors, tags
 from service.store.versions import delete_taxonomy, stored_versions, update_version
@@ -58,6 +59,7 @@ def prune(database: Database, tree: str, inputs: Inputs | None = None) -> Prunin
     for block, unwanted in unused:
         with database.write(tree) as connection:
             removed += remove_vectors(connection, block, unwanted)
+    scrub(database)
     return Pruning(tree, pruned, purged, removed)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from routing.errors import InvalidInput, NotFound
@@ -23,6 +25,11 @@ def once_at(stage_name, action):
             waiting.pop()()
 
     return progress
+
+
+def of_width(width):
+    """The planted documents, as another model would embed them."""
+    return replace(subject_batch(), vectors=subject_batch(width=width).vectors)
 
 
 def state(database):
@@ -60,7 +67,7 @@ def test_a_build_that_cannot_work_loses_nothing(database):
         (copies, {"topics": 5}),
         (MORE, {"linkage": "nonsense"}),
         (MORE, {"nonsense": 1}),
-        (subject_batch(width=8), {}),
+        (of_width(8), {}),
         (Batch([], []), {}),
     ]:
         with pytest.raises(InvalidInput):
@@ -108,7 +115,7 @@ def test_counts_bind_when_given_or_fresh_but_not_on_a_plain_rebuild(database):
 
 def test_a_fresh_build_on_other_vectors_carries_ids_by_shared_documents(database):
     plant_tree(database)
-    build_tree(database, "default", [subject_batch(width=24)], fresh=True)
+    build_tree(database, "default", [of_width(24)], fresh=True)
     for subject in range(4):
         assert leaf_of(database, subject, width=24).id == leaf_of(database, subject, version=1).id
     add_documents(database, "default", [subject_batch(each=2, prefix="more", seed=1, width=24)])

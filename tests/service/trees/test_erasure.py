@@ -13,6 +13,7 @@ from service.trees.erasure import erase_documents
 from service.trees.incoming import Batch
 from service.trees.loading import active_versions, load_build, load_version
 from service.trees.policy import set_policy
+from service.trees.pruning import prune
 from service.trees.topics import topic_examples
 from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
 
@@ -110,7 +111,10 @@ def test_a_running_build_cannot_bring_an_erased_document_back(database):
     assert not any(t in everything(database) for t in (b"zygomatic", SECRET.vectors.tobytes()))
 
 
-def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path):
+@pytest.mark.parametrize("large", [False, True])
+def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path, monkeypatch, large):
+    if large:
+        monkeypatch.setattr("service.store.scrubbing._QUICK_BYTES", 0)
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     random = np.random.default_rng(0)
     texts = {f"id{n}": f"<secret{n}>" + "x" * random.integers(400) for n in range(6000)}
@@ -121,7 +125,9 @@ def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path):
         add_documents(database, "default", [Batch(part, [texts[name] for name in part])])
     with database.connect() as bystander:
         bystander.exec_driver_sql("SELECT count(*) FROM trees").all()
-        erase_documents(database, "default", ids[::3])
+        assert ("stray bytes" in erase_documents(database, "default", ids[::3]).remains) == large
+        if large:
+            prune(database, "default")
         files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     found = {
         int(piece.partition(b">")[0]) for piece in files.split(b"<secret")[1:] if b">" in piece[:5]
