@@ -5,13 +5,14 @@ row of the matrix holds each point's distance to it. A merge frees a row, which 
 the merged cluster to every other. A lone point needs no such row: its Ch is a column.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from routing.hierarchy.compiled import kernel
 from routing.hierarchy.distances import square_distances
 from routing.hierarchy.memory import require_memory
+from routing.hierarchy.tiles import blocks, for_each_tile
 from routing.progress import Progress
 
 PLAIN, NORMALISED, SYMMETRIC = 0, 1, 2
@@ -28,7 +29,7 @@ class Clusters(NamedTuple):
     `sums` names the row of `matrix` that holds a cluster's Ch, and is -1 for a lone point.
     `groups` lists the clusters that have one. `closed` is 0 for a cluster, and infinite for a row
     that has been absorbed. `costs` and `targets` give each cluster's best merge, as of join number
-    `searched`; `formed` is the join that made it.
+    `searched`; `formed` is the join that made it. `nothing` is a row of zeros.
     """
 
     matrix: np.ndarray
@@ -42,6 +43,7 @@ class Clusters(NamedTuple):
     targets: np.ndarray
     searched: np.ndarray
     formed: np.ndarray
+    nothing: np.ndarray
 
 
 def chamfer_joins(
@@ -61,103 +63,92 @@ def chamfer_joins(
         labels=np.arange(count, dtype=np.uint32),
         sums=np.full(count, -1),
         groups=np.empty(count, np.uint32),
-        closed=np.zeros(count),
+        closed=np.zeros(count, dtype),
         costs=np.zeros(count),
         targets=np.arange(count),
         searched=np.full(count, -1),
         formed=np.zeros(count, np.int64),
+        nothing=np.zeros(count, dtype),
+    )
+    for_each_tile(
+        lambda rows, _: _find_nearest(clusters, variant, rows.start, rows.stop),
+        [(rows, slice(count)) for rows in blocks(0, count, JOINS_PER_REPORT)],
+        lambda _: progress("link", 0, count - 1),
     )
     joins = np.empty((count - 1, 3))
-    scratch = np.empty((3, count))
     groups = 0
     for done in range(0, len(joins), JOINS_PER_REPORT):
         progress("link", done, len(joins))
-        groups = _link(clusters, variant, groups, joins[: done + JOINS_PER_REPORT], done, scratch)
+        groups = _link(clusters, variant, groups, joins[: done + JOINS_PER_REPORT], done)
     if variant != NORMALISED:
         joins[:, 2] *= unit
     return joins
 
 
 @kernel
-def _link(
-    clusters: Clusters, variant: int, groups: int, joins: np.ndarray, done: int, scratch: np.ndarray
-) -> int:
+def _link(clusters: Clusters, variant: int, groups: int, joins: np.ndarray, done: int) -> int:
     """Fill `joins` from `done` on. Takes and returns the length of `clusters.groups`."""
-    outward, inward, spare = scratch[0], scratch[1], scratch[2]
-    if done == 0:
-        for point in range(len(outward)):
-            _search(clusters, variant, groups, point, done, outward, inward)
+    outward, inward = np.empty(len(clusters.costs)), np.empty(len(clusters.costs))
     while done < len(joins):
         source = _least(clusters.costs)
-        target = np.int64(clusters.labels[clusters.targets[source]])
+        target: Any = np.int64(clusters.labels[clusters.targets[source]])
+        # A symmetric cost can rise when the target grows, so it is then only a lower bound.
         if variant == SYMMETRIC and clusters.formed[target] > clusters.searched[source]:
-            # The target has grown, so the cost is only a lower bound on the older clusters.
+            _inward(clusters, source, inward)
             _search(clusters, variant, groups, source, done, outward, inward)
             continue
         low, high = min(source, target), max(source, target)
         joins[done, 0], joins[done, 1], joins[done, 2] = low, high, clusters.costs[source]
         done += 1
-        _outward(clusters, groups, low, outward)
-        _outward(clusters, groups, high, spare)
-        groups = _merge(clusters, groups, low, high, outward, spare)
+        _merge_rows(clusters, groups, low, high, outward)
+        groups = _enrol(clusters, groups, low, high)
         clusters.formed[low] = done
         _inward(clusters, low, inward)
         _offer(clusters, variant, groups, low, inward)
-        _choose(clusters, variant, low, done, outward, inward)
+        _search(clusters, variant, groups, low, done, outward, inward)
     return groups
 
 
 @kernel
-def _search(
-    clusters: Clusters,
-    variant: int,
-    groups: int,
-    cluster: int,
-    done: int,
-    outward: np.ndarray,
-    inward: np.ndarray,
-) -> None:
-    _outward(clusters, groups, cluster, outward)
-    if variant == SYMMETRIC:
-        _inward(clusters, cluster, inward)
-    _choose(clusters, variant, cluster, done, outward, inward)
+def _find_nearest(clusters: Clusters, variant: int, start: int, stop: int) -> None:
+    """The first search, for some of the points."""
+    outward, inward = np.empty(len(clusters.costs)), np.empty(len(clusters.costs))
+    for point in range(start, stop):
+        if variant == SYMMETRIC:
+            _inward(clusters, point, inward)
+        _search(clusters, variant, 0, point, 0, outward, inward)
 
 
 @kernel
-def _outward(clusters: Clusters, groups: int, cluster: int, outward: np.ndarray) -> None:
-    """Ch from this cluster to each."""
-    matrix, lone = clusters.matrix, clusters.sums[cluster] < 0
-    row = matrix[cluster if lone else clusters.sums[cluster]]
-    weight = clusters.weights[cluster] if lone else 1.0
-    for other in range(len(row)):
-        outward[other] = weight * row[other]
-    if lone:
-        for group in clusters.groups[:groups]:
-            outward[group] = weight * matrix[group, cluster]
+def _merge_rows(clusters: Clusters, groups: int, low: int, high: int, scratch: np.ndarray) -> None:
+    """Leave the union's distances in row `low` and its Ch in row `high`.
 
-
-@kernel
-def _inward(clusters: Clusters, cluster: int, inward: np.ndarray) -> None:
-    """Ch from each cluster to this one."""
-    row, weights, labels = clusters.matrix[cluster], clusters.weights, clusters.labels
-    for point in range(len(row)):
-        inward[point] = 0
-    for point in range(len(row)):
-        inward[labels[point]] += weights[point] * row[point]
-
-
-@kernel
-def _merge(
-    clusters: Clusters, groups: int, low: int, high: int, outward: np.ndarray, more: np.ndarray
-) -> int:
-    """Leaves the union's Ch in `outward`."""
-    kept, freed, labels = clusters.matrix[low], clusters.matrix[high], clusters.labels
-    for point in range(len(kept)):
-        kept[point] = kept[point] if kept[point] < freed[point] else freed[point]
+    Memory is the bottleneck, so one pass reads all the rows together.
+    """
+    matrix, sums, listed = clusters.matrix, clusters.sums, clusters.groups[:groups]
+    kept, freed = matrix[low], matrix[high]
+    low_weight = clusters.weights[low] if sums[low] < 0 else 0.0
+    high_weight = clusters.weights[high] if sums[high] < 0 else 0.0
+    low_sums = clusters.nothing if sums[low] < 0 else matrix[sums[low]]
+    high_sums = clusters.nothing if sums[high] < 0 else matrix[sums[high]]
+    for place in range(groups):
+        scratch[place] = 0
+    for point, weight in ((low, low_weight), (high, high_weight)):
+        if weight:
+            for place in range(groups):
+                scratch[place] += weight * matrix[listed[place], point]
     for other in range(len(kept)):
-        outward[other] += more[other]
-        freed[other] = outward[other]
-    for point in range(len(kept)):
+        a, b = kept[other], freed[other]
+        kept[other] = a if a < b else b
+        freed[other] = low_weight * a + high_weight * b + low_sums[other] + high_sums[other]
+    for place, group in enumerate(listed):
+        freed[group] = scratch[place] + low_sums[group] + high_sums[group]
+
+
+@kernel
+def _enrol(clusters: Clusters, groups: int, low: int, high: int) -> int:
+    labels = clusters.labels
+    for point in range(len(labels)):
         labels[point] = low if labels[point] == high else labels[point]
     if clusters.sums[low] < 0:
         clusters.groups[groups] = low
@@ -171,6 +162,16 @@ def _merge(
     clusters.totals[low] += clusters.totals[high]
     clusters.closed[high] = clusters.costs[high] = np.inf
     return groups
+
+
+@kernel
+def _inward(clusters: Clusters, cluster: int, inward: np.ndarray) -> None:
+    """Ch from each cluster to this one."""
+    row, weights, labels = clusters.matrix[cluster], clusters.weights, clusters.labels
+    for point in range(len(row)):
+        inward[point] = 0
+    for point in range(len(row)):
+        inward[labels[point]] += weights[point] * row[point]
 
 
 @kernel
@@ -190,17 +191,27 @@ def _offer(clusters: Clusters, variant: int, groups: int, union: int, inward: np
 
 
 @kernel
-def _choose(
+def _search(
     clusters: Clusters,
     variant: int,
+    groups: int,
     cluster: int,
     done: int,
     outward: np.ndarray,
     inward: np.ndarray,
 ) -> None:
-    closed = clusters.closed
-    for other in range(len(outward)):
-        outward[other] += closed[other] + inward[other] if variant == SYMMETRIC else closed[other]
+    """Find a cluster's best merge. The symmetric variant needs its `inward` to be ready."""
+    matrix, closed, lone = clusters.matrix, clusters.closed, clusters.sums[cluster] < 0
+    row = matrix[cluster if lone else clusters.sums[cluster]]
+    weight = clusters.weights[cluster] if lone else 1.0
+    for other in range(len(row)):
+        outward[other] = weight * row[other] + closed[other]
+    if lone:
+        for group in clusters.groups[:groups]:
+            outward[group] = weight * matrix[group, cluster]
+    if variant == SYMMETRIC:
+        for other in range(len(row)):
+            outward[other] += inward[other]
     outward[cluster] = np.inf
     target = _least(outward)
     divisor = clusters.totals[cluster] if variant == NORMALISED else 1.0

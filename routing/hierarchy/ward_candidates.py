@@ -12,8 +12,8 @@ from routing.hierarchy.compiled import kernel, summing_kernel
 from routing.hierarchy.tiles import blocks, for_each_tile, upper_tiles
 from routing.products import has_gpu, product
 
-# A tile's float32 products about fill a core's second-level cache.
-CPU_TILE = 512
+# Small enough that a tile stays in cache, large enough that BLAS spends little on packing.
+CPU_TILE = 640
 GPU_TILE = 4096
 FLOAT32_ROUNDING = 2.0**-24
 # Covers what underflows in float32, beside coordinates that are at most 2.

@@ -211,7 +211,7 @@ def _union_bound(a: float, b: float, c: float, to_a: float, to_b: float, between
 
 @kernel
 def _merge(forest: Forest, low: int, high: int) -> float:
-    """Returns the height, which rounding is not allowed to put at or below a child's."""
+    """Returns the height, which rounding is not allowed to put below a child's."""
     centroids, sizes, heights = forest.centroids, forest.sizes, forest.heights
     height = np.sqrt(2 * _cost(centroids, sizes, low, high))
     heights[low] = max(height, max(heights[low], heights[high]))

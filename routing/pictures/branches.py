@@ -32,7 +32,8 @@ class Branches:
 
         Nodes in `closed` stay whole.
         """
-        waiting, tips = [-top], []
+        waiting = [-top]
+        tips: list[int] = []
         while waiting and len(waiting) + len(tips) < count:
             node = -heappop(waiting)
             if node <= len(self.children) or node in closed:

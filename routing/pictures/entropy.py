@@ -1,5 +1,7 @@
 """The entropy of each level of a dendrogram, between its bounds."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
@@ -9,7 +11,7 @@ from routing.pictures.canvas import INK, MUTED, PALETTE, WASH
 
 # More points than a panel has pixels would only make the file larger.
 CURVE_POINTS = 400
-CUT_STYLE = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
+CUT_STYLE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
 
 def draw_entropy(axes: Axes, curve: BalanceCurve, cut: int) -> None:

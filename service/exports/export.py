@@ -1,5 +1,6 @@
 """Exporting one version of a tree."""
 
+import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -66,6 +67,11 @@ def _check(database: Database, kind: str, output: Path | None, with_text: bool) 
         raise InvalidInput(f"Only these formats can hold text: {', '.join(WITH_TEXT)}.")
     if output is None and kind in ("linkage", "png"):
         raise InvalidInput(f"The {kind} format needs a file. Name it with --output.")
+    # CSV cannot escape the control characters that ids and texts may hold.
+    if output is None and kind == "csv" and sys.stdout.isatty():
+        raise InvalidInput(
+            "CSV is not printed to a terminal. Pipe it, or name a file with --output."
+        )
     own_file = database.engine.url.database if database.is_sqlite else None
     if output and own_file and output.resolve() == Path(own_file).resolve():
         raise InvalidInput(f"{output} is the database. Export to another file.")

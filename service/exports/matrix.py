@@ -26,7 +26,7 @@ def write_linkage(
         "rows": dendrogram.units[order].tolist(),
         "topics": {topic.id: node for topic, node in nodes if node >= 0},
     }
-    key_path = path.with_suffix(".ids.json")
+    key_path = path.parent / f"{path.stem}.ids.json"
     with written(path) as matrix, written(key_path) as stream, as_text(stream) as text:
         np.save(matrix, dendrogram.merges, allow_pickle=False)
         json.dump(key, text)
