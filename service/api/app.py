@@ -15,14 +15,11 @@ from service.api.bodies import BodyBudget
 from service.api.observing import Observer
 from service.api.problems import answer_failures
 from service.api.runtime import running
-from service.settings import read_settings
+from service.settings import Settings
 from service.web.page import mount_explorer
 
 
-def create_app() -> ASGIApp:
-    """Called in each server process."""
-    settings = read_settings()
-
+def create_app(settings: Settings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with running(settings) as app.state.runtime:

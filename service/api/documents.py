@@ -12,8 +12,9 @@ from service.api.bodies import JsonRoute, check_count
 from service.api.fields import Body, DocumentId, TreeName, examples
 from service.api.paging import Page, Paging
 from service.api.runtime import Running, Store
+from service.corpus.rows import content_id
 from service.trees import documents, erasure
-from service.trees.incoming import Batch, content_id
+from service.trees.incoming import Batch, storable
 
 PathId = Annotated[str, Path(description="Any string, slashes included.", examples=["2026/t-1"])]
 
@@ -21,22 +22,26 @@ PathId = Annotated[str, Path(description="Any string, slashes included.", exampl
 class NewDocument(BaseModel):
     """A text, a vector or both. Other fields are ignored."""
 
-    id: DocumentId | None = Field(None, description="Made from the content, if left out.")
+    id: DocumentId | None = Field(None, description="Made from the text, if left out.")
     text: str | None = None
     vector: list[StrictFloat] | None = Field(None, min_length=1, fail_fast=True)
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
-        if self.vector is None and not (self.text and self.text.strip()):
-            raise ValueError("Give a text or a vector")
+        if not (self.text and self.text.strip()) and (self.vector is None or self.id is None):
+            raise ValueError("Give a text, or an id and a vector")
         return self
+
+    def stored_id(self) -> str:
+        if self.id is None:
+            return content_id(storable([self.text or ""])[0].decode())
+        return str(self.id)
 
 
 class NewDocuments(Body):
     model_config = examples({"documents": [{"id": "2026/t-1", "text": "Where is my card?"}]})
 
     documents: list[NewDocument] = Field(fail_fast=True)
-    overwrite: bool = Field(False, description="Go on even if most known ids get another text.")
 
 
 class DocumentIds(Body):
@@ -53,7 +58,7 @@ def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> docum
     """Add or update documents by id, all or none, without building. Creates the tree if new."""
     check_count(body.documents, runtime.settings.max_batch_documents)
     batches = _batches(body.documents)
-    return documents.add_documents(runtime.database, tree, batches, overwrite=body.overwrite)
+    return documents.add_documents(runtime.database, tree, batches, overwrite=True)
 
 
 @endpoints.get("/documents")
@@ -97,15 +102,11 @@ def _batches(new: list[NewDocument]) -> list[Batch]:
     by_width: dict[int, list[NewDocument]] = defaultdict(list)
     for document in new:
         by_width[len(document.vector or ())].append(document)
-    batches = []
-    for width, group in by_width.items():
-        texts = [document.text or "" for document in group]
-        vectors = np.array([document.vector for document in group]) if width else None
-        ids = [
-            content_id(texts[row], None if vectors is None else vectors[row])
-            if document.id is None
-            else str(document.id)
-            for row, document in enumerate(group)
-        ]
-        batches.append(Batch(ids, texts, vectors))
-    return batches
+    return [
+        Batch(
+            [document.stored_id() for document in group],
+            [document.text or "" for document in group],
+            np.array([document.vector for document in group]) if width else None,
+        )
+        for width, group in by_width.items()
+    ]

@@ -15,13 +15,14 @@ from pydantic import (
 )
 from starlette.convertors import PathConvertor, register_url_convertor
 
-# PostgreSQL's `integer`.
-LARGEST_INTEGER = 2**31 - 1
+from service.corpus.limits import MAX_ID_CHARACTERS
+from service.store.catalog import LARGEST_NUMBER
+
 _MOST_FIELDS = 64
 
 # pydantic refuses a lone surrogate in any string that has a constraint.
-Label = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
-Count = Annotated[int, Field(ge=1, le=LARGEST_INTEGER)]
+Label = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS, pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
 
 
 def _one_complaint(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -29,7 +30,8 @@ def _one_complaint(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         return validate(value)
     except ValidationError:
         raise ValueError(
-            "An id is a whole number, or 1 to 512 characters with no NUL or lone surrogate"
+            f"An id is a whole number, or 1 to {MAX_ID_CHARACTERS} characters "
+            "with no NUL or lone surrogate"
         ) from None
 
 
@@ -39,9 +41,9 @@ DocumentId = Annotated[
 
 TreeName = Annotated[str, Path(description="The tree's name.", examples=["default"])]
 TopicId = Annotated[str, Path(description="A topic id, live or retired.", examples=["k7qm2x"])]
-VersionNumber = Annotated[int, Path(ge=1, le=LARGEST_INTEGER, examples=[1])]
+VersionNumber = Annotated[int, Path(ge=1, le=LARGEST_NUMBER, examples=[1])]
 AtVersion = Annotated[
-    int | None, Query(ge=1, le=LARGEST_INTEGER, description="The active version, if left out.")
+    int | None, Query(ge=1, le=LARGEST_NUMBER, description="The active version, if left out.")
 ]
 
 

@@ -14,8 +14,7 @@ from service.logs import request_id
 _SOUND_REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 _METHODS = frozenset(method.value for method in HTTPMethod)
 _PROBES = ("/healthz", "/readyz", "/metrics")
-_NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-_NO_CACHING = (b"cache-control", b"no-store")
+_API_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 
 logger = logging.getLogger("service.api.requests")
 
@@ -33,9 +32,9 @@ class Observer:
         started = time.perf_counter()
         own_id = _request_id(scope)
         request_id.set(own_id.decode())
-        added = [(b"x-request-id", own_id), _NO_SNIFFING]
+        added = [(b"x-request-id", own_id)]
         if scope["path"].startswith("/v1/"):
-            added.append(_NO_CACHING)
+            added += _API_HEADERS
         status = 500
 
         async def send_marked(message: Message) -> None:

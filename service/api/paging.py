@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
 
-from service.api.fields import LARGEST_INTEGER
+from service.store.catalog import LARGEST_NUMBER
 
 Item = TypeVar("Item")
 
@@ -20,7 +20,7 @@ class Page(BaseModel, Generic[Item]):
 @dataclass(frozen=True)
 class _Paging:
     limit: Annotated[int, Query(ge=1, le=1000, description="The most items to give.")] = 100
-    offset: Annotated[int, Query(ge=0, le=LARGEST_INTEGER, description="Items to skip.")] = 0
+    offset: Annotated[int, Query(ge=0, le=LARGEST_NUMBER, description="Items to skip.")] = 0
 
     def of(self, listing: Callable[..., list[Item]], *arguments: Any) -> Page[Item]:
         items = listing(*arguments, limit=self.limit + 1, offset=self.offset)

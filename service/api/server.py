@@ -5,18 +5,21 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
 import uvicorn
+from starlette.types import ASGIApp
+from threadpoolctl import threadpool_limits
 
 from routing.errors import InvalidInput, Unavailable
+from routing.text.processors import THREADS, usable_cores
 from service.api.access import is_loopback
+from service.api.app import create_app
 from service.api.metrics import SHARED_FOLDER
 from service.jobs.worker import Worker
 from service.logs import log_config, start_logging
-from service.settings import Settings
+from service.settings import Settings, read_settings
 from service.store.database import Database
 
 # Under the 30 seconds that Kubernetes gives a process to end.
@@ -25,6 +28,8 @@ DRAIN_SECONDS = 25
 _KEEP_ALIVE_SECONDS = 75
 # Importing PyTorch on a first start can hold a process's interpreter for many seconds.
 _HUNG_AFTER_SECONDS = 120
+# How the number of server processes reaches each of them, under uvicorn's name for it.
+_WORKERS = "WEB_CONCURRENCY"
 
 logger = logging.getLogger(__name__)
 
@@ -45,14 +50,16 @@ def run_server(settings: Settings, host: str, port: int, workers: int, builds: b
         database.check()
         # uvicorn raises the signal again once it has drained, which would skip the clean-up here.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        os.environ[_WORKERS] = str(workers)
+        if workers > 1:
+            folder = TemporaryDirectory(prefix="topictree-metrics-")
+            os.environ[SHARED_FOLDER] = running.enter_context(folder)
         if builds:
             running.enter_context(Worker(database, settings))
-        if workers > 1:
-            running.enter_context(_shared_metrics())
         authority = f"[{host}]" if family == socket.AF_INET6 else host
         logger.info("The explorer is at http://%s:%d/ and the API at /docs.", authority, port)
         uvicorn.run(
-            "service.api.app:create_app",
+            f"{__name__}:start_process",
             factory=True,
             host=host,
             port=port,
@@ -69,6 +76,15 @@ def run_server(settings: Settings, host: str, port: int, workers: int, builds: b
         )
 
 
+def start_process() -> ASGIApp:
+    """uvicorn calls this in each server process."""
+    if (workers := int(os.environ[_WORKERS])) > 1:
+        os.environ[THREADS] = str(max(1, usable_cores() // workers))
+    # Routing's products are small, and idle BLAS threads spin on cores that the model needs.
+    threadpool_limits(1, "blas")
+    return create_app(read_settings())
+
+
 def _claimable_port(host: str, port: int, family: socket.AddressFamily) -> int:
     """Fail with a sentence before anything starts. Port 0 gives a free one."""
     try:
@@ -77,13 +93,3 @@ def _claimable_port(host: str, port: int, family: socket.AddressFamily) -> int:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise Unavailable(f"Cannot listen on {host}, port {port}: {cause}.") from None
-
-
-@contextmanager
-def _shared_metrics() -> Iterator[None]:
-    with TemporaryDirectory(prefix="topictree-metrics-") as folder:
-        os.environ[SHARED_FOLDER] = folder
-        try:
-            yield
-        finally:
-            del os.environ[SHARED_FOLDER]

@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from service.api.bodies import JsonRoute
-from service.api.fields import LARGEST_INTEGER, Body, TreeName, VersionNumber, examples
+from service.api.fields import Body, TreeName, VersionNumber, examples
 from service.api.paging import Page, Paging
 from service.api.runtime import Running, Store
-from service.trees import versions
+from service.store.catalog import LARGEST_NUMBER
+from service.trees import activation, versions
 from service.trees.versions import VersionInfo
 
 
@@ -44,7 +45,7 @@ def keep_version(
 @endpoints.post("/versions/{version}/activate")
 def activate_version(runtime: Running, tree: TreeName, version: VersionNumber) -> VersionInfo:
     """Approve a held version, or roll back. The reply is the version that is now active."""
-    active = versions.activate_version(runtime.database, tree, version)
+    active = activation.activate_version(runtime.database, tree, version)
     runtime.follow(tree)
     return active
 
@@ -53,8 +54,8 @@ def activate_version(runtime: Running, tree: TreeName, version: VersionNumber) -
 def diff_versions(
     database: Store,
     tree: TreeName,
-    before: Annotated[int, Query(alias="from", ge=1, le=LARGEST_INTEGER, examples=[1])],
-    after: Annotated[int, Query(alias="to", ge=1, le=LARGEST_INTEGER, examples=[2])],
-) -> versions.Change:
+    before: Annotated[int, Query(alias="from", ge=1, le=LARGEST_NUMBER, examples=[1])],
+    after: Annotated[int, Query(alias="to", ge=1, le=LARGEST_NUMBER, examples=[2])],
+) -> versions.VersionDiff:
     """The topics added, removed, renamed, moved and resized between two versions."""
     return versions.diff_versions(database, tree, before, after)
