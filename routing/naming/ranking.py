@@ -26,7 +26,7 @@ FRAGMENT_SHARE = 0.6
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """`share` is the part of the topic's documents that hold the term."""
+    """`share` is the part of the topic that holds the term, less if some leaves lack it."""
 
     term: int
     text: str
@@ -87,7 +87,7 @@ class Ranking:
             # Equal to the share for a leaf. Above, a term held in one of k leaves keeps 1/k of it.
             spread = (roots.data[entries] / totals[row]) ** 2
             scores = spread * np.log((shares + 2 * BACKGROUND) / (outside + BACKGROUND))
-            ranked[topic.id] = self._best(topic, terms, scores, shares, limit)
+            ranked[topic.id] = self._best(topic, terms, scores, spread, limit)
         return ranked
 
     def leaf_shares(self, topic: Topic, candidates: list[Candidate]) -> np.ndarray:

@@ -23,8 +23,9 @@ MOST_MEANINGFUL = 3
 # would get no names that way, and makes do with one fewer.
 LEAST_DOCUMENTS = 3
 TINY_CORPUS = 40
-# A particle that follows a word this often is part of it: "top up", but not "payment in".
-BOUND_SHARE = 0.35
+# A particle is part of a word if this share of the word's uses end a phrase with it: "top up" and
+# "log in", but not "calories in".
+BOUND_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,20 @@ class Terms:
 def find_terms(texts: list[str]) -> Terms:
     vocabulary, stream = read_words(texts)
     least = LEAST_DOCUMENTS - (len(texts) < TINY_CORPUS)
-    # A phrase is no commoner than its rarest word, so most of a long tail need not be counted.
     lemmas = vocabulary.lemmas[stream.words]
-    roles = np.where(np.bincount(lemmas)[lemmas] < least, Role.STOP, vocabulary.roles[stream.words])
+    roles = vocabulary.roles[stream.words]
+    bound = _bound_particles(roles, lemmas)
+    # A phrase is no commoner than its rarest word, so the long tail need not be counted.
+    roles[np.bincount(lemmas)[lemmas] < least] = Role.STOP
     found = [
-        _count(vocabulary, stream, places, least, len(texts)) for places in _phrases(roles, lemmas)
+        _count(vocabulary, stream, places, least, len(texts)) for places in _phrases(roles, bound)
     ]
     held = sparse.hstack([held for held, _ in found], format="csr")
     return Terms(held, np.concatenate([words for _, words in found]), vocabulary)
 
 
-def _phrases(roles: np.ndarray, lemmas: np.ndarray) -> Iterator[np.ndarray]:
+def _phrases(roles: np.ndarray, bound: np.ndarray) -> Iterator[np.ndarray]:
     """For each length, the (phrases, length) places of words that may stand where they do."""
-    bound = _bound_particles(roles, lemmas)
     closes = ((roles >= Role.VAGUE) & ~np.roll(bound, -1)) | bound
     places = np.flatnonzero(roles >= Role.NEGATION)[:, None]
     for _ in range(LONGEST_PHRASE):
@@ -67,10 +69,9 @@ def _phrases(roles: np.ndarray, lemmas: np.ndarray) -> Iterator[np.ndarray]:
 def _bound_particles(roles: np.ndarray, lemmas: np.ndarray) -> np.ndarray:
     places = np.flatnonzero((roles == Role.PARTICLE) & (np.roll(roles, 1) == Role.SUBJECT))
     pairs = _row_numbers(lemmas[np.column_stack([places - 1, places])])
+    endings = np.bincount(pairs, weights=roles[places + 1] < Role.VAGUE)[pairs]
     bound = np.zeros(len(roles), dtype=bool)
-    bound[places] = (
-        np.bincount(pairs)[pairs] >= BOUND_SHARE * np.bincount(lemmas)[lemmas[places - 1]]
-    )
+    bound[places] = endings >= BOUND_SHARE * np.bincount(lemmas)[lemmas[places - 1]]
     return bound
 
 

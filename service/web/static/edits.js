@@ -11,6 +11,7 @@ export function editButtons(session, topic) {
   const button = (label, open, possible = true) =>
     possible && h("button", { type: "button", onclick: () => open(session, topic) }, label);
   const unlocked = !topic.locked;
+  const free = isFree(topic);
   const lock = { action: "lock", topic: topic.id, locked: unlocked };
   return form(
     () => publish(session, lock, unlocked ? "Locked" : "Unlocked"),
@@ -18,9 +19,9 @@ export function editButtons(session, topic) {
       "div.edits",
       { role: "group", "aria-label": "Edit this topic" },
       button("Rename", rename),
-      button("Merge", merge, unlocked && mergeTargets(session, topic).length > 0),
-      button("Move", move, unlocked && moveTargets(session, topic).length > 0),
-      button("Split", split, unlocked && topic.children.length === 0 && topic.size > 1),
+      button("Merge", merge, free && mergeTargets(session, topic).length > 0),
+      button("Move", move, free && moveTargets(session, topic).length > 0),
+      button("Split", split, free && topic.children.length === 0 && topic.size > 1),
       h(
         "button",
         { title: "Rebuilds leave a locked topic as it is" },
@@ -28,6 +29,11 @@ export function editButtons(session, topic) {
       ),
     ),
   );
+}
+
+/** A lock also holds all that is under it. */
+function isFree(topic) {
+  return !pathTo(topic).some((step) => step.locked);
 }
 
 /** The base version makes the server refuse an edit to a tree that has changed meanwhile. */
@@ -59,13 +65,15 @@ function mergeTargets(session, topic) {
   const isLeaf = (candidate) => candidate.children.length === 0;
   const path = pathTo(topic);
   return others(session, topic).filter(
-    (other) => !other.locked && isLeaf(other) === isLeaf(topic) && !path.includes(other),
+    (other) => isFree(other) && isLeaf(other) === isLeaf(topic) && !path.includes(other),
   );
 }
 
 function moveTargets(session, topic) {
   const parents = [session.outline.root, ...others(session, topic)];
-  return parents.filter((other) => other.children.length > 0 && other !== topic.above);
+  return parents.filter(
+    (other) => other.children.length > 0 && other !== topic.above && isFree(other),
+  );
 }
 
 function topicChoice(name, topics) {

@@ -9,9 +9,11 @@ const MOST_COLUMNS = 4;
 // A few topics would look like slabs if they filled a tall window.
 const TALLEST_LEAF = 120;
 const PAGE = 100;
+const MOST_KEYWORD_LINES = 3;
+const NAMED_IN_TIP = 12;
 // For judging how much text a cell can hold; they follow browse.css.
 const LINE = 18;
-const CHARACTER = 6.9;
+const MARGINS = 50;
 
 /** The zoomable picture of the tree. Every cell is a link, and the arrow keys move among them. */
 export class Icicle {
@@ -19,6 +21,7 @@ export class Icicle {
   #scene = null;
   #cells = [];
   #limit = PAGE;
+  #ruler = h("canvas").getContext("2d");
 
   constructor() {
     // A frame later, since drawing may bring a scroll bar and so change the size once more.
@@ -63,16 +66,25 @@ export class Icicle {
     const before = new Map(this.#cells.map((cell) => [cell.topic?.id, cell]));
     const held = this.#cells.find((cell) => cell.element === document.activeElement);
 
-    this.#cells = layOut(focus, { height, columns, kept: path, limit: this.#limit });
+    this.#ruler.font = `600 13px ${getComputedStyle(this.element).fontFamily}`;
+    const widthOf = (topic) => this.#widthOf(topic);
+    const { width } = room;
+    this.#cells = layOut(focus, {
+      width,
+      height,
+      columns,
+      kept: path,
+      limit: this.#limit,
+      widthOf,
+    });
     for (const cell of this.#cells) {
-      cell.width = (room.width * cell.span) / columns;
       cell.box = {
-        left: `${(100 * cell.column) / columns}%`,
-        width: `${(100 * cell.span) / columns}%`,
+        left: `${(100 * cell.left) / width}%`,
+        width: `${(100 * cell.width) / width}%`,
         top: `${cell.top}px`,
         height: `${cell.height}px`,
       };
-      cell.element = cell.topic ? this.#topicCell(cell) : this.#bundleCell(cell);
+      cell.element = cell.topic ? this.#topicCell(cell) : this.#countCell(cell);
     }
     const bottom = Math.max(...this.#cells.map((cell) => cell.top + cell.height));
     const elements = this.#cells.map((cell) => cell.element);
@@ -89,6 +101,16 @@ export class Icicle {
     if (zoomed && !matchMedia("(prefers-reduced-motion: reduce)").matches) this.#glide(before);
   }
 
+  #widthOf({ name, size }) {
+    return this.#ruler.measureText(name + number(size)).width + MARGINS;
+  }
+
+  /** A name that wraps loses room at the end of each line, so it is allowed one more. */
+  #linesOf(topic, width) {
+    const needed = this.#widthOf(topic) / width;
+    return needed <= 1.001 ? 1 : Math.ceil(needed) + 1;
+  }
+
   #glide(before) {
     for (const cell of this.#cells) {
       const from = cell.topic && before.get(cell.topic.id)?.box;
@@ -97,11 +119,12 @@ export class Icicle {
     }
   }
 
-  #topicCell({ topic, box, height, column, opens }) {
+  #topicCell({ topic, box, width, height, column, opens }) {
     const { selected, lit, path } = this.#scene;
     const confidence = lit?.get(topic);
     const lines = Math.floor((height - 8) / LINE);
-    const nameLines = Math.min(Math.max(lines, 1), lines > 3 ? 3 : 2);
+    const nameLines = Math.min(Math.max(lines, 1), this.#linesOf(topic, width));
+    const spare = Math.min(lines - nameLines, MOST_KEYWORD_LINES);
     const element = h(
       "a.cell",
       {
@@ -119,7 +142,7 @@ export class Icicle {
           : h("span.confidence", percent(confidence)),
         topic.children.length > 0 && !opens && h("span.deeper", { "aria-hidden": "true" }, "›"),
       ),
-      lines > 2 && keywordLines(topic, Math.min(lines - 2, 3)),
+      spare > 0 && keywordLines(topic, spare),
     );
     if (lit) {
       const part = confidence === undefined ? "dimmed" : path.has(topic) ? "lit" : "rival";
@@ -128,27 +151,29 @@ export class Icicle {
     return element;
   }
 
-  #bundleCell({ bundle, above, box, width, height, column }) {
+  /** Stands for the topics that have no cell. It leads to where they have. */
+  #countCell({ hidden, above, box, column }) {
     const style = { ...box, "--hue": above.hue, "--level": column };
-    const lines = Math.max(Math.floor((height - 8) / LINE), 1);
-    const label = h(
-      "span.names",
-      { style: { "--lines": lines } },
-      sampleNames(bundle, width, lines),
-    );
     if (column === 0) {
-      const more = () => {
+      const onclick = () => {
         const next = this.#limit;
         this.#limit += PAGE;
         this.#paint(false);
         this.#cells.filter((cell) => cell.column === 0)[next].element.focus();
       };
-      const text = h("span.names", `Show more of ${counted(bundle.length, "smaller topic")}`);
-      return h("button.cell.bundle", { tabindex: -1, style, onclick: more }, text);
+      const label = `Show more of ${counted(hidden.length, "smaller topic")}`;
+      return h("button.cell.count", { tabindex: -1, style, onclick }, label);
     }
-    const title = `${counted(bundle.length, "topic")} in ${above.name}`;
-    const attributes = { href: topicAddress(above.id), tabindex: -1, title, style };
-    return h(this.#scene.lit ? "a.cell.bundle.dimmed" : "a.cell.bundle", attributes, label);
+    const title = hidden
+      .slice(0, NAMED_IN_TIP)
+      .map(({ name }) => name)
+      .join("\n");
+    const isAll = hidden.length === above.children.length;
+    return h(
+      this.#scene.lit ? "a.cell.count.dimmed" : "a.cell.count",
+      { href: topicAddress(above.id), tabindex: -1, title, style },
+      isAll ? counted(hidden.length, "topic") : `${number(hidden.length)} more`,
+    );
   }
 
   #key(event) {
@@ -187,20 +212,4 @@ function keywordLines(topic, lines) {
   const further = topic.keywords.filter((keyword) => !topic.name.includes(keyword));
   const attributes = { dir: "auto", "aria-hidden": "true", style: { "--lines": lines } };
   return h("span.hint", attributes, further.slice(0, 5).join(" · "));
-}
-
-/** As many whole names as fit, and a count of the rest. */
-function sampleNames(topics, width, lines) {
-  // Some room is lost at the end of each line, and the count takes some.
-  let room = lines * ((width - 24) / CHARACTER - 4) - 8;
-  const names = [];
-  for (const { name } of topics) {
-    // Characters from here up, as in Chinese or Japanese, are twice as wide.
-    room -= name.length + (name.match(/[\u2e80-\uffff]/g)?.length ?? 0) + 2;
-    if (room < 0) break;
-    names.push(h("bdi", name), " · ");
-  }
-  const rest = topics.length - names.length / 2;
-  if (rest === 0) return names.slice(0, -1);
-  return [names, h("b", names.length ? `${number(rest)}\u00a0more` : counted(rest, "topic"))];
 }

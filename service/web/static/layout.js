@@ -1,68 +1,125 @@
-// Where the icicle's cells go. Levels run left to right, and a cell's height is its share of the
-// documents. No cell is too low for its name: topics that would be are bundled into one cell, so
-// the number of cells depends on the screen and not on the size of the tree.
+// Where the icicle's cells go. Levels run left to right, and a topic's height is its share of the
+// documents. No cell is too small for its name: children that cannot be stacked are set side by
+// side, and those that still do not fit are counted in one last cell. So the number of cells
+// depends on the screen, and not on the size of the tree.
 
-export const ROW = 26;
-// The first column is never bundled. It grows downwards instead, and the page scrolls.
+const ROW = 26;
+// The first column is always stacked. It grows downwards instead, and scrolls.
 const FIRST_COLUMN_ROW = 34;
+const COUNT_WIDTH = 84;
 
 /**
- * Cells in reading order, each {topic} or {bundle, above}, with `column`, `span`, `top` and
- * `height`. Topics in the set `kept` get a cell of their own; `limit` bounds the first column.
+ * Cells in reading order, each {topic} or {hidden, above}, with its `column` and its box in pixels.
+ * Topics in the set `kept` always get a cell, `limit` bounds the first column, and `widthOf` gives
+ * the width that a topic's label needs.
  */
-export function layOut(focus, { height, columns, kept, limit }) {
-  const least = (topic, column) => {
-    const child =
-      column + 1 < columns && kept.has(topic) && topic.children.find((c) => kept.has(c));
-    return child ? least(child, column + 1) + (topic.children.length > 1 ? ROW : 0) : ROW;
-  };
+export function layOut(focus, { width, height, columns, kept, limit, widthOf }) {
   const cells = [];
-  const stack = (above, shown, column, top, room, floor) => {
-    const own = new Set(shown);
-    const bundle = above.children.filter((topic) => !own.has(topic));
-    const parts = shown.map((topic) => ({
-      cell: { topic },
-      size: topic.size,
-      least: Math.max(floor, least(topic, column)),
-    }));
-    if (bundle.length) {
-      const cell = bundle.length > 1 ? { bundle, above } : { topic: bundle[0] };
-      parts.push({ cell, size: total(bundle, "size"), least: floor });
-    }
-    share(parts, room);
-    for (const { cell, height } of parts) {
-      const opens = cell.topic?.children.length > 0 && column + 1 < columns;
-      cells.push({ ...cell, column, span: opens ? 1 : columns - column, top, height, opens });
-      if (opens) stack(cell.topic, legible(cell.topic, height, kept), column + 1, top, height, ROW);
+  const leftOf = (column) => (width * column) / columns;
+  const keptChild = (topic) => topic.children.find((child) => kept.has(child));
+  const canOpen = (topic, column) => topic?.children.length > 0 && column + 1 < columns;
+
+  /** The height that a topic needs for the kept path to show, with a row for the others. */
+  function least(topic, column) {
+    const child = kept.has(topic) && canOpen(topic, column) && keptChild(topic);
+    return child ? least(child, column + 1) + ROW : ROW;
+  }
+
+  function stack(items, column, top, room, floor) {
+    const leasts = items.map(({ topic }) => Math.max(floor, topic ? least(topic, column) : 0));
+    shared(room, items.map(sizeOf), leasts).forEach((height, place) => {
+      const item = items[place];
+      const left = leftOf(column);
+      if (item.tiles) {
+        tile(item.above, item.tiles, column, top, height);
+      } else {
+        const opens = canOpen(item.topic, column);
+        const right = opens ? leftOf(column + 1) : width;
+        cells.push({ ...item, column, opens, left, top, width: right - left, height });
+        if (opens) open(item.topic, column + 1, top, height);
+      }
       top += height;
-    }
-  };
-  const first = focus.children.filter((topic, place) => place < limit || kept.has(topic));
-  stack(focus, first, 0, 0, height, FIRST_COLUMN_ROW);
+    });
+  }
+
+  function open(above, column, top, room) {
+    const needed = sum(above.children.map((child) => least(child, column)));
+    const child = keptChild(above);
+    const others = { above, tiles: above.children.filter((other) => other !== child) };
+    const all = () => above.children.map((topic) => ({ topic }));
+    const items = needed <= room + 1e-6 ? all() : child ? [{ topic: child }, others] : [others];
+    stack(items, column, top, room, ROW);
+  }
+
+  function tile(above, topics, column, top, room) {
+    const span = width - leftOf(column);
+    const need = ({ topic }) => (topic ? Math.min(widthOf(topic), span) : COUNT_WIDTH);
+    const rows = inRows(above, topics, Math.floor(room / ROW + 1e-6), span, need);
+    const sizes = rows.map((row) => row.map(sizeOf));
+    shared(room, sizes.map(sum), Array(rows.length).fill(ROW)).forEach((height, place) => {
+      let left = leftOf(column);
+      shared(span, sizes[place], rows[place].map(need)).forEach((width, at) => {
+        cells.push({ ...rows[place][at], column, left, top, width, height });
+        left += width;
+      });
+      top += height;
+    });
+  }
+
+  const isShown = (topic, place) => place < limit || kept.has(topic);
+  const hidden = focus.children.filter((topic, place) => !isShown(topic, place));
+  const first = focus.children.filter(isShown).map((topic) => ({ topic }));
+  stack(
+    hidden.length ? [...first, { hidden, above: focus }] : first,
+    0,
+    0,
+    height,
+    FIRST_COLUMN_ROW,
+  );
   return cells;
 }
 
-/** The children that get a cell of their own within this height. */
-function legible(topic, height, kept) {
-  const rows = Math.floor(height / ROW + 1e-6);
-  if (topic.children.length <= rows) return topic.children;
-  let spare = rows - 1 - (kept.has(topic) ? 1 : 0);
-  return topic.children.filter(
-    (child) => kept.has(child) || (child.size * height >= ROW * topic.size && spare-- > 0),
-  );
-}
-
-/** Give each part a `height` in proportion to its size, but no less than its `least`. */
-function share(parts, room) {
-  let size = total(parts, "size");
-  for (const part of parts.toSorted((a, b) => a.size / a.least - b.size / b.least)) {
-    part.height = Math.max(part.least, size > 0 ? (room * part.size) / size : 0);
-    room -= part.height;
-    size -= part.size;
+/** Topics spread over at most `count` rows, as evenly as their labels allow. */
+function inRows(above, topics, count, span, need) {
+  const filled = (most) => {
+    const rows = [];
+    let next = 0;
+    while (rows.length < count && next < topics.length) {
+      const end = Math.min(topics.length, next + most(topics.length - next, count - rows.length));
+      const row = [{ topic: topics[next++] }];
+      while (next < end && sum([...row, { topic: topics[next] }].map(need)) <= span) {
+        row.push({ topic: topics[next++] });
+      }
+      rows.push(row);
+    }
+    return { rows, rest: topics.slice(next) };
+  };
+  const even = filled((left, rows) => Math.ceil(left / rows));
+  const { rows, rest } = even.rest.length ? filled((left) => left) : even;
+  if (rest.length) {
+    const last = rows.at(-1);
+    while (last.length && sum(last.map(need)) + COUNT_WIDTH > span) rest.unshift(last.pop().topic);
+    last.push(rest.length > 1 || last.length ? { hidden: rest, above } : { topic: rest[0] });
   }
-  if (room > 0) for (const part of parts) part.height += room / parts.length;
+  return rows;
 }
 
-function total(items, field) {
-  return items.reduce((sum, item) => sum + item[field], 0);
+/** Lengths in proportion to `sizes` that fill `room`, but none below its least. */
+function shared(room, sizes, leasts) {
+  const lengths = [];
+  let size = sum(sizes);
+  for (const at of [...sizes.keys()].sort((a, b) => sizes[a] / leasts[a] - sizes[b] / leasts[b])) {
+    lengths[at] = Math.max(leasts[at], size > 0 ? (room * sizes[at]) / size : 0);
+    room -= lengths[at];
+    size -= sizes[at];
+  }
+  return lengths.map((length) => length + Math.max(room, 0) / lengths.length);
+}
+
+function sizeOf({ topic, hidden, tiles }) {
+  return topic?.size ?? sum((hidden ?? tiles).map(({ size }) => size));
+}
+
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
 }
