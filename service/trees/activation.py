@@ -7,10 +7,8 @@ from sqlalchemy import Connection, Row
 
 from routing.executor import IN_PROCESS
 from routing.progress import Progress, silent
-from routing.retraining.anchors import approve
 from routing.retraining.edits import Edit
 from routing.retraining.lineage import Revision
-from routing.retraining.replaying import replay_edits
 from service.store.catalog import require_tree, update_tree
 from service.store.database import Database
 from service.store.history import ancestry, changes_along, read_edits, read_lineage
@@ -58,6 +56,9 @@ def _switch(connection: Connection, version: Row[Any]) -> None:
         return
     switch_to(connection, tree, number)
     if number == row.held_version:
+        # Retraining's modules bring in the builder, which a rollback should not wait for.
+        from routing.retraining.anchors import approve
+
         write_taxonomy(connection, tree, number, approve(read_taxonomy(connection, tree, number)))
         release_hold(connection, tree)
     else:
@@ -77,6 +78,9 @@ def _missed_edits(connection: Connection, version: Row[Any]) -> list[Edit]:
 def _activate_with_edits(
     database: Database, tree: str, number: int, progress: Progress
 ) -> VersionInfo:
+    from routing.retraining.anchors import approve
+    from routing.retraining.replaying import replay_edits
+
     with database.read() as connection:
         held = Base.read(connection, require_version(connection, tree, number))
         active = Base.read(connection, require_version(connection, tree))

@@ -10,7 +10,6 @@ from sqlalchemy import Connection, insert, select
 from routing.errors import Conflict, NotFound
 from routing.executor import IN_PROCESS
 from routing.progress import Progress, silent
-from routing.retraining.editing import apply_edit
 from routing.retraining.edits import Edit, Lock, Merge, Move, Pin, Rename, Split, edit_to_json
 from routing.retraining.lineage import Revision
 from service.store.catalog import page, require_tree
@@ -55,6 +54,9 @@ def edit_tree(
 def _attempt(
     database: Database, tree: str, edit: Edit, base_version: int | None, progress: Progress
 ) -> VersionInfo:
+    # Imported here, since it brings in the builder, which a server that only routes never needs.
+    from routing.retraining.editing import apply_edit
+
     with database.read() as connection:
         base = require_version(connection, tree)
         if base_version not in (None, base.number):

@@ -24,7 +24,6 @@ from service.store.tables import earlier_texts, edits, erasures, vector_blocks
 from service.store.vectors import read_entries, remove_vectors
 from service.store.versions import of
 from service.trees.capture import captured_ids
-from service.trees.forgetting import Doomed, forget_in_versions
 
 _REMAINS = (
     "What remains: digests of the id and the text, so that neither is imported or captured again; "
@@ -45,10 +44,22 @@ class Erasure:
     remains: str
 
 
+@dataclass(frozen=True)
+class Doomed:
+    """Documents being erased, with their last texts."""
+
+    ids: list[str]
+    keys: np.ndarray
+    texts: list[str]
+
+
 def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasure:
     """Remove the texts, every vector made of them, their captured copies and their traces in every
     version, in one transaction. The ids can never be added again.
     """
+    # Imported here, since it brings in the builder, which a server that only routes never needs.
+    from service.trees.forgetting import forget_in_versions
+
     ids = list(dict.fromkeys(ids))
     keys = document_keys(tree, ids)
     with database.write(tree) as connection:
@@ -58,7 +69,7 @@ def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasur
         stored = contained(doomed.keys, read_ledger(connection, tree, doomed.keys).keys)
         delete_documents(connection, tree, doomed.keys)
         had_vectors = _remove_vectors(connection, tree, doomed.keys)
-        rewritten, filed = forget_in_versions(connection, tree, doomed)
+        rewritten, filed = forget_in_versions(connection, tree, doomed.ids, doomed.texts)
         _remove_from_logs(connection, tree, doomed)
 
         asked = contained(doomed.keys, keys)

@@ -1,6 +1,5 @@
 """Taking erased documents out of the keywords, centroids and pins of every stored version."""
 
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,7 +8,7 @@ from sqlalchemy import Connection, Row
 
 from routing.retraining.forgetting import Erased, Remaining, forget
 from routing.text.reading import Reading
-from service.store.digests import contained, positions
+from service.store.digests import contained, document_keys, positions
 from service.store.documents import erased_keys, read_texts
 from service.store.tables import vector_blocks
 from service.store.vectors import SUPPLIED, Entries, read_entries, read_vectors
@@ -19,32 +18,22 @@ from service.store.versions import read_filing, read_taxonomy, stored_versions, 
 _WITNESSES = 200
 
 
-@dataclass(frozen=True)
-class Doomed:
-    """Documents being erased, with their last texts."""
-
-    ids: list[str]
-    keys: np.ndarray
-    texts: list[str]
-
-
 def forget_in_versions(
-    connection: Connection, tree: str, doomed: Doomed
+    connection: Connection, tree: str, ids: list[str], texts: list[str]
 ) -> tuple[tuple[int, ...], np.ndarray]:
     """Return the versions that had to change, and for each document whether any version had it."""
-    rewritten = []
-    filed = np.zeros(len(doomed.keys), bool)
-    gone = np.concatenate([erased_keys(connection, tree), doomed.keys])
+    keys, rewritten = document_keys(tree, ids), []
+    filed = np.zeros(len(keys), bool)
+    gone = np.concatenate([erased_keys(connection, tree), keys])
     survivors = None
     # Versions that share a filing follow one another, and so share the reading of it.
     for version in sorted(stored_versions(connection, tree), key=lambda v: v.filed_in):
         taxonomy = read_taxonomy(connection, tree, version.number)
         if survivors is None or survivors.version.filed_in != version.filed_in:
             survivors = _Survivors(connection, version, taxonomy.reading, gone)
-        leaves = survivors.leaves_of(doomed.keys)
+        leaves = survivors.leaves_of(keys)
         filed |= leaves >= 0
-        texts = map(taxonomy.reading.clean, doomed.texts)
-        erased = list(map(Erased, doomed.ids, texts, leaves.tolist()))
+        erased = list(map(Erased, ids, map(taxonomy.reading.clean, texts), leaves.tolist()))
         forgotten = forget(taxonomy, erased, survivors.of_leaf)
         if forgotten is not taxonomy:
             write_taxonomy(connection, tree, version.number, forgotten)

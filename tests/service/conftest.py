@@ -22,7 +22,11 @@ def database_url(request, tmp_path):
     """An empty database of each kind."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'topictree.db'}"
-    return request.getfixturevalue("postgres").create_database()
+    server = request.getfixturevalue("postgres")
+    url = server.create_database()
+    # Hundreds of files, which are far quicker to delete before they have reached the disk.
+    request.addfinalizer(lambda: server.drop_database(url))
+    return url
 
 
 @pytest.fixture

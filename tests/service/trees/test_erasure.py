@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sqlalchemy import select
 
 from routing.retraining.edits import Pin
