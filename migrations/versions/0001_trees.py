@@ -73,7 +73,7 @@ def _create_versions() -> None:
         *_required(documents=sa.Integer, leaves=sa.Integer),
         *_optional(model=sa.Text, encoder=sa.Text),
         *_required(width=sa.Integer, corpus_digest=sa.BigInteger, filed_in=sa.Integer),
-        *_required(vectors_since=sa.BigInteger, settings=sa.JSON),
+        *_required(vectors_since=sa.BigInteger, settings=sa.Text),
     )
     _create_of_tree("topic_ids", _required(id=sa.Text))
     _create_of_version(

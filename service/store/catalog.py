@@ -7,11 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from routing.errors import InvalidInput, NotFound
+from routing.retraining.gate import DEFAULT_BUDGET
 from service.store.database import database_now
 from service.store.tables import trees
 
 DEFAULT_CAPTURE_CAP = 10_000
-DEFAULT_GATE_BUDGET = 0.15
 
 # What is safe in a URL's path, a file's name and a metric's label.
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -56,7 +56,7 @@ def ensure_tree(connection: Connection, tree: str) -> Row[Any]:
             documents_stamp="",
             capture=False,
             capture_cap=DEFAULT_CAPTURE_CAP,
-            gate_budget=DEFAULT_GATE_BUDGET,
+            gate_budget=DEFAULT_BUDGET,
         )
     )
     return require_tree(connection, tree)

@@ -125,7 +125,8 @@ versions = Table(
     Column("filed_in", Integer, nullable=False),
     # Supplied vectors that arrived before this belong to an earlier encoder.
     Column("vectors_since", BigInteger, nullable=False),
-    Column("settings", JSON, nullable=False),
+    # JSON, but kept as text, since PostgreSQL's own type refuses an infinite threshold.
+    Column("settings", Text, nullable=False),
 )
 
 topics = Table(

@@ -1,5 +1,6 @@
 """Reading and writing the content of versions."""
 
+import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -64,7 +65,7 @@ def read_outline(connection: Connection, tree: str, number: int) -> Outline:
 
 def read_settings(connection: Connection, tree: str, number: int) -> dict[str, Any]:
     query = select(versions.c.settings).where(*_version(tree, number))
-    return connection.execute(query).scalar_one()
+    return json.loads(connection.execute(query).scalar_one())
 
 
 def read_taxonomy(connection: Connection, tree: str, number: int) -> Taxonomy:
@@ -78,7 +79,8 @@ def read_taxonomy(connection: Connection, tree: str, number: int) -> Taxonomy:
 def write_taxonomy(connection: Connection, tree: str, number: int, taxonomy: Taxonomy) -> None:
     """Replace the content of a version, under a new stamp so that every replica reloads it."""
     delete_taxonomy(connection, tree, number)
-    update_version(connection, tree, number, stamp=new_stamp(), settings=taxonomy.settings())
+    settings = json.dumps(taxonomy.settings())
+    update_version(connection, tree, number, stamp=new_stamp(), settings=settings)
     connection.execute(
         insert(topics),
         [

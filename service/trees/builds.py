@@ -18,7 +18,13 @@ from service.trees.incoming import Rows, receive
 from service.trees.outset import Import, Outset, read_outset
 from service.trees.proposing import Proposal, propose
 from service.trees.pruning import prune
-from service.trees.publishing import check_base, check_unerased, until_published, write_version
+from service.trees.publishing import (
+    check_base,
+    check_unerased,
+    release_hold,
+    until_published,
+    write_version,
+)
 from service.trees.selection import Mode
 from service.trees.versions import VersionDiff, compare_versions
 
@@ -130,6 +136,9 @@ def _drop(
 def _record(connection: Connection, tree: str, outset: Outset, proposal: Proposal) -> BuildReport:
     row = require_tree(connection, tree)
     if proposal.version is None:
+        if outset.held_is_outdated(row.held_version) and not row.rolled_back:
+            release_hold(connection, tree)
+            return BuildReport(tree, "unchanged", row.active_version)
         return BuildReport(tree, "unchanged", row.active_version, row.held_version)
     reasons = [_ROLLED_BACK] * row.rolled_back + list(proposal.objections)
     reason = " ".join(reasons) or None

@@ -53,6 +53,11 @@ class Outset:
             built.append(self.held)
         return self.selection.digest in (version.corpus_digest for version in built)
 
+    def held_is_outdated(self, number: int | None) -> bool:
+        """Whether that is the held version, and was built from other documents than these."""
+        held = self.held
+        return bool(held and held.number == number and held.corpus_digest != self.selection.digest)
+
 
 def read_outset(database: Database, tree: str, importing: Import | None) -> Outset:
     with database.read() as connection:

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import Row
 
 from routing.errors import InvalidInput
+from routing.retraining.gate import DEFAULT_BUDGET
 from service.store.catalog import (
     DEFAULT_CAPTURE_CAP,
-    DEFAULT_GATE_BUDGET,
     LARGEST_NUMBER,
     require_tree,
     update_tree,
@@ -26,7 +26,7 @@ class Policy:
     capture_cap: int = DEFAULT_CAPTURE_CAP
     window_documents: int | None = None
     window_days: int | None = None
-    gate_budget: float = DEFAULT_GATE_BUDGET
+    gate_budget: float = DEFAULT_BUDGET
 
     def __post_init__(self) -> None:
         _check_count("The capture cap", self.capture_cap, LARGEST_NUMBER)

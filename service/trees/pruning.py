@@ -12,7 +12,7 @@ from service.store.database import Database, database_now
 from service.store.digests import contained
 from service.store.documents import note_change, read_ledger
 from service.store.scrubbing import scrub
-from service.store.tables import documents, earlier_texts, vector_blocks
+from service.store.tables import documents, earlier_texts, trees, vector_blocks
 from service.store.vectors import SUPPLIED, Entries, read_entries, remove_vectors, tags
 from service.store.versions import delete_taxonomy, stored_versions, update_version
 from service.trees.documents import RECOVERABLE_FOR
@@ -53,6 +53,7 @@ def prune(database: Database, tree: str, inputs: Inputs | None = None) -> Prunin
         now = database_now(connection)
         pruned = _prune_versions(connection, tree, now)
         purged = _purge_documents(connection, tree, now)
+        _drop_abandoned_vectors(connection, now)
     with database.read() as connection:
         unused = _unused_vectors(connection, tree, now, inputs)
     removed = 0
@@ -75,6 +76,13 @@ def _purge_documents(connection: Connection, tree: str, now: datetime) -> int:
     return purged
 
 
+def _drop_abandoned_vectors(connection: Connection, now: datetime) -> None:
+    """Those of first builds that failed. They belong to no tree, so any tree's pruning does it."""
+    c = vector_blocks.c
+    abandoned = c.tree.not_in(select(trees.c.name)), c.created_at <= now - VECTORS_SPARED_FOR
+    connection.execute(delete(vector_blocks).where(*abandoned))
+
+
 def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[int, ...]:
     row, stored = require_tree(connection, tree), stored_versions(connection, tree)
     used = [version for version in stored if version.spared_until is not None]
@@ -88,7 +96,7 @@ def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[i
     doomed = [version for version in reversed(stored) if version.number not in spared]
     for version in doomed:
         delete_taxonomy(connection, tree, version.number)
-        update_version(connection, tree, version.number, pruned=True, settings={}, hold_reason=None)
+        update_version(connection, tree, version.number, pruned=True, settings="", hold_reason=None)
     needed = {version.filed_in for version in stored if version.number in spared}
     for number in {version.filed_in for version in doomed} - needed:
         delete_arrays(connection, tree, number, "filing")

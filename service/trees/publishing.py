@@ -101,7 +101,7 @@ def write_version(
             corpus_digest=new.corpus_digest,
             filed_in=new.base.filed_in if new.base and new.members is None else number,
             vectors_since=new.vectors_since,
-            settings={},
+            settings="",
         )
     )
     write_taxonomy(connection, tree, number, taxonomy)

@@ -43,6 +43,14 @@ def test_a_first_build_goes_live_with_its_documents(database):
     assert show_tree(database, "default").documents == 120
 
 
+@pytest.mark.parametrize("rows", [[0], [0, 3], [0] * 60])
+def test_a_tiny_corpus_gives_a_tree_that_can_grow(database, rows):
+    tiny = Batch([f"tiny{n}" for n in range(len(rows))], ["text"] * len(rows), MORE.vectors[rows])
+    build_tree(database, "default", [tiny], options={"false_alarm_rate": 0})
+    assert show_tree(database, "default").documents == len(rows)
+    assert build_tree(database, "default", [subject_batch()], mode="add").version == 2
+
+
 def test_nothing_changed_nothing_built(database):
     plant_tree(database)
     assert build_tree(database, "default").outcome == "unchanged"

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from routing.errors import Conflict, InvalidInput, NotFound
+from service.store.database import Database
 from service.trees.builds import build_tree
 from service.trees.capture import capture_texts
 from service.trees.catalog import delete_tree, list_trees, show_tree
 from service.trees.documents import add_documents, get_document, list_documents, restore_documents
+from service.trees.erasure import erase_documents
 from service.trees.incoming import Batch
 from service.trees.loading import load_build
 from service.trees.policy import get_policy, set_policy
@@ -30,6 +32,30 @@ def test_adding_is_idempotent_and_accounts_for_every_document(database):
     assert counts(add(database, {"a": "one", "b/c": "two"})) == (0, 0, 2, 2)
     assert counts(add(database, {"a": "one", "b/c": "deux", "007": "two"})) == (1, 1, 1, 3)
     assert stored(database) == {"a": "one", "b/c": "deux", "007": "two"}
+
+
+def test_any_run_of_imports_and_erasures_agrees_with_a_dictionary(database):
+    random = np.random.default_rng(0)
+    add(database, expected := {"first": "text"})
+    erased = set()
+    for _ in range(25):
+        texts = {f"id{n}": f"text {random.integers(3)}" for n in random.integers(40, size=8)}
+        report = add(database, texts)
+        usable = {name: text for name, text in texts.items() if name not in erased}
+        new, same = usable.keys() - expected.keys(), usable.items() & expected.items()
+        expected |= usable
+        assert report.erased == len(texts) - len(usable)
+        assert counts(report) == (
+            len(new),
+            len(usable) - len(new) - len(same),
+            len(same),
+            len(expected),
+        )
+        name = f"id{random.integers(40)}"
+        assert erase_documents(database, "default", [name]).erased == (name in expected)
+        if expected.pop(name, None):
+            erased.add(name)
+    assert stored(database) == expected
 
 
 def test_trees_do_not_share_documents(database):
@@ -88,8 +114,6 @@ def test_an_import_that_breaks_midway_stores_nothing(database):
     ],
 )
 def test_a_document_that_no_build_could_use_is_refused(tmp_path, batch, cause):
-    from service.store.database import Database
-
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     plant_tree(database)
     with pytest.raises(InvalidInput, match=cause):

@@ -50,6 +50,19 @@ def test_an_interrupted_build_keeps_what_it_had_embedded(database, monkeypatch):
     assert build_tree(database, "default", [TEXTS]).embedded == 36 - reached[0] > 0
 
 
+def test_the_embeddings_of_a_build_that_was_never_resumed_are_pruned(database, pass_days):
+    def refuse(connection, outcome, number):
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        build_tree(database, "abandoned", [TEXTS], on_publish=refuse)
+    plant_tree(database)
+    assert kept_vectors(database) == 120 + 36
+    pass_days(3)
+    build_tree(database, "default")
+    assert kept_vectors(database) == 120
+
+
 def test_supplied_vectors_never_stand_in_for_an_embedding(database):
     supplied = Batch(TEXTS.ids, TEXTS.texts, subject_batch(range(3), each=12, width=384).vectors)
     assert build_tree(database, "a", [supplied], options={"model": DEFAULT_MODEL}).embedded == 0

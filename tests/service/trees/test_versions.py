@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import func, select
 
-from routing.errors import Conflict, NotFound
+from routing.errors import Conflict, InvalidInput, NotFound
 from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Split
 from routing.topics.router import Router
 from service.store.tables import version_arrays
@@ -9,7 +9,7 @@ from service.store.vectors import read_entries
 from service.trees.activation import activate_version
 from service.trees.builds import build_tree
 from service.trees.catalog import delete_tree, list_trees, show_tree
-from service.trees.documents import add_documents
+from service.trees.documents import add_documents, restore_documents
 from service.trees.edits import edit_tree, list_edits
 from service.trees.incoming import Batch
 from service.trees.loading import active_versions, load_build, load_version, note_pinned
@@ -64,6 +64,13 @@ def test_the_gate_holds_an_upheaval_until_it_is_activated(database, leaves):
     assert activate_version(database, "default", 2).active
     assert list_trees(database)[0].held_since is None
     assert show_topic(database, "default", leaves[3]).retired
+
+
+def test_a_hold_ends_when_the_documents_behind_it_are_restored(database, leaves):
+    upheave(database)
+    restore_documents(database, "default")
+    assert build_tree(database, "default").held_version is None
+    assert (list_trees(database)[0].held_since, numbers(database)) == (None, [1])
 
 
 def test_the_budget_belongs_to_the_tree(database, leaves):
@@ -140,6 +147,12 @@ def test_an_edit_that_cannot_apply_makes_no_version(database, leaves):
     with pytest.raises(Conflict, match="now active"):
         edit(database, Rename(leaves[0], "Money"), base_version=7)
     assert numbers(database) == [1]
+
+
+def test_a_name_that_no_database_could_store_is_refused(database, leaves):
+    for name in "a\0b", "a\ud800b":
+        with pytest.raises(InvalidInput):
+            edit(database, Rename(leaves[0], name))
 
 
 def test_a_retired_id_resolves_through_pruned_versions(database, leaves, pass_days):
