@@ -1,10 +1,10 @@
 """The documents of a corpus: its rows, checked as a whole before any of them is used."""
 
 import marshal
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -42,7 +42,6 @@ class Documents:
         self.reader, self._spool, self._skip_bad_rows = reader, spool, skip_bad_rows
         self.account = Account(left_out=reader.table.left_out)
         self._extents: list[tuple[int, int]] = []
-        self._dropped: set[int] = set()
         id_hashes = [np.empty(0, np.int64)]
         for rows in reader.batches():
             id_hashes.append(self._keep_sound(rows))
@@ -61,14 +60,7 @@ class Documents:
         return self.account.documents
 
     def __iter__(self) -> Iterator[Rows]:
-        for rows, positions in self._spooled():
-            if self.reader.vectors:
-                rows = replace(rows, vectors=self.reader.vectors.take(positions))
-            if self._dropped and not self._dropped.isdisjoint(rows.numbers):
-                numbers = enumerate(rows.numbers)
-                rows = rows.take([at for at, number in numbers if number not in self._dropped])
-            if rows:
-                yield rows
+        return (rows for rows, _ in self._spooled(self._extents))
 
     def whole(self) -> Rows:
         """All the documents as one batch."""
@@ -97,39 +89,53 @@ class Documents:
                 else:
                     sound.append(at)
             rows, positions = rows.take(sound), [start + at for at in sound]
-        packed = marshal.dumps(([*rows.numbers], rows.ids, rows.texts, rows.labels, positions), 2)
-        self._extents.append((self._spool.tell(), self._spool.write(packed)))
+        self._write(rows, positions)
         return np.fromiter(map(hash, rows.ids), np.int64, len(rows))
 
-    def _spooled(self) -> Iterator[tuple[Rows, list[int]]]:
+    def _write(self, rows: Rows, positions: list[int]) -> None:
+        if rows:
+            columns = (list(rows.numbers), rows.ids, rows.texts, rows.labels, positions)
+            # Later versions look for shared objects, which only costs time here.
+            packed = marshal.dumps(columns, 2)
+            self._extents.append((self._spool.seek(0, os.SEEK_END), self._spool.write(packed)))
+
+    def _spooled(self, extents: list[tuple[int, int]]) -> Iterator[tuple[Rows, list[int]]]:
         """Each batch, and the position of each of its rows in the input."""
-        for offset, size in self._extents:
+        for offset, size in extents:
             self._spool.seek(offset)
             numbers, ids, texts, labels, positions = marshal.loads(self._spool.read(size))
-            yield Rows(numbers, ids, texts, labels=labels), positions
+            vectors = self.reader.vectors.take(positions) if self.reader.vectors else None
+            yield Rows(numbers, ids, texts, vectors, labels), positions
 
     def _drop_repeats(self, suspects: set[int]) -> None:
+        """Spool the rows again, looking closely at those whose id has a suspect hash."""
         firsts: dict[str, tuple[int, str]] = {}
-        dropped = set()
-        for rows in self:
-            for at in [at for at, id in enumerate(rows.ids) if hash(id) in suspects]:
-                number, id = rows.numbers[at], rows.ids[at]
-                vector = b"" if rows.vectors is None else rows.vectors[at].tobytes()
-                digest = content_id(rows.texts[at] or vector.hex())
-                first, first_digest = firsts.setdefault(id, (number, digest))
-                if first == number:
-                    continue
-                dropped.add(number)
-                if digest == first_digest:
-                    self.account.repeated.add(number)
-                else:
-                    self._refuse(
-                        number,
-                        f"{self.reader.place(number)} has the id {id!r}, as "
-                        f"{self.reader.table.unit} {first} does, but different content.",
-                        " If these are not ids, use --id-column none.",
-                    )
-        self._dropped = dropped
+        extents, self._extents = self._extents, []
+        for rows, positions in self._spooled(extents):
+            kept = [
+                at
+                for at, id in enumerate(rows.ids)
+                if hash(id) not in suspects or self._is_first(rows, at, firsts)
+            ]
+            self._write(rows.take(kept), [positions[at] for at in kept])
+
+    def _is_first(self, rows: Rows, at: int, firsts: dict[str, tuple[int, str]]) -> bool:
+        number, id = rows.numbers[at], rows.ids[at]
+        vector = b"" if rows.vectors is None else rows.vectors[at].tobytes()
+        digest = content_id(rows.texts[at] or vector.hex())
+        first, first_digest = firsts.setdefault(id, (number, digest))
+        if first == number:
+            return True
+        if digest == first_digest:
+            self.account.repeated.add(number)
+        else:
+            self._refuse(
+                number,
+                f"{self.reader.place(number)} has the id {id!r}, as {self.reader.table.unit} "
+                f"{first} does, but different content.",
+                " If these are not ids, use --id-column none.",
+            )
+        return False
 
     def _refuse(self, number: int, reason: str, advice: str = "") -> None:
         if not self._skip_bad_rows:

@@ -9,6 +9,7 @@ from typing import Any
 from routing.errors import InvalidInput
 from service.corpus.json_stream import Place, items_of
 from service.corpus.limits import MAX_NESTING, TOO_DEEP, TOO_LONG
+from service.corpus.names import is_text_name
 from service.corpus.options import ReadOptions
 from service.corpus.source import CHUNK, Text
 from service.corpus.table import Records, Table, paths_in
@@ -111,13 +112,19 @@ def _place_of_records(text: Text, options: ReadOptions) -> Place:
     if not text.head(CHUNK).lstrip().startswith("{"):
         return ()
     of_objects: dict[Place, bool] = {}
+    fields = set()
     with text.open() as stream:
         for place, listed, value, _ in items_of(stream, text.source.name, inside=True):
+            if not place:  # A second object follows the first, so they are the records.
+                return ()
             if listed:
                 of_objects[place] = isinstance(value, dict | list)
-            elif len(place) == 1 and place[0] in ("text", *options.text_columns):
-                return ()  # The object is itself a record.
-    lists = [place for place in of_objects if of_objects[place]] or list(of_objects)
+            else:
+                fields.add(".".join(place))
+    lists = [place for place in of_objects if of_objects[place]]
+    if fields & {"text", *options.text_columns} or (not lists and any(map(is_text_name, fields))):
+        return ()
+    lists = lists or list(of_objects)
     names = {".".join(place): place for place in (of_objects if options.sheet else lists)}
     if options.sheet in names:
         return names[options.sheet]

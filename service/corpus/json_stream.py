@@ -25,10 +25,11 @@ class Item(NamedTuple):
 
 
 def items_of(stream: IO[str], name: str, *, inside: bool) -> Iterator[Item]:
-    """Each top-level value, with lists opened up. `inside` opens objects up too."""
+    """Each top-level value, with lists opened up. `inside` opens the first object up too."""
     scanner = _Scanner(stream, name)
     while scanner.peek():
         yield from _items(scanner, (), inside)
+        inside = False
 
 
 def _items(scanner: "_Scanner", place: Place, inside: bool) -> Iterator[Item]:

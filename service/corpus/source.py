@@ -1,7 +1,6 @@
 """From a path to bytes, and from bytes to lines."""
 
 import gzip
-import os
 import shutil
 import sys
 import tempfile
@@ -21,7 +20,7 @@ from service.corpus.limits import MAX_ROW_CHARACTERS, TOO_PACKED, unpacked_limit
 CHUNK = 2**20
 # With every encoding allowed, short Western texts are taken for Mac and DOS code pages.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp932", "cp949", "gb18030"),
 )
 
@@ -62,13 +61,12 @@ def open_source(path: str | Path) -> Iterator[Source]:
 
 
 def _unpack(source: Source, target: IO[bytes]) -> None:
-    limit = unpacked_limit(source.file.seek(0, os.SEEK_END))
     source.file.seek(0)
     try:
         with gzip.open(source.file) as packed:
             while block := packed.read(CHUNK):
                 target.write(block)
-                if target.tell() > limit:
+                if target.tell() > unpacked_limit(source.file.tell()):
                     raise InvalidInput(f"{source.name} {TOO_PACKED}. Unpack it first.")
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InvalidInput(f"{source.name} is a damaged or incomplete gzip file.") from None
@@ -81,9 +79,10 @@ def encoding_of(file: IO[bytes]) -> str | None:
     # Plain ASCII reads the same in every candidate, so the sample is the first block with more.
     while sample.isascii() and b"\0" not in sample and (block := file.read(CHUNK)):
         sample = block
-    return chardet.detect(
+    found = chardet.detect(
         sample, max_bytes=CHUNK, include_encodings=_ENCODINGS, compat_names=False
-    )["encoding"]
+    )
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
 @dataclass(frozen=True)

@@ -76,13 +76,15 @@ def reach(value: Any, path: str) -> Any:
 def paths_in(objects: Sequence[Any]) -> list[str]:
     """The dotted path of every field that holds something other than more fields."""
     paths: dict[str, None] = {}
+    spellings: dict[str, str] = {}
 
     def visit(value: Any, prefix: str) -> None:
         for key, item in value.items():
             inner = item[0] if isinstance(item, list) and item else item
             if isinstance(inner, dict) and inner:
                 visit(inner, f"{prefix}{key}.")
-            else:
+            # "Text" in one record and "text" in another are one field.
+            elif spellings.setdefault(prefix + key.casefold(), key) in value:
                 paths[prefix + key] = None
 
     for each in objects:

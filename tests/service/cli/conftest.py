@@ -3,9 +3,11 @@ import json
 import os
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 from service.cli.main import run
+from tests.service.samples import subject_batch
 
 
 @dataclass(frozen=True)
@@ -48,3 +50,24 @@ def topictree(tmp_path, monkeypatch, capsys):
         return Run(ended.value.code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Saves well-separated subjects, and gives the arguments that name the file and its vectors."""
+
+    def save(name="corpus", **subjects):
+        batch = subject_batch(**subjects)
+        with (tmp_path / f"{name}.jsonl").open("w") as file:
+            for id, text in zip(batch.ids, batch.texts, strict=True):
+                print(json.dumps({"id": id, "text": text, "label": id.split("-")[0]}), file=file)
+        np.save(tmp_path / f"{name}.npy", batch.vectors)
+        return f"{name}.jsonl", "--vectors", f"{name}.npy"
+
+    return save
+
+
+@pytest.fixture
+def built(topictree, corpus):
+    """A tree of four leaves and 120 documents, as `show --json` gives it."""
+    return topictree("build", *corpus(), "--topics", 4, "--json").json

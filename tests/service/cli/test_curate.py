@@ -1,0 +1,78 @@
+import pytest
+
+
+@pytest.fixture
+def leaves(built):
+    parents = {topic["parent"] for topic in built["topics"]}
+    return [topic["id"] for topic in built["topics"] if topic["id"] not in parents]
+
+
+def topic(topictree, name):
+    return topictree("topic", name, "--json").json
+
+
+def test_a_topic_is_renamed_and_then_found_by_its_name(topictree, leaves):
+    topictree("rename", leaves[0], "Money matters")
+    topictree("lock", "money matters")
+    assert "Money matters (locked)" in topictree("show").out
+    topictree("unlock", leaves[0])
+    assert not topic(topictree, "Money matters")["locked"]
+    log = topictree("edits", "--json").json["edits"]
+    assert [(edit["version"], edit["action"]) for edit in log] == [
+        (4, "lock"),
+        (3, "lock"),
+        (2, "rename"),
+    ]
+    assert "Money matters" in topictree("diff", 1, 4).out
+
+
+def test_a_merged_id_answers_with_its_successor(topictree, leaves):
+    topictree("merge", leaves[0], leaves[1])
+    assert topic(topictree, leaves[0])["size"] == 60
+    assert [heir["id"] for heir in topic(topictree, leaves[1])["successors"]] == [leaves[0]]
+    assert "retired" in topictree("topic", leaves[1]).out
+    assert f"now {leaves[0]}" in topictree("diff", 1, 2).out
+
+
+def test_a_topic_is_split_and_others_are_moved_under_it(topictree, leaves):
+    assert topictree("split", leaves[0], "--parts", 3).code == 0
+    assert len(topic(topictree, leaves[0])["children"]) == 3
+    topictree("move", leaves[1], leaves[0])
+    assert topic(topictree, leaves[1])["parent"] == leaves[0]
+    assert "└─ " in topictree("show").out
+    assert "└─ " not in topictree("show", "--depth", 1).out
+    topictree("move", leaves[1])
+    assert topic(topictree, leaves[1])["parent"] is None
+
+
+def test_a_pinned_document_is_routed_to_its_topic(topictree, corpus, leaves):
+    def leaf_of_first():
+        routed = topictree("route", "--file", *corpus(), "--force", "--json")
+        return routed.lines[0]["path"][-1]["id"]
+
+    usual = leaf_of_first()
+    other = next(leaf for leaf in leaves if leaf != usual)
+    topictree("pin", "d0-0", other)
+    assert leaf_of_first() == other
+    topictree("unpin", "d0-0")
+    assert leaf_of_first() == usual
+
+
+def test_a_wrong_edit_makes_no_version(topictree, leaves):
+    for edit in [
+        ("rename", "absent", "name"),
+        ("rename", leaves[0], " "),
+        ("merge", leaves[0]),
+        ("move", leaves[0], leaves[0]),
+        ("split", leaves[0], "--parts", 1),
+        ("pin", "absent", leaves[0]),
+    ]:
+        assert topictree(*edit).refusal
+    assert len(topictree("versions", "--json").json["versions"]) == 1
+
+
+def test_a_version_is_kept_and_released(topictree, leaves):
+    assert topictree("keep", 1, "--json").json["kept"]
+    assert "active, kept" in topictree("versions").out
+    assert topictree("prune", "--json").json["versions"] == []
+    assert not topictree("keep", 1, "--release", "--json").json["kept"]
