@@ -23,9 +23,10 @@ NIGHTS = 100
 
 @dataclass
 class Nightly:
-    """One tree over changing rows of one set of vectors. No text is given: names play no part."""
+    """One tree over changing rows of one set of documents."""
 
     vectors: np.ndarray
+    texts: list[str]
     rows: np.ndarray
     options: BuildOptions
     lineage: list[Change] = field(default_factory=list)
@@ -35,7 +36,10 @@ class Nightly:
         self.build = first_build(self._corpus(self.rows), self.options, Reading()).build
 
     def _corpus(self, rows: np.ndarray) -> Corpus:
-        return Corpus([str(row) for row in rows], self.vectors[rows], lambda at: [""] * len(at))
+        texts = [self.texts[row] for row in rows]
+        return Corpus(
+            [str(row) for row in rows], self.vectors[rows], lambda at: [texts[n] for n in at]
+        )
 
     def retrain(self, rows: np.ndarray) -> tuple[Change, ...]:
         """A rebuild that the gate would hold is counted, and goes live all the same."""
@@ -64,7 +68,7 @@ def churn(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     train = np.random.default_rng(seed).permutation(np.flatnonzero(data.train))
     test, labels = np.flatnonzero(~data.train), np.array(data.labels)
     size, options = len(train) // 2, BuildOptions(topics=len(set(data.labels)))
-    tree = Nightly(vectors, train[:size], options)
+    tree = Nightly(vectors, data.texts, train[:size], options)
     kept = []
     for step in range(1, REBUILDS + 1):
         before, start = tree.route(test), step * size // REBUILDS
@@ -72,7 +76,7 @@ def churn(data: Labelled, vectors: np.ndarray, seed: int) -> str:
         kept.append(np.mean(before == tree.route(test)))
     rebuilt, fresh = (
         adjusted_rand_score(labels[test], built.route(test))
-        for built in (tree, Nightly(vectors, tree.rows, options))
+        for built in (tree, Nightly(vectors, data.texts, tree.rows, options))
     )
     events = len(tree.lineage)
     return (
@@ -86,7 +90,7 @@ def new_subjects(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     labels = np.array(data.labels)
     intents = np.random.default_rng(seed).choice(np.unique(labels), 10, replace=False)
     late = np.isin(labels, intents)
-    tree = Nightly(vectors, np.flatnonzero(data.train & ~late), BuildOptions())
+    tree = Nightly(vectors, data.texts, np.flatnonzero(data.train & ~late), BuildOptions())
     others, old = np.flatnonzero(~data.train & ~late), tree.build.taxonomy.outline
     before = tree.route(others)
     lineage = tree.retrain(np.flatnonzero(data.train))
@@ -111,7 +115,8 @@ def new_subjects(data: Labelled, vectors: np.ndarray, seed: int) -> str:
 
 def fade_and_creep(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     """Thirty intents, a hundred nights. One loses its documents. Another's vectors are blended, a
-    little more each night, with those of an intent that the tree has never seen.
+    little more each night, with those of an intent that the tree has never seen. Blends have
+    no text, so none is given.
     """
     labels = np.array(data.labels)
     intents = np.random.default_rng(seed).choice(np.unique(labels), 31, replace=False)
@@ -121,7 +126,8 @@ def fade_and_creep(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     blend_rows = len(vectors) + np.arange(NIGHTS * len(creeping)).reshape(NIGHTS, -1)
     vectors = np.concatenate([vectors, *blends])
 
-    tree = Nightly(vectors, np.concatenate([fading, creeping, *steady]), BuildOptions(topics=30))
+    rows = np.concatenate([fading, creeping, *steady])
+    tree = Nightly(vectors, [""] * len(vectors), rows, BuildOptions(topics=30))
     faded_id, crept_id = _commonest(tree.route(fading)), _commonest(tree.route(creeping))
     rest = np.concatenate(steady)
     before = tree.route(rest)
@@ -146,7 +152,7 @@ def _table(*columns: str) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser)
-    parser.add_argument("--seeds", type=int, default=3, help="draws of the intents")
+    parser.add_argument("--seeds", type=int, default=2, help="draws of the intents")
     parser.add_argument("--only", choices=("churn", "new", "creep"))
     arguments = parser.parse_args()
 

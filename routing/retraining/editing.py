@@ -83,7 +83,8 @@ def _split(sketch: Sketch, edit: Split, corpus: Corpus, leaves: np.ndarray) -> S
             " distinct documents."
         )
     points = sketch.space.project(take(corpus.vectors, rows))
-    parts = split_leaf(sketch, edit.topic, part_centroids(points, edit.parts))
+    centroids = part_centroids(points, edit.parts, corpus.texts(rows.tolist()))
+    parts = split_leaf(sketch, edit.topic, centroids)
     sketch.measure(Survey.of(corpus, leaves, sketch.space))
     return replace(edit, ids=parts)
 

@@ -28,7 +28,7 @@ def evolve(sketch: Sketch, survey: Survey, options: BuildOptions, *, binding: bo
     retire_faded(sketch, survey, yardstick)
     follow_documents(sketch, survey, yardstick)
     renew_crept_leaves(sketch, yardstick)
-    merge_converged(sketch, yardstick)
+    merge_converged(sketch, survey, yardstick)
     renew_crept_groups(sketch)
     if binding:
         bind_counts(sketch, survey, options)

@@ -14,7 +14,7 @@ class Footprint:
     """`count` distinct documents, `share` of the corpus, of which `sampled` were read.
 
     `mean` is not scaled to length 1. Half of the documents had a cosine of at least `core` to the
-    mean of the others.
+    mean of the others, and hardly any had less than `floor`.
     """
 
     mean: np.ndarray
@@ -22,6 +22,7 @@ class Footprint:
     share: float = 0.0
     sampled: float = 0.0
     core: float = 0.0
+    floor: float = 0.0
 
     @classmethod
     def blank(cls, width: int) -> "Footprint":
@@ -29,10 +30,11 @@ class Footprint:
 
     @classmethod
     def from_row(cls, row: np.ndarray) -> "Footprint":
-        return cls(row[:-4], *row[-4:].tolist())
+        return cls(row[:-5], *row[-5:].tolist())
 
     def to_row(self) -> np.ndarray:
-        return np.append(self.mean, np.float32([self.count, self.share, self.sampled, self.core]))
+        numbers = [self.count, self.share, self.sampled, self.core, self.floor]
+        return np.append(self.mean, numbers).astype(np.float32)
 
     @cached_property
     def direction(self) -> np.ndarray:
@@ -50,7 +52,7 @@ class Census:
     survey: Survey
     cells: np.ndarray
     fits: np.ndarray
-    cell_count: int
+    centroids: np.ndarray
 
     @classmethod
     def of(cls, survey: Survey, centroids: np.ndarray) -> "Census":
@@ -58,16 +60,16 @@ class Census:
         for chunk in chunks(len(survey)):
             cosines = similarities(survey.points[chunk], centroids)
             cells[chunk], fits[chunk] = cosines.argmax(axis=1), cosines.max(axis=1)
-        return cls(survey, cells, fits, len(centroids))
+        return cls(survey, cells, fits, centroids)
 
     @cached_property
     def members(self) -> list[np.ndarray]:
-        return members_of(self.cells, self.cell_count)
+        return members_of(self.cells, len(self.centroids))
 
     @cached_property
     def footprints(self) -> list[Footprint]:
         points, weights = self.survey.points, self.survey.weights
-        sums = group_sums(points, self.cells, self.cell_count, weights)
+        sums = group_sums(points, self.cells, len(self.centroids), weights)
         fits = fits_to_the_others(points, weights, sums, self.cells)
         footprints = []
         for total, members in zip(sums, self.members, strict=True):
@@ -75,10 +77,13 @@ class Census:
                 footprints.append(Footprint.blank(len(total)))
                 continue
             count = float(weights[members].sum())
-            core = np.quantile(fits[members], 0.5, weights=weights[members], method="inverted_cdf")
+            rising = members[np.argsort(fits[members])]
+            ranks = np.searchsorted(np.cumsum(weights[rising]), [0.05 * count, 0.5 * count])
+            low, core = fits[rising[ranks]].tolist()
+            floor = core - 1.5 * (core - low)
             sampled = count**2 / float(np.square(weights[members]).sum())
             share = count / self.survey.documents
-            footprints.append(Footprint(total / count, count, share, sampled, float(core)))
+            footprints.append(Footprint(total / count, count, share, sampled, core, floor))
         return footprints
 
     def in_core(self, cell: int, footprint: Footprint) -> np.ndarray:

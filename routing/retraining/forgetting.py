@@ -9,9 +9,8 @@ import numpy as np
 from routing.naming.words import join_terms, matched_keywords, name_terms
 from routing.retraining.memory import draft_of, recall, remember
 from routing.retraining.sketch import Cell, Sketch
-from routing.retraining.upkeep import FEW_DOCUMENTS
 from routing.topics.geometry import similarities
-from routing.topics.outline import Topic
+from routing.topics.outline import LEAST_LEAF_DOCUMENTS, Topic
 from routing.topics.scoring import Space, leaf_centroids
 from routing.topics.taxonomy import Taxonomy
 
@@ -45,49 +44,52 @@ def forget(
     sketch = recall(taxonomy)
     touched = {document.leaf for document in erased} - {-1}
     unpinned = [sketch.pins.pop(document.id, None) for document in erased]
-    moved = _forget_centroids(sketch, touched, remaining)
+    remade = _forget_centroids(sketch, touched, remaining)
     _forget_words(sketch, [document.text for document in erased], touched, remaining)
-    if not (moved or any(unpinned)) and sketch.topics == taxonomy.outline.by_id:
+    if not (remade or any(unpinned)) and sketch.topics == taxonomy.outline.by_id:
         return taxonomy
-    draft = draft_of(sketch)
+    draft, calibration = draft_of(sketch), taxonomy.calibration
+    nearest = similarities(calibration.landmarks, taxonomy.scorer.centroids).argmax(axis=1)
+    landmarks = calibration.landmarks[~np.isin(taxonomy.scorer.owners[nearest], remade)]
+    taxonomy = replace(taxonomy, calibration=replace(calibration, landmarks=landmarks))
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
     return remember(sketch, replace(taxonomy, outline=draft.outline, scorer=draft.scorer, notes={}))
 
 
 def _forget_centroids(
     sketch: Sketch, touched: set[int], remaining: Callable[[int], Remaining]
-) -> bool:
+) -> list[int]:
     """Make again from the survivors each centroid that rested on few documents, or lost most.
 
-    With no survivors it becomes zero, and its leaf takes no more documents.
+    With no survivors it becomes zero, and its leaf takes no more documents. Returns the leaves.
     """
     leaves = sketch.outline.leaves
     emptied = len(touched) == len(leaves) and not any(remaining(n).count for n in touched)
-    blank_space = bool(touched) and (emptied or sketch.drafted_from < FEW_DOCUMENTS)
+    blank_space = bool(touched) and (emptied or sketch.drafted_from < LEAST_LEAF_DOCUMENTS)
     if blank_space:
         width = sketch.space.width
         sketch.space = Space(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
         sketch.cells = [Cell.at(leaf.id, np.zeros(width, np.float32)) for leaf in leaves]
         sketch.pins = {}
 
-    changed = False
+    remade = []
     for number in range(len(leaves)) if blank_space else sorted(touched):
         leaf, survivors = leaves[number], remaining(number)
         places = [place for place, cell in enumerate(sketch.cells) if cell.topic == leaf.id]
         cells = [sketch.cells[place] for place in places]
         telling = [
-            min(cell.anchor.count, cell.rest.count) < FEW_DOCUMENTS
-            or survivors.count < max(FEW_DOCUMENTS, leaf.size / 2)
+            min(cell.anchor.count, cell.rest.count) < LEAST_LEAF_DOCUMENTS
+            or survivors.count < max(LEAST_LEAF_DOCUMENTS, leaf.size / 2)
             for cell in cells
         ]
         if not any(telling):
             continue
-        changed = True
+        remade.append(number)
         centroids = _from_survivors(sketch.space, cells, survivors.vectors())
         for place, centroid, tells in zip(places, centroids, telling, strict=True):
             if tells:
                 sketch.cells[place] = Cell.at(leaf.id, centroid)
-    return changed
+    return remade
 
 
 def _from_survivors(space: Space, cells: list[Cell], vectors: np.ndarray | None) -> np.ndarray:

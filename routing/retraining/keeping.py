@@ -6,11 +6,12 @@ import numpy as np
 
 from routing.retraining.lineage import Change, follow
 from routing.retraining.placement import home_for
-from routing.retraining.sketch import MAX_DEPTH, Cell, Pinned, Sketch
+from routing.retraining.sketch import Cell, Pinned, Sketch
 from routing.retraining.splitting import part_centroids
 from routing.retraining.survey import Survey
 from routing.topics.corpus import Corpus
 from routing.topics.geometry import group_sums, take, unit
+from routing.topics.outline import MAX_DEPTH
 
 
 def graft(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from routing.retraining.sketch import MAX_DEPTH, READABLE_CHILDREN, Sketch
+from routing.retraining.sketch import Sketch
 from routing.topics.geometry import similarities, unit
-from routing.topics.outline import Outline
+from routing.topics.outline import MAX_DEPTH, READABLE_CHILDREN, Outline
 
 # A newcomer joins a group if it is as close to it as all but this share of the group's leaves.
 LOOSEST_SHARE = 0.1

@@ -15,17 +15,15 @@ from routing.retraining.sketch import Sketch
 from routing.retraining.succession import succession
 from routing.retraining.survey import Survey
 from routing.retraining.upkeep import LEAST_TELLING, is_deserted
+from routing.retraining.yardstick import Yardstick
 from routing.topics.corpus import Corpus
 from routing.topics.drafting import draft_topics
 from routing.topics.options import COUNT_OPTIONS, BuildOptions
 from routing.topics.taxonomy import Taxonomy
 
-# A tree drafted from fewer documents than this is a first guess. It is drafted again once the
-# corpus is OUTGROWN times as large.
-SETTLED_DOCUMENTS = 1000
-OUTGROWN = 5
-# A document is foreign to a tree if it fits worse than all but this share of the tree's own.
-FOREIGN_BELOW = 0.05
+# (size, growth): a tree drafted from fewer documents than `size` is drafted again once the corpus
+# is `growth` times as large. The smaller the first corpus, the more of its subjects it missed.
+OUTGROWN = ((1_000, 5), (10_000, 30))
 
 
 @dataclass(frozen=True)
@@ -57,15 +55,16 @@ def called_for(
         # The documents are the same and their vectors are not: another encoder supplied them.
         return replace(plan, options=_feasible(options, survey, binding))
 
-    quantiles = previous.calibration.fit_quantiles
-    foreign = ~known & (census.fits < quantiles[int(FOREIGN_BELOW * len(quantiles))])
-    first_guess = old.drafted_from < SETTLED_DOCUMENTS
+    foreign = ~known & (census.fits < Yardstick.of(old).floor)
+    outgrown = any(
+        old.drafted_from < size and survey.documents >= growth * old.drafted_from
+        for size, growth in OUTGROWN
+    )
     if survey.weights[foreign].sum() > survey.documents / 2 and foreign.sum() >= LEAST_TELLING:
         chosen = options if binding else replace(options, topics=None, levels=None)
-        small = first_guess and survey.documents >= OUTGROWN * old.drafted_from
-        thriving = frozenset() if small else _thriving(old, survey.only(~foreign))
+        thriving = frozenset() if outgrown else _thriving(old, survey.only(~foreign))
         return replace(plan, options=chosen, kept=plan.kept | thriving)
-    if first_guess and survey.documents >= OUTGROWN * old.drafted_from:
+    if outgrown:
         if binding or meets_counts(evolved.outline, options):
             return plan
         # The count that a person chose stands for a grain, which the evolved tree still has.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from routing.hierarchy.merges import Layout
-from routing.topics.dendrogram import _join as join_topics
+from routing.topics.dendrogram import join_topics
 from routing.topics.geometry import group_sums, members_of, unit
 from routing.topics.outline import Outline
 from routing.topics.taxonomy import Build, Dendrogram

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,6 @@ from routing.topics.geometry import group_sums, similarities, unit
 from routing.topics.ids import new_id
 from routing.topics.outline import Outline, Topic
 from routing.topics.scoring import Space
-
-# The longest path, and the most children that a person can read at a glance.
-MAX_DEPTH = 5
-READABLE_CHILDREN = 12
 
 
 @dataclass(frozen=True)
@@ -64,10 +61,15 @@ class Sketch:
     moved: set[str] = field(default_factory=set)
     born: dict[str, int] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
+    _outlined: tuple[tuple[Topic, ...], Outline] = ((), Outline(()))
+    _counted: Census | None = None
 
     @property
     def outline(self) -> Outline:
-        return Outline.of(self.topics.values())
+        topics = tuple(self.topics.values())
+        if topics != self._outlined[0]:
+            self._outlined = topics, Outline.of(topics)
+        return self._outlined[1]
 
     @property
     def centroids(self) -> np.ndarray:
@@ -115,7 +117,15 @@ class Sketch:
         return cells[int(cosines.argmax())].topic
 
     def census(self, survey: Survey) -> Census:
-        return Census.of(survey, self.centroids)
+        """The last one is kept, since most steps of most rebuilds move no centroid."""
+        centroids, last = self.centroids, self._counted
+        if (
+            last is None
+            or last.survey is not survey
+            or not np.array_equal(last.centroids, centroids)
+        ):
+            last = self._counted = Census.of(survey, centroids)
+        return last
 
     def measure(self, survey: Survey) -> None:
         """Take the footprints that are still blank."""
@@ -130,8 +140,8 @@ class Sketch:
             for cell, now in zip(self.cells, self.census(survey).footprints, strict=True)
         ]
 
-    def update(self, topic: str, **fields: object) -> None:
-        self.topics[topic] = replace(self.topics[topic], **fields)  # type: ignore[arg-type]
+    def update(self, topic: str, **fields: Any) -> None:
+        self.topics[topic] = replace(self.topics[topic], **fields)
 
     def add(self, seed: np.ndarray, parent: str | None, topic: str | None = None) -> str:
         """A new topic with nothing in it. Its id is drawn from `seed` unless it is given."""

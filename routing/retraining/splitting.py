@@ -6,17 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from routing.retraining.lineage import Change
-from routing.retraining.sketch import MAX_DEPTH, Sketch
+from routing.retraining.sketch import Sketch
 from routing.topics.leaves import find_leaves
 from routing.topics.options import BuildOptions
+from routing.topics.outline import MAX_DEPTH
 from routing.topics.scoring import leaf_centroids
 
 
-def part_centroids(points: np.ndarray, parts: int) -> np.ndarray:
+def part_centroids(
+    points: np.ndarray, parts: int, texts: Sequence[str] | None = None
+) -> np.ndarray:
     """The centroids of the parts that the builder would make of these distinct points."""
     if parts == 1:
         return leaf_centroids(points, np.zeros(len(points), np.intp), 1)
-    return leaf_centroids(points, find_leaves(points, BuildOptions(topics=parts)).groups, parts)
+    groups = find_leaves(points, BuildOptions(topics=parts), texts=texts).groups
+    return leaf_centroids(points, groups, parts)
 
 
 def split_leaf(

@@ -1,6 +1,6 @@
 """The lineage of a rebuild, read from where the old leaves' documents went."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -35,20 +35,21 @@ def succession(
         if source not in after.by_id or target not in before.by_id or source == target:
             heirs[source].append(target)
 
-    flows = [
-        Change("split" if len(went) > 1 else "merged", leaf, tuple(went))
-        for leaf, went in heirs.items()
-        if went
-    ]
+    flows = [_parted(leaf, went) for leaf, went in heirs.items() if went]
     told = tuple(changes)
-    explained = {change.topic for change in told}
+    explained = {*after.by_id, *(change.topic for change in told)}
     for topic in before.topics:
-        if before.children[topic.id] and topic.id not in {*after.by_id, *explained}:
+        if before.children[topic.id] and topic.id not in explained:
             leaves = (before.leaves[number].id for number in before.spans[topic.id])
             went = _roofs(after, {heir for leaf in leaves for heir in heirs[leaf]})
-            kind = "split" if len(went) > 1 else "merged"
-            flows.append(Change(kind if went else "retired", topic.id, went))  # type: ignore[arg-type]
+            flows.append(_parted(topic.id, went))
     return net_lineage(before, after, [*flows, *told])
+
+
+def _parted(topic: str, heirs: Sequence[str]) -> Change:
+    if not heirs:
+        return Change("retired", topic)
+    return Change("split" if len(heirs) > 1 else "merged", topic, tuple(heirs))
 
 
 def _roofs(outline: Outline, leaves: set[str]) -> tuple[str, ...]:

@@ -9,6 +9,8 @@ from routing.retraining.sketch import Cell, Sketch
 from routing.retraining.survey import Survey
 from routing.retraining.yardstick import Yardstick, angle
 from routing.topics.geometry import similarities, unit
+from routing.topics.neighbours import nearest
+from routing.topics.outline import LEAST_LEAF_DOCUMENTS
 
 # A cell with under this share of the documents it had is fading. Its centroid stays put, or it
 # would chase the strays that are left and hand them its id.
@@ -19,8 +21,6 @@ GONE = 0.1
 LEAST_TELLING = 10
 # A centroid from fewer documents than this is rough, and is set again once it has thrice as many.
 ROUGH = 50
-# The mean of fewer documents than this is close to each of them, so it must not outlive them.
-FEW_DOCUMENTS = 5
 
 
 def is_deserted(census: Census, number: int, footprint: Footprint) -> bool:
@@ -31,7 +31,10 @@ def is_deserted(census: Census, number: int, footprint: Footprint) -> bool:
 
 
 def retire_faded(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
-    """A leaf goes with its last cell, unless it is locked or a document is pinned to it."""
+    """A leaf goes with its last cell, unless it is locked or a document is pinned to it.
+
+    A close neighbour succeeds it, since that is where such documents will go.
+    """
     census = sketch.census(survey)
     faded = [
         not sketch.frozen(cell.topic) and _has_faded(census, number, cell, yardstick)
@@ -41,15 +44,22 @@ def retire_faded(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
         faded[int(np.argmax([now.count for now in census.footprints]))] = False
     alive = {cell.topic for cell, gone in zip(sketch.cells, faded, strict=True) if not gone}
     held = {pin.topic for pin in sketch.pins.values()} - alive
-    dead = dict.fromkeys(cell.topic for cell in sketch.cells if cell.topic not in alive | held)
+    dead = {cell.topic: cell.centroid for cell in sketch.cells if cell.topic not in alive | held}
     sketch.cells = [
         cell
         for cell, gone in zip(sketch.cells, faded, strict=True)
         if not gone or cell.topic in held
     ]
-    for topic in dead:
-        sketch.remove(topic, "retired")
+    centroids = sketch.centroids
+    owners = [cell.topic for cell in sketch.cells]
+    for topic, centroid in dead.items():
+        cosines = similarities(centroid[None], centroids)[0]
+        near = cosines.max() > np.cos(yardstick.far)
+        sketch.remove(topic, "retired", [owners[cosines.argmax()]] if near else [])
     sketch.tidy()
+    top, *others = sketch.children(None)
+    if dead and not others and sketch.children(top) and not sketch.frozen(top):
+        sketch.dissolve(top)
 
 
 def _has_faded(census: Census, number: int, cell: Cell, yardstick: Yardstick) -> bool:
@@ -82,7 +92,8 @@ def follow_documents(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> No
         if sketch.frozen(cell.topic) or not (now.count and cell.rest.count):
             continue
         shift = now.mean - cell.rest.mean
-        if cell.anchor.count < FEW_DOCUMENTS and shift.any():
+        if cell.anchor.count < LEAST_LEAF_DOCUMENTS and shift.any():
+            # The mean of so few is close to each of them, so it must not outlive them.
             sketch.cells[number] = Cell.at(cell.topic, now.direction)
             continue
         if cell.rest.sampled < ROUGH and now.sampled >= 3 * cell.rest.sampled:
@@ -99,27 +110,21 @@ def follow_documents(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> No
     sketch.measure(survey)
 
 
-def merge_converged(sketch: Sketch, yardstick: Yardstick) -> None:
+def merge_converged(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
     """Merge leaves that began apart and now sit on one subject. The one that moved less stays."""
-    cells = [
-        cell
-        for cell in sketch.cells
-        if cell.rest.count and not sketch.frozen(cell.topic) and cell.topic not in sketch.shaped
+    free = [
+        (cell, now.mean)
+        for cell, now in zip(sketch.cells, sketch.census(survey).footprints, strict=True)
+        if now.count and not sketch.frozen(cell.topic) and cell.topic not in sketch.shaped
     ]
-    if len(cells) < 2:
+    if len(free) < 2:
         return
-    rests = np.stack([cell.rest.mean for cell in cells])
-    close = np.triu(similarities(rests, rests) > np.cos(yardstick.reach / 2), 1)
-    for places in np.argwhere(close):
-        kept, lost = sorted(
-            (cells[place] for place in places), key=lambda c: angle(c.anchor.mean, c.rest.mean)
-        )
-        apart = angle(kept.anchor.mean, lost.anchor.mean)
-        if (
-            kept.topic != lost.topic
-            and {kept.topic, lost.topic} <= sketch.topics.keys()
-            and angle(kept.rest.mean, lost.rest.mean) < apart / 2
-        ):
+    neighbours, cosines = (column[:, 0] for column in nearest(np.stack([m for _, m in free]), 1))
+    for place in np.flatnonzero(cosines > np.cos(yardstick.reach / 2)):
+        pair = free[place], free[neighbours[place]]
+        (kept, _), (lost, _) = sorted(pair, key=lambda one: angle(one[0].anchor.mean, one[1]))
+        converged = cosines[place] > np.cos(angle(kept.anchor.mean, lost.anchor.mean) / 2)
+        if converged and len({kept.topic, lost.topic} & sketch.topics.keys()) == 2:
             fuse(sketch, lost.topic, kept.topic)
     sketch.tidy()
 

@@ -11,11 +11,11 @@ from routing.retraining.gate import gate
 from routing.retraining.lineage import follow
 from routing.retraining.memory import pins
 from routing.retraining.rebuilding import first_build, rebuild
-from routing.retraining.sketch import MAX_DEPTH
 from routing.text.reading import Reading
 from routing.topics.corpus import Corpus
 from routing.topics.geometry import unit
 from routing.topics.options import BuildOptions
+from routing.topics.outline import MAX_DEPTH
 
 WIDTH = 64
 FAMILY = 4

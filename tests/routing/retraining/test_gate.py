@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from routing.retraining.gate import gate
+from routing.retraining.lineage import Change, Revision
+from tests.routing.retraining.subjects import corpus_of, documents, without
+
+
+def judge(tree, lineage=(), budget=0.15, **changes):
+    revision = Revision(replace(tree.build, taxonomy=replace(tree.taxonomy, **changes)), lineage)
+    leaves = tree.build.filing.leaves
+    return gate(tree.taxonomy, revision, corpus_of(tree.held), leaves, budget=budget)
+
+
+def swapped(tree):
+    """The first two leaves exchange their documents: a sixth of the corpus."""
+    scorer = tree.taxonomy.scorer
+    return replace(scorer, centroids=scorer.centroids[[1, 0, *range(2, len(scorer.centroids))]])
+
+
+def test_documents_that_change_leaf_count_against_the_budget(tree):
+    verdict = judge(tree, scorer=swapped(tree))
+    assert verdict.held
+    assert verdict.moved == pytest.approx(1 / 6)
+    assert "16.7%" in verdict.reasons[0]
+    assert tree.outline.leaves[0].id in verdict.reasons[-1]
+    assert not judge(tree, budget=0.2, scorer=swapped(tree)).held
+
+
+def test_documents_that_go_to_a_recorded_successor_do_not(tree):
+    first, second = (leaf.id for leaf in tree.outline.leaves[:2])
+    verdict = judge(tree, (Change("split", first, (second,)),), scorer=swapped(tree))
+    assert verdict.moved == pytest.approx(1 / 12)
+
+
+def test_documents_that_stop_being_routed_count(tree):
+    middling = float(np.median(tree.build.filing.fits))
+    verdict = judge(
+        tree, calibration=replace(tree.taxonomy.calibration, out_of_scope_below=middling)
+    )
+    assert verdict.held
+    assert (verdict.moved, verdict.unrouted) == (0, pytest.approx(0.5, abs=0.05))
+
+
+def test_topics_that_vanish_with_their_documents_count(tree):
+    tree.retrain(without(tree.held, 0, 4, 8))
+    assert tree.verdict.held
+    assert tree.verdict.unrouted == pytest.approx(0.25, abs=0.04)
+
+
+def test_a_large_new_subject_does_not_count(tree):
+    tree.retrain(tree.held | documents([20], each=300))
+    assert tree.leaf(20) == tree.lineage[0].topic
+    assert not tree.verdict.held
