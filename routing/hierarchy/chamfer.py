@@ -72,7 +72,7 @@ def chamfer_joins(
     )
     for_each_tile(
         lambda rows, _: _find_nearest(clusters, variant, rows.start, rows.stop),
-        [(rows, slice(count)) for rows in blocks(0, count, JOINS_PER_REPORT)],
+        [(rows, slice(0, count)) for rows in blocks(0, count, JOINS_PER_REPORT)],
         lambda _: progress("link", 0, count - 1),
     )
     joins = np.empty((count - 1, 3))

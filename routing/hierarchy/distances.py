@@ -8,8 +8,9 @@ from routing.hierarchy.compiled import kernel, summing_kernel
 from routing.hierarchy.tiles import for_each_tile, upper_tiles
 from routing.progress import Progress
 
-# A tile's float64 distances about fill a core's second-level cache.
-TILE = 384
+# A tile's float64 distances fit in a core's second-level cache. With a side that is a power of two,
+# the cells of a column would all compete for the same few lines of the first-level one.
+TILE = 264
 # Up to this width, or this many multiplications, subtracting coordinates is as fast as a product.
 DIRECT_WIDTH = 8
 DIRECT_WORK = 200_000
@@ -28,10 +29,7 @@ def square_distances(
     matrix: np.ndarray = np.empty((len(coordinates),) * 2, dtype)
 
     def keep(tile: np.ndarray, rows: slice, columns: slice) -> None:
-        if rows == columns:
-            tile = np.minimum(tile, tile.T)
-        tile = tile.astype(dtype, copy=False)
-        matrix[rows, columns], matrix[columns, rows] = tile, tile.T
+        _mirror(tile, rows.start, columns.start, matrix)
 
     _each_distance_tile(coordinates, metric, keep, progress)
     return matrix
@@ -116,6 +114,19 @@ def _squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     for axis in range(len(a)):
         total += (a[axis] - b[axis]) ** 2
     return total
+
+
+@kernel
+def _mirror(tile: np.ndarray, top: int, left: int, matrix: np.ndarray) -> None:
+    """Write a tile and its transpose. On the diagonal, its upper triangle serves for both."""
+    for i in range(len(tile)):
+        source, target = tile[i], matrix[top + i, left:]
+        for j in range(len(source)):
+            target[j] = source[j]
+    for j in range(tile.shape[1]):
+        target = matrix[left + j, top:]
+        for i in range(j if top == left else len(tile)):
+            target[i] = tile[i, j]
 
 
 @kernel

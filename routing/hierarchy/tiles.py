@@ -1,14 +1,18 @@
 """Working through a symmetric matrix in cache-sized tiles, on every core."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import combinations
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Tile = tuple[slice, slice]
+
+# With fewer cells than this to work on, a thread costs more to start than it saves.
+CELLS_PER_THREAD = 250_000
 
 # The BLAS thread count belongs to the process, so callers take turns at lowering it.
 _TURN = threading.RLock()
@@ -33,24 +37,43 @@ def for_each_tile(
     A tile is then read by the core that made it, while it is still in that core's cache.
     `advance` is called on this thread with the number of tiles done; if it raises, work stops.
     """
+    waiting = list(enumerate(tiles))[::-1]
+
+    def drain(report: Callable[[int], None]) -> None:
+        try:
+            while tile := _take(waiting):
+                report(tile[0])
+                work(*tile[1])
+        finally:
+            waiting.clear()
+
+    cells = sum(
+        (rows.stop - rows.start) * (columns.stop - columns.start) for rows, columns in tiles
+    )
+    with _single_threaded_blas() as allowed:
+        threads = min(allowed, len(tiles), cells // CELLS_PER_THREAD)
+        if threads < 2:
+            drain(advance)
+            return
+        with ThreadPoolExecutor(threads - 1) as pool:
+            others = [pool.submit(drain, lambda _: None) for _ in range(threads - 1)]
+            drain(advance)
+        for other in others:
+            other.result()
+
+
+@contextmanager
+def _single_threaded_blas() -> Iterator[int]:
+    """Yields the number of threads that BLAS had."""
     with _TURN:
-        threads = min(len(tiles), max((b["num_threads"] for b in _blas().info()), default=1))
-        with _blas().limit(limits=1):
-            waiting = list(enumerate(tiles))[::-1]
-
-            def drain(report: Callable[[int], None]) -> None:
-                try:
-                    while tile := _take(waiting):
-                        report(tile[0])
-                        work(*tile[1])
-                finally:
-                    waiting.clear()
-
-            with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
-                others = [pool.submit(drain, lambda _: None) for _ in range(threads - 1)]
-                drain(advance)
-            for other in others:
-                other.result()
+        counts = [library.num_threads for library in _blas_libraries()]
+        try:
+            for library in _blas_libraries():
+                library.set_num_threads(1)
+            yield max(counts, default=1)
+        finally:
+            for library, count in zip(_blas_libraries(), counts, strict=True):
+                library.set_num_threads(count)
 
 
 def _take(waiting: list[tuple[int, Tile]]) -> tuple[int, Tile] | None:
@@ -61,5 +84,5 @@ def _take(waiting: list[tuple[int, Tile]]) -> tuple[int, Tile] | None:
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -10,7 +10,8 @@ from routing.hierarchy.ward_candidates import find_candidates
 from routing.hierarchy.ward_chain import SEEKING, Forest, walk
 from routing.progress import Progress
 
-# Longer lists mean fewer searches, and more work to keep each.
+# Longer lists mean fewer searches, and more work to keep each. Narrow vectors are cheap to search,
+# so they get shorter lists than this.
 CANDIDATES = 16
 # Multiplications below which trying every pair directly beats setting up a search.
 DIRECT_WORK = 400_000
@@ -23,13 +24,14 @@ SEEKERS_PER_JOIN = 16
 def ward_joins(centroids: np.ndarray, sizes: np.ndarray, progress: Progress) -> np.ndarray:
     """Joins (a row of each side, and the height) by rising height. Overwrites its arguments."""
     count, width = centroids.shape
+    length = min(CANDIDATES, 4 + width // 16)
     clusters = np.arange(count)
     forest = Forest(
         centroids,
         sizes,
         owners=clusters.copy(),
-        partners=np.zeros((count, CANDIDATES), np.int64),
-        bounds=np.full((count, CANDIDATES), np.inf),
+        partners=np.zeros((count, length), np.int64),
+        bounds=np.full((count, length), np.inf),
         floors=np.zeros(count),
         heights=np.zeros(count),
     )
@@ -64,7 +66,7 @@ def _search(forest: Forest, clusters: np.ndarray, states: np.ndarray, progress: 
         forest.sizes,
         np.concatenate([seekers, clusters[~seeking]]),
         len(seekers),
-        CANDIDATES,
+        forest.partners.shape[1],
         advance,
     )
     forest.partners[seekers], forest.bounds[seekers] = partners, bounds

@@ -1,11 +1,13 @@
 """What all pictures share: colours, fonts, safe text, and the way to bytes."""
 
 import io
+import logging
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
@@ -35,6 +37,7 @@ POINTS_PER_INCH = 72
 PNG_DPI = 160
 # Matplotlib ships this font, so it is always there.
 BASE_FONT = "DejaVu Sans"
+_FONT_LOG = logging.getLogger(font_manager.__name__)
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,11 @@ def canvas(texts: Iterable[str] = ()) -> Iterator[Canvas]:
     }
     with style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield Canvas(missing)
+        _FONT_LOG.addFilter(_no_missing_weight)
+        try:
+            yield Canvas(missing)
+        finally:
+            _FONT_LOG.removeFilter(_no_missing_weight)
 
 
 def colour(number: int) -> str:
@@ -127,20 +134,27 @@ def fitted(text: str, width: float, weight: str = "normal") -> str:
     return shown
 
 
+def _no_missing_weight(record: logging.LogRecord) -> bool:
+    """Many scripts' fonts have no bold, which is no concern of the user's."""
+    return "font weight" not in record.getMessage()
+
+
 def _fonts_for(text: str) -> tuple[list[str], bool]:
     """Installed families that together cover the text, and whether anything is left over."""
     missing = {ord(c) for c in text if unicodedata.category(c) != "Cf"}
     missing -= FT2Font(font_manager.findfont(BASE_FONT)).get_charmap().keys()
     families = [BASE_FONT]
-    upright = {f.name for f in font_manager.fontManager.ttflist if f.style == "normal"}
-    for name in sorted(upright, key=lambda name: ("Sans" not in name, name)):
+    fonts = font_manager.fontManager.ttflist
+    files = {
+        font.name: font.fname for font in fonts if (font.style, font.weight) == ("normal", 400)
+    }
+    for name in sorted(files, key=lambda name: ("Sans" not in name, name)):
         if not missing:
             break
-        # The last of these draws a placeholder for every character.
-        if any(word in name for word in ("Emoji", "Last Resort")):
+        # Colour bitmaps cannot be scaled, and Last Resort draws only placeholders.
+        if "Color" in name or "Last Resort" in name or not Path(files[name]).exists():
             continue
-        path = font_manager.findfont(font_manager.FontProperties(family=[name]))
-        if covered := missing & font_manager.get_font(path).get_charmap().keys():
+        if covered := missing & FT2Font(files[name]).get_charmap().keys():
             families.append(name)
             missing -= covered
     return families, bool(missing)
