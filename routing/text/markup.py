@@ -17,6 +17,11 @@ _OPENING = re.compile(r"\s*<(?:!doctype\s+html|html|head|body|p|div|table)[\s>]"
 _LAYOUT = re.compile(rf"</{_TAG}>|<br\s?/?>", re.IGNORECASE)
 _CODE = re.compile(r"```|`<")
 
+# The parser searches all open elements for each stray end tag, which would take quadratic time. So
+# it is fed a few hundred tags at a time, and past this depth it closes them all and starts anew.
+MOST_DEPTH = 500
+_PIECE = re.compile(r"(?:[^<]+|<[^<]*){1,256}")
+
 
 def is_html(text: str) -> bool:
     """Whether the text is written in HTML, as opposed to plain text that mentions some."""
@@ -37,10 +42,15 @@ def html_to_text(html: str) -> str:
     """The visible text, a line for each block. Broken markup is read as far as it makes sense."""
     from lxml import etree
 
-    # Events and no tree, so that neither time nor memory depends on how deep the markup nests.
-    parser = etree.HTMLParser(target=_VisibleText(), encoding="utf-8", huge_tree=True)
-    parser.feed(html.encode("utf-8", "ignore"))
-    return parser.close()
+    visible = _VisibleText()
+    parser = etree.HTMLParser(target=visible, encoding="utf-8", huge_tree=True)
+    for piece in _PIECE.findall(html):
+        if visible.depth > MOST_DEPTH:
+            parser.close()
+        parser.feed(piece.encode("utf-8", "ignore"))
+    if html:
+        parser.close()
+    return visible.text()
 
 
 class _VisibleText:
@@ -48,15 +58,17 @@ class _VisibleText:
 
     def __init__(self) -> None:
         self._lines: list[list[str]] = [[]]
-        self._depth_unseen = 0
+        self.depth = self._depth_unseen = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.depth += 1
         if self._depth_unseen or tag in _UNSEEN or _HIDDEN.search(attributes.get("style", "")):
             self._depth_unseen += 1
         elif _BLOCK.fullmatch(tag):
             self._lines.append([])
 
     def end(self, tag: str) -> None:
+        self.depth -= 1
         if self._depth_unseen:
             self._depth_unseen -= 1
         elif _BLOCK.fullmatch(tag):
@@ -66,6 +78,9 @@ class _VisibleText:
         if not self._depth_unseen:
             self._lines[-1].append(text)
 
-    def close(self) -> str:
+    def close(self) -> None:
+        self.depth = self._depth_unseen = 0
+
+    def text(self) -> str:
         lines = (" ".join("".join(line).split()) for line in self._lines)
         return "\n".join(line for line in lines if line)

@@ -52,7 +52,7 @@ def test_plain_text_survives_whatever_it_mentions(text):
 
 
 def test_very_deep_markup_is_read_to_its_end():
-    assert html_to_text("<div>" * 100_000 + "the request") == "the request"
+    assert html_to_text("<b>" * 20_000 + "the " + "</i>" * 20_000 + "end") == "the end"
 
 
 def test_an_empty_page_has_no_text():

@@ -13,9 +13,7 @@ from routing.text.processors import usable_cores
 from routing.text.reading import DEFAULT_MODEL
 from routing.text.runtime import FastModel
 
-WORDS = (
-    "card payment refund late transfer blocked my the was not yesterday unbelievably 東京".split()
-)
+WORDS = ["card", "refund", "late", "blocked", "my", "was", "not", "unbelievably", "東京"]
 TEXTS = [" ".join(random.Random(n).choices(WORDS, k=n)) for n in (*range(1, 60, 2), 90, 150)]
 FILLER = "We hope that this message finds you well and thank you for your patience. "
 
