@@ -17,7 +17,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Self
 
-from routing.errors import TopicTreeError
+from routing.errors import NotFound, TopicTreeError
 
 if TYPE_CHECKING:
     from service.jobs.leases import Lease
@@ -39,16 +39,17 @@ class Failure:
 
 class BuildProcess:
     """Starts the build on entry and kills it on exit. Since publishing is one transaction, a build
-    can be killed at any moment.
+    can be killed at any moment. `failure` says why it ended without success.
     """
 
     def __init__(self, database_url: str, lease: "Lease", settings: "Settings") -> None:
         self.stage = "starting"
         self.progress: float | None = None
         self._advanced_at = time.monotonic()
-        self._failure: Failure | None = None
+        self.failure: Failure | None = None
         context = multiprocessing.get_context("spawn")
         self._reports, self._childs_end = context.Pipe(duplex=False)
+        # Pickled here, so that the child imports what it needs only after lowering its priority.
         order = pickle.dumps((database_url, lease, settings))
         self._process = context.Process(
             target=_run, args=(settings.build_niceness, order, self._childs_end)
@@ -80,20 +81,15 @@ class BuildProcess:
             while self._reports.poll(max(0.0, deadline - time.monotonic())):
                 report = self._reports.recv()
                 if report is None or isinstance(report, Failure):
-                    self._failure = report
+                    self.failure = report
                     return False
                 self.stage, self.progress = report
                 self._advanced_at = time.monotonic()
         except (EOFError, OSError):
             self._process.join(seconds)
-            self._failure = Failure(self._obituary(), passing=True)
+            self.failure = Failure(self._obituary(), passing=True)
             return False
         return True
-
-    @property
-    def failure(self) -> Failure | None:
-        """Why the build ended without success."""
-        return self._failure
 
     def _obituary(self) -> str:
         died = f"The build's process died at the stage {self.stage!r}"
@@ -125,7 +121,8 @@ def _run(niceness: int, order: bytes, reports: Connection) -> None:
     # Ctrl-C reaches the whole process group. The worker decides what becomes of the build.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    reports.send(_build(*pickle.loads(order), _Reporter(reports)))
+    url, lease, settings = pickle.loads(order)
+    reports.send(_build(url, lease, settings, _Reporter(reports)))
 
 
 def _die_with_parent() -> None:
@@ -155,7 +152,8 @@ def _build(url: str, lease: "Lease", settings: "Settings", progress: _Reporter) 
                 on_publish=partial(succeed, lease),
             )
     except TopicTreeError as error:
-        return Failure(str(error), passing=isinstance(error, DatabaseAway))
+        # A tree that is deleted takes its job along, so what is not found is SQLite's file.
+        return Failure(str(error), passing=isinstance(error, DatabaseAway | NotFound))
     except Exception as error:
         logger.exception("The build broke down", extra={"fields": {"job": lease.job.id}})
         return Failure(f"The build failed at the stage {progress.stage!r}: {_cause(error)}.")

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, select, update
 
 from routing.errors import Conflict, InvalidInput, NotFound
+from routing.hierarchy.methods import check_method, check_metric
 from routing.topics.options import BuildOptions
 from service.store.catalog import page, require_tree
 from service.store.database import Database, database_now
@@ -62,7 +63,11 @@ def queue_rebuild(
     options = dict(options or {})
     if refused := sorted(options.keys() - _QUEUEABLE_OPTIONS):
         raise InvalidInput(f"A queued build does not take the option {refused[0]!r}.")
-    BuildOptions(**options)
+    checked = BuildOptions(**options)
+    check_metric(checked.metric)
+    # A metric given alone goes with the tree's own linkage, which the build checks.
+    if "linkage" in options:
+        check_method(checked.linkage, checked.metric)
     with database.write() as connection:
         require_tree(connection, tree)
         return enqueue(database, connection, tree, "request", options, fresh)

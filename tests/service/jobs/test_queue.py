@@ -56,7 +56,13 @@ def test_racing_workers_run_one_job_of_each_tree(unbuilt):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"model": "/models/x"}, "'model'"), ({"corpus": "a.csv"}, "'corpus'"), ({"topics": 0}, "1")],
+    [
+        ({"model": "/models/x"}, "'model'"),
+        ({"corpus": "a.csv"}, "'corpus'"),
+        ({"topics": 0}, "at least 1"),
+        ({"linkage": "fast"}, "no linkage"),
+        ({"metric": "near"}, "no metric"),
+    ],
 )
 def test_a_model_a_path_or_a_bad_option_is_refused(unbuilt, options, cause):
     with pytest.raises(InvalidInput, match=cause):

@@ -1,0 +1,28 @@
+FROM python:3.11-slim-bookworm AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+RUN python -m venv /opt/topictree
+ENV PATH=/opt/topictree/bin:$PATH
+WORKDIR /source
+
+# PyPI's PyTorch brings several gigabytes of CUDA, so the CPU build goes in first.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+COPY constraints.txt .
+RUN pip install --constraint constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
+COPY . .
+RUN pip install --constraint constraints.txt ".[cluster]"
+
+
+FROM python:3.11-slim-bookworm
+# A new named volume takes its owner from the folder that it is mounted on.
+RUN useradd --uid 10001 --create-home topictree \
+    && install --directory --owner topictree --group topictree /data /models
+COPY --from=build /opt/topictree /opt/topictree
+ENV PATH=/opt/topictree/bin:$PATH \
+    HF_HOME=/models \
+    NUMBA_CACHE_DIR=/models/numba
+USER 10001
+# With no database URL, SQLite's file lands here.
+WORKDIR /data
+EXPOSE 8000
+ENTRYPOINT ["topictree"]
+CMD ["serve", "--host", "0.0.0.0"]
