@@ -1,12 +1,15 @@
 """The shardable stages on a Dask cluster."""
 
 import os
-from collections import deque
+import time
+import warnings
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 from routing.errors import Unavailable
 from routing.executor import IN_PROCESS, Executor, Result, Shard, Shared
@@ -42,15 +45,28 @@ def connect(address: str | None) -> Iterator[Executor]:
         raise Unavailable(f"The Dask scheduler at {address} cannot be reached.") from error
     try:
         cluster = Cluster(client, address)
-        cluster.await_worker(CONNECT_SECONDS)
+        cluster.await_workers(CONNECT_SECONDS)
         yield cluster
     finally:
         client.close()
 
 
 @dataclass(frozen=True)
+class _Assigned:
+    """A shard in flight on one worker, and the call that can run it on any other."""
+
+    worker: str
+    future: "Future"
+    resubmit: Callable[[], "Future"]
+
+
+@dataclass(frozen=True)
 class Cluster:
-    """An `Executor`. The scheduler keeps each task's input, so a lost worker's are run again."""
+    """An `Executor` that sends `shared` to each worker once.
+
+    Left to itself, Dask would crowd the tasks onto the first worker that has `shared`, and drop the
+    others' replicas whenever they idle. So each worker gets its own copy, and its own shards.
+    """
 
     client: "Client"
     address: str
@@ -58,68 +74,75 @@ class Cluster:
     def map(
         self, task: Callable[[Shared, Shard], Result], shared: Shared, shards: Iterable[Shard]
     ) -> Iterator[Result]:
-        # The result of a task, unlike scattered data, can be made again if its workers die.
-        # Each worker fetches it once.
-        sent = self._submit(_hold, _Opaque(shared))
-        running: deque[Future] = deque()
-        try:
-            for shard in shards:
-                running.append(self._submit(_run, task, sent, _Opaque(shard)))
-                while len(running) >= SHARDS_PER_THREAD * max(1, self._threads()):
-                    yield self._result(running.popleft())
-            while running:
+        # The result of a task, unlike scattered data, can be made again if its worker dies.
+        original = self._submit(_hold, _Opaque(shared))
+        copies: dict[str, Future] = {}
+        running: deque[_Assigned] = deque()
+        for shard in map(_Opaque, shards):
+            threads = self.await_workers(NO_WORKER_SECONDS)
+            busy = Counter(each.worker for each in running if not each.future.done())
+            worker = min(threads, key=lambda worker: busy[worker] / threads[worker])
+            if worker not in copies:
+                copies[worker] = self._submit(_hold, original, worker=worker)
+            future = self._submit(_run, task, copies[worker], shard, worker=worker)
+            running.append(
+                _Assigned(worker, future, partial(self._submit, _run, task, original, shard))
+            )
+            while len(running) >= SHARDS_PER_THREAD * sum(threads.values()):
                 yield self._result(running.popleft())
-        finally:
-            for future in (*running, sent):
-                future.release()
+        while running:
+            yield self._result(running.popleft())
 
-    def await_worker(self, seconds: float) -> None:
-        with self._connected():
-            try:
-                self.client.wait_for_workers(1, timeout=seconds)
-            except TimeoutError as error:
-                raise Unavailable(f"The Dask cluster at {self.address} has no workers.") from error
-
-    def _threads(self) -> int:
-        with self._connected():
-            return sum(self.client.nthreads().values())
-
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> "Future":
-        with self._connected():
-            return self.client.submit(function, *arguments, key=f"topictree-{uuid4().hex}")
-
-    def _result(self, future: "Future") -> Any:
-        from distributed import KilledWorker
-
+    def await_workers(self, seconds: float) -> dict[str, int]:
+        """The threads of each worker, by its address, as soon as there is one."""
+        deadline = time.monotonic() + seconds
         while True:
-            try:
-                with self._connected():
-                    outcome = future.result(timeout=POLL_SECONDS)
-            except TimeoutError:
-                self.await_worker(NO_WORKER_SECONDS)
-            except KilledWorker as error:
-                raise Unavailable(
-                    f"Workers of the Dask cluster at {self.address} kept dying on one task. "
-                    "They may need more memory."
-                ) from error
-            else:
-                if isinstance(outcome, _Failure):
-                    raise outcome.error
-                return outcome
+            with self._explained():
+                if threads := self.client.nthreads():
+                    return threads
+            if time.monotonic() > deadline:
+                raise Unavailable(f"The Dask cluster at {self.address} has no workers.")
+            time.sleep(POLL_SECONDS / 10)
+
+    def _submit(
+        self, function: Callable[..., Any], *arguments: Any, worker: str | None = None
+    ) -> "Future":
+        with self._explained(), warnings.catch_warnings():
+            # Inputs pass through the scheduler on purpose, however large.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(function, *arguments, pure=False, workers=worker)
+
+    def _result(self, assigned: _Assigned) -> Any:
+        future = assigned.future
+        while True:
+            with self._explained(), suppress(TimeoutError):
+                outcome = future.result(timeout=POLL_SECONDS)
+                break
+            workers = self.await_workers(NO_WORKER_SECONDS)
+            if assigned.worker not in workers and future is assigned.future:
+                future = assigned.resubmit()
+        if isinstance(outcome, _Failure):
+            raise outcome.error
+        return outcome
 
     @contextmanager
-    def _connected(self) -> Iterator[None]:
-        from concurrent.futures import CancelledError
-
-        from distributed.client import ClosedClientError
+    def _explained(self) -> Iterator[None]:
+        """A task's own errors come back as results, so whatever is raised is the cluster's."""
+        from distributed import KilledWorker
 
         try:
             yield
         except Exception as error:
-            lost = isinstance(error, OSError | CancelledError | ClosedClientError)
-            if self.client.status != "running" or (lost and not isinstance(error, TimeoutError)):
-                raise Unavailable(f"The Dask scheduler at {self.address} was lost.") from error
-            raise
+            if isinstance(error, KilledWorker):
+                cause = "its workers kept dying on one task, and may need more memory"
+            elif self.client.status != "running" or isinstance(error, OSError | CancelledError):
+                cause = "the connection to its scheduler was lost"
+            else:
+                cause = (
+                    f"it raised {type(error).__name__}. Its scheduler and workers need the same "
+                    "release of topictree as this process"
+                )
+            raise Unavailable(f"The Dask cluster at {self.address} failed: {cause}.") from error
 
 
 class _Opaque:
@@ -131,8 +154,6 @@ class _Opaque:
 
 @dataclass(frozen=True)
 class _Failure:
-    """A task's own error, so that it is never taken for the cluster's."""
-
     error: Exception
 
 
