@@ -58,7 +58,11 @@ def reference() -> str:
 
 def _command(name: str, command: Any, reading: set[str]) -> Iterator[str]:
     arguments = [each for each in command.params if each.param_type_name == "argument"]
-    yield f"### `{' '.join(['topictree', name, *(each.metavar for each in arguments)])}`\n"
+    usage = (
+        (each.metavar if each.required else f"[{each.metavar}]") + "..." * (each.nargs < 0)
+        for each in arguments
+    )
+    yield f"### `{' '.join(['topictree', name, *usage])}`\n"
     yield f"{command.help}\n"
     reads = reading <= {each.name for each in command.params}
     yield _options(each for each in command.params if not (reads and each.name in reading))

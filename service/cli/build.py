@@ -105,7 +105,7 @@ def build(
     *,
     corpus: Annotated[
         str | None,
-        typer.Argument(metavar="[CORPUS]", help="A file, a folder, or - for standard input."),
+        typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input."),
     ] = None,
     tree: Tree = DEFAULT_TREE,
     as_json: AsJson = False,

@@ -43,7 +43,7 @@ def rename(
 
 @commands.command(rich_help_panel=CURATE)
 def merge(
-    topics: Annotated[list[str], typer.Argument(metavar="TOPIC...", help="Ids, or names.")],
+    topics: Annotated[list[str], typer.Argument(metavar="TOPIC", help="Ids, or names.")],
     into: Annotated[
         str | None,
         typer.Option(metavar="TOPIC", help="The one that keeps its id. By default, the first."),
@@ -60,7 +60,7 @@ def merge(
 def move(
     topic: TopicName,
     parent: Annotated[
-        str | None, typer.Argument(metavar="[PARENT]", help="Without it, the top level.")
+        str | None, typer.Argument(metavar="PARENT", help="Without it, the top level.")
     ] = None,
     tree: Tree = DEFAULT_TREE,
     as_json: AsJson = False,

@@ -67,9 +67,7 @@ def describe_import(report: "ImportReport") -> str:
 
 @commands.command(rich_help_panel=BUILD)
 def erase(
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Document ids.")
-    ] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Document ids.")] = None,
     file: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="A file of ids, one a line, or - for standard input."),

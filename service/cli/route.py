@@ -44,7 +44,7 @@ Greedy = Annotated[
 @reads_corpus
 def route(
     *,
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="One document.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="One document.")] = None,
     file: Annotated[
         str | None,
         typer.Option(metavar="CORPUS", help="Route each row of this, or of standard input for -."),

@@ -1,5 +1,6 @@
 """The documents of a corpus: its rows, checked as a whole before any of them is used."""
 
+import gc
 import marshal
 import os
 import tempfile
@@ -25,9 +26,22 @@ def read_documents(
 ) -> Iterator["Documents"]:
     """Read the whole input, so that whatever is wrong with it is raised here."""
     with tempfile.TemporaryFile() as spool:
-        with open_corpus(path, options) as reader:
+        with open_corpus(path, options) as reader, _collector_paused(reader):
             documents = Documents(reader, spool, options.skip_bad_rows, progress)
         yield documents
+
+
+@contextmanager
+def _collector_paused(reader: Reader) -> Iterator[None]:
+    """Searching rows for cycles takes a third of the time, and only parsing files leaves any."""
+    was_running = gc.isenabled()
+    if reader.table.unit != "file":
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 class Documents:

@@ -71,7 +71,11 @@ def _only_preamble_above(position: int, rows: Sequence[Row], sizes: Sequence[int
     """Titles are narrower than the table or set apart from it; one row may group the columns."""
     if position == 0 or not sizes[position - 1]:
         return True
-    full = [above for above in range(position) if sizes[above] >= sizes[position]]
+    full = [
+        above
+        for above in range(position)
+        if sizes[above] >= sizes[position] and not rows[above][0].startswith(("#", "sep="))
+    ]
     grouping = position - 1
     return not full or (
         full == [grouping] and sizes[position] > 1 and all(map(_is_name, rows[grouping]))

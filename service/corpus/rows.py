@@ -37,6 +37,8 @@ class Rows:
 
     def take(self, positions: Sequence[int]) -> "Rows":
         def pick(values: Sequence[Any]) -> list[Any]:
+            if isinstance(positions, range):
+                return list(values[positions.start : positions.stop : positions.step])
             return [values[position] for position in positions]
 
         return Rows(

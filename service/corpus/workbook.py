@@ -56,7 +56,10 @@ def workbook_table(source: Source, options: ReadOptions) -> Table:
         source.file.seek(0)
         with CalamineWorkbook.from_filelike(source.file) as book:  # type: ignore[arg-type]
             names = _candidates(book, source, options.sheet)
-            sheets = [_look_at(book.get_sheet_by_name(name), options) for name in names]
+            sheets = [
+                _look_at(book.get_sheet_by_name(name, load_merged_cells=False), options)
+                for name in names
+            ]
     except PasswordError:
         raise InvalidInput(f"{source.name} has a password. Save a copy without one.") from None
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,19 @@ def test_what_cannot_be_routed_is_refused_before_any_result(topictree, incoming)
         failed = topictree("route", *arguments)
         assert cause in failed.refusal
         assert failed.out == ""
+
+
+def test_a_cluster_gives_the_same_results(topictree, incoming, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    alone = topictree("route", *incoming, "--json").lines
+    monkeypatch.setattr("service.corpus.reader.BATCH_ROWS", 2)
+    monkeypatch.setattr("os.environ", os.environ.copy())  # Its worker sets the thread count.
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        monkeypatch.setenv("TOPICTREE_DASK_SCHEDULER", cluster.scheduler_address)
+        assert topictree("route", *incoming, "--json").lines == alone
+        assert cluster.scheduler.n_tasks >= 3
 
 
 def test_an_earlier_version_can_be_named(topictree, built, incoming):

@@ -89,6 +89,11 @@ def test_one_column_keeps_its_commas(save, quoted):
     assert texts(save("a.csv", content)) == lines
 
 
+@pytest.mark.parametrize("above", ["sep=,", "# Exported on Monday", "Tickets\n"])
+def test_one_column_may_have_a_title_too(save, above):
+    assert texts(save("a.csv", f"{above}\ntext\nwhere is it\n")) == ["where is it"]
+
+
 def test_without_a_header_no_row_is_lost(save):
     path = save("a.csv", as_csv(ROWS, delimiter=";"))
     assert read(path, text_columns=("2",), id_column="1") == DOCUMENTS
