@@ -10,6 +10,7 @@ from typing import Any
 from routing.errors import TopicTreeError
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
+_encode = json.JSONEncoder(default=str).encode
 
 
 class JsonLines(logging.Formatter):
@@ -28,7 +29,7 @@ class JsonLines(logging.Formatter):
             line["request_id"] = current
         if record.exc_info and record.exc_info[1]:
             line.update(_describe(record.exc_info[1]))
-        return json.dumps(line, default=str)
+        return _encode(line)
 
 
 def _describe(error: BaseException) -> dict[str, Any]:

@@ -26,6 +26,7 @@ def role_needed(path: str) -> Role:
     return "none"
 
 
+@lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ip_address(host).is_loopback

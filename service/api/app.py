@@ -13,8 +13,9 @@ from service.api import curation, documents, openapi, operations, retraining, ro
 from service.api.access import Guard
 from service.api.bodies import BodyBudget
 from service.api.observing import Observer
-from service.api.problems import answer_failures
+from service.api.problems import FAILURES, answer_failure
 from service.api.runtime import running
+from service.api.shortcut import Shortcut
 from service.settings import Settings
 from service.web.page import mount_explorer
 
@@ -30,6 +31,7 @@ def create_app(settings: Settings) -> ASGIApp:
         version=version("topictree"),
         description=openapi.DESCRIPTION,
         lifespan=lifespan,
+        exception_handlers=dict.fromkeys(FAILURES, answer_failure),
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -39,10 +41,9 @@ def create_app(settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.body_budget = BodyBudget(settings.max_body_bytes)
-    answer_failures(app)
     for group in (route, trees, documents, retraining, versions, curation, operations):
         app.include_router(group.endpoints)
     mount_explorer(app)
     generate = app.openapi
     app.openapi = cache(lambda: openapi.complete(generate()))  # type: ignore[method-assign]
-    return Observer(Guard(app, settings))
+    return Observer(Guard(Shortcut(app, route.endpoints), settings))

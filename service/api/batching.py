@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +23,9 @@ _BATCHES_TURN = 4_000
 # The model reads only the start of a long text, and every document costs something.
 _MOST_COST = 4_000
 _LEAST_COST = 8
+# Before a turn, the event loop writes the last turn's replies and reads what is on its sockets.
+# That waits for nothing, and under load it makes turns larger and so cheaper for each document.
+_ROUNDS_OF_THE_LOOP = 8
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +42,7 @@ class Work:
     documents: Sequence[Document]
     force: bool
     explain: bool
-    future: "asyncio.Future[list[RouteResult]]"
+    future: asyncio.Future[list[RouteResult]]
     waiting: list[int]
     results: dict[int, RouteResult] = field(default_factory=dict)
     error: Exception | None = None
@@ -48,100 +51,87 @@ class Work:
 Row = tuple[Work, int]
 
 
-@dataclass
 class _Lane:
-    name: str
-    limit: int
-    turn: int
-    queue: OrderedDict[Work, None] = field(default_factory=OrderedDict)
+    def __init__(self, name: str, limit: int, turn: int) -> None:
+        self._limit, self._turn = limit, turn
+        self._queue: OrderedDict[Work, None] = OrderedDict()
+        self._gauge = metrics.QUEUED.labels(name)
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    def add(self, work: Work) -> None:
+        if len(self) >= self._limit:
+            raise QueueFull
+        self._queue[work] = None
+        self._gauge.set(len(self))
+
+    def drop(self, work: Work) -> None:
+        if work in self._queue:
+            del self._queue[work]
+            self._gauge.set(len(self))
 
     def take(self) -> list[Row]:
         """One turn's rows. A request that does not fit goes to the back with what it has left."""
-        rows, room = [], self.turn
-        while self.queue and room > 0:
-            work, _ = self.queue.popitem(last=False)
+        rows, room = [], self._turn
+        while self._queue and room > 0:
+            work, _ = self._queue.popitem(last=False)
             while work.waiting and room > 0:
                 rows.append((work, work.waiting.pop()))
                 room -= _cost(work.documents[rows[-1][1]])
             if work.waiting:
-                self.queue[work] = None
+                self._queue[work] = None
+        self._gauge.set(len(self))
         return rows
 
 
 class Batcher:
     """Single requests and batches wait in lanes of their own, which take turns at the model.
 
-    It is made, used and closed on the event loop.
+    The lanes belong to the event loop. The model's thread sees one turn's rows at a time.
     """
 
     def __init__(self, max_requests: int, max_batches: int) -> None:
         self._singles = _Lane("single", max_requests, _SINGLES_TURN)
         self._batches = _Lane("batch", max_batches, _BATCHES_TURN)
-        self._changed = threading.Condition()
-        self._closed = False
-        self._loop = asyncio.get_running_loop()
-        self._thread = threading.Thread(target=self._run, name="model", daemon=True)
-        self._thread.start()
+        self._arrived = asyncio.Event()
 
     def submit(
         self, router: Router, documents: Sequence[Document], force: bool, explain: bool
-    ) -> "asyncio.Future[list[RouteResult]]":
+    ) -> asyncio.Future[list[RouteResult]]:
         """Queue one or more documents. Ending the future early drops those not yet begun."""
         lane = self._singles if len(documents) == 1 else self._batches
         # Rows of like length share a turn, so that little of it is padding.
         rows = sorted(range(len(documents)), key=lambda row: _cost(documents[row]))
-        work = Work(router, documents, force, explain, self._loop.create_future(), rows)
-        with self._changed:
-            if len(lane.queue) >= lane.limit:
-                raise QueueFull
-            lane.queue[work] = None
-            metrics.QUEUED[lane.name].set(len(lane.queue))
-            self._changed.notify()
-        work.future.add_done_callback(lambda _: self._drop(lane, work))
-        return work.future
+        future = asyncio.get_running_loop().create_future()
+        work = Work(router, documents, force, explain, future, rows)
+        lane.add(work)
+        future.add_done_callback(lambda _: lane.drop(work))
+        self._arrived.set()
+        return future
 
-    def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify()
-        self._thread.join()
+    async def run(self) -> None:
+        """Route what is submitted, until cancelled."""
+        with ThreadPoolExecutor(1, "model") as model:
+            while await self._arrived.wait():
+                for lane in (self._singles, self._batches):
+                    if lane:
+                        await _take_turn(lane, model)
+                if not self._singles and not self._batches:
+                    self._arrived.clear()
 
-    def _drop(self, lane: _Lane, work: Work) -> None:
-        if work.waiting:
-            with self._changed:
-                lane.queue.pop(work, None)
-                metrics.QUEUED[lane.name].set(len(lane.queue))
 
-    def _run(self) -> None:
-        lane = self._batches
-        while True:
-            with self._changed:
-                self._changed.wait_for(
-                    lambda: self._closed or self._singles.queue or self._batches.queue
-                )
-                if self._closed:
-                    return
-                other = self._singles if lane is self._batches else self._batches
-                lane = other if other.queue else lane
-                rows = lane.take()
-                metrics.QUEUED[lane.name].set(len(lane.queue))
-            self._take_turn(rows)
-            del rows  # An idle server keeps no one's text.
-
-    def _take_turn(self, rows: list[Row]) -> None:
-        by_router: dict[Router, list[Row]] = defaultdict(list)
-        for work, row in rows:
-            by_router[work.router].append((work, row))
-        for router, group in by_router.items():
-            metrics.BATCH_SIZE.observe(len(group))
-            _route(router, group)
-            finished = {
-                work: None
-                for work, _ in group
-                if work.error or len(work.results) == len(work.documents)
-            }
-            if finished:
-                self._loop.call_soon_threadsafe(_deliver, list(finished))
+async def _take_turn(lane: _Lane, model: ThreadPoolExecutor) -> None:
+    for _ in range(_ROUNDS_OF_THE_LOOP):
+        await asyncio.sleep(0)
+    by_router: dict[Router, list[Row]] = defaultdict(list)
+    for work, row in lane.take():
+        by_router[work.router].append((work, row))
+    for router, rows in by_router.items():
+        metrics.BATCH_SIZE.observe(len(rows))
+        await asyncio.wrap_future(model.submit(_route, router, rows))
+        for work, _ in rows:
+            _deliver(work)
 
 
 def _route(router: Router, rows: list[Row]) -> None:
@@ -152,6 +142,8 @@ def _route(router: Router, rows: list[Row]) -> None:
             force=[work.force for work, _ in rows],
             explain=[work.explain for work, _ in rows],
         )
+        for (work, row), result in zip(rows, results, strict=True):
+            work.results[row] = result
     except Exception as error:
         if len(rows) == 1:
             _fail(*rows[0], error)
@@ -159,9 +151,6 @@ def _route(router: Router, rows: list[Row]) -> None:
         for work, row in rows:
             if not work.error:
                 _route(router, [(work, row)])
-    else:
-        for (work, row), result in zip(rows, results, strict=True):
-            work.results[row] = result
 
 
 def _fail(work: Work, row: int, error: Exception) -> None:
@@ -176,14 +165,13 @@ def failure(router: Router, reason: str) -> RouteResult:
     return RouteResult(router.tree, router.version, "error", error=reason)
 
 
-def _deliver(finished: list[Work]) -> None:
-    for work in finished:
-        if work.future.done():
-            continue
-        if work.error:
-            work.future.set_exception(work.error)
-        else:
-            work.future.set_result([work.results[row] for row in range(len(work.documents))])
+def _deliver(work: Work) -> None:
+    if work.future.done():
+        return
+    if work.error:
+        work.future.set_exception(work.error)
+    elif len(work.results) == len(work.documents):
+        work.future.set_result([work.results[row] for row in range(len(work.documents))])
 
 
 def _cost(document: Document) -> int:

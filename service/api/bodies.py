@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Coroutine, Sized
-from typing import Any
+from typing import Any, Self
 
 import orjson
 from fastapi import HTTPException, Request, Response
@@ -15,8 +15,6 @@ MAX_NESTING = 32
 STALL_SECONDS = 30
 # A process holds at most this many bodies of the largest size, or as many bytes in smaller ones.
 LARGEST_BODIES_HELD = 8
-
-Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class BodyBudget:
@@ -38,7 +36,7 @@ class BodyBudget:
 
 
 class JsonRequest(Request):
-    """A request that reads its body against the app's budget. `release` gives the bytes back."""
+    """Reads its body against the app's budget, and gives the bytes back on exit."""
 
     _held = 0
     _content: bytes | None = None
@@ -51,7 +49,10 @@ class JsonRequest(Request):
     async def json(self) -> Any:
         return parse(await self.body())
 
-    def release(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
         self.app.state.body_budget.held -= self._held
 
     async def _read(self) -> bytes:
@@ -82,20 +83,14 @@ class JsonRequest(Request):
 class JsonRoute(APIRoute):
     """A route whose body, if it takes one, is read as a `JsonRequest`."""
 
-    def get_route_handler(self) -> Handler:
-        answer = self.answerer()
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer = super().get_route_handler()
 
         async def handle(request: Request) -> Response:
-            limited = JsonRequest(request.scope, request.receive)
-            try:
+            with JsonRequest(request.scope, request.receive) as limited:
                 return await answer(limited)
-            finally:
-                limited.release()
 
         return handle
-
-    def answerer(self) -> Handler:
-        return super().get_route_handler()
 
 
 def check_count(documents: Sized, limit: int) -> None:

@@ -22,7 +22,7 @@ _MOST_FIELDS = 64
 
 # pydantic refuses a lone surrogate in any string that has a constraint.
 Label = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS, pattern=r"^[^\x00]*$")]
-Count = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
+Count = Annotated[StrictInt, Field(ge=1, le=LARGEST_NUMBER)]
 
 
 def _one_complaint(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:

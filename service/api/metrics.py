@@ -46,14 +46,13 @@ BATCH_SIZE = Histogram(
     buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256, 512),
     registry=_own,
 )
-_queued = Gauge(
+QUEUED = Gauge(
     "topictree_queued_requests",
     "Routing requests that are waiting for the model.",
     ["lane"],
     multiprocess_mode="livesum",
     registry=_own,
 )
-QUEUED = {lane: _queued.labels(lane) for lane in ("single", "batch")}
 ACTIVE_VERSION = Gauge(
     "topictree_active_version",
     "The version that routes a tree; the lowest, while processes differ.",

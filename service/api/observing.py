@@ -4,8 +4,10 @@ import logging
 import re
 import secrets
 import time
+from functools import cache
 from http import HTTPMethod
 
+from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.api import metrics
@@ -35,7 +37,7 @@ class Observer:
         added = [(b"x-request-id", own_id)]
         if scope["path"].startswith("/v1/"):
             added += _API_HEADERS
-        status = 500
+        status = None
 
         async def send_marked(message: Message) -> None:
             nonlocal status
@@ -46,10 +48,12 @@ class Observer:
 
         try:
             await self._app(scope, receive, send_marked)
-        except Exception as error:  # The app has sent its 500 already.
-            logger.error("The request failed.", exc_info=error)
+        except Exception:
+            if status is None:
+                raise
+            # Starlette raises again what has already been logged and answered with a 500.
         finally:
-            _record(scope, status, time.perf_counter() - started)
+            _record(scope, status or 500, time.perf_counter() - started)
 
 
 def _request_id(scope: Scope) -> bytes:
@@ -59,11 +63,17 @@ def _request_id(scope: Scope) -> bytes:
     return secrets.token_hex(8).encode()
 
 
+@cache
+def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    return metrics.REQUESTS.labels(method, route, status), metrics.LATENCY.labels(method, route)
+
+
 def _record(scope: Scope, status: int, seconds: float) -> None:
     method = scope["method"] if scope["method"] in _METHODS else "other"
     route = getattr(scope.get("route"), "path_format", "other")
-    metrics.REQUESTS.labels(method, route, status).inc()
-    metrics.LATENCY.labels(method, route).observe(seconds)
+    count, latency = _series(method, route, status)
+    count.inc()
+    latency.observe(seconds)
     fields = {"method": method, "route": route, "status": status, "ms": round(1000 * seconds, 1)}
     if status < 400 and (tree := scope.get("path_params", {}).get("tree")):
         fields["tree"] = tree

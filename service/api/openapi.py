@@ -1,6 +1,5 @@
 """What FastAPI cannot read from the endpoints' signatures: tokens, problems and sample results."""
 
-from http import HTTPStatus
 from typing import Any
 
 from pydantic.json_schema import models_json_schema
@@ -84,12 +83,7 @@ def _statuses(path: str, method: str, operation: dict[str, Any]) -> list[int]:
 
 
 def _response(status: int) -> dict[str, Any]:
-    example = Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=_PROBLEMS[status],
-        request_id="5f0c9a41d27be863",
-    )
+    example = Problem.of(status, _PROBLEMS[status], "5f0c9a41d27be863")
     content = {
         "schema": {"$ref": "#/components/schemas/Problem"},
         "example": example.model_dump(exclude_none=True),

@@ -1,10 +1,11 @@
 """Every failure as an RFC 9457 problem document. None repeats what the client sent."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Self
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -16,11 +17,14 @@ from service.logs import request_id
 MEDIA_TYPE = "application/problem+json"
 # What nginx logs for a client that left before its reply. It reaches only our logs and metrics.
 CLIENT_GONE = 499
+FAILURES = (HTTPException, RequestValidationError, TopicTreeError, ClientDisconnect, Exception)
 
 _STATUSES = {InvalidInput: 422, NotFound: 404, Conflict: 409, Unavailable: 503}
 _MOST_FAULTS = 10
 # An unknown field is named so that a typo can be found, but a longer key may be a document.
 _LONGEST_FIELD_NAME = 24
+
+logger = logging.getLogger(__name__)
 
 
 class Fault(BaseModel):
@@ -33,8 +37,23 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str = Field(description="A sentence that names the cause.")
-    request_id: str = Field(description="Finds the request in the server's log.")
+    request_id: str | None = Field(None, description="Finds the request in the server's log.")
     errors: list[Fault] | None = None
+
+    @classmethod
+    def of(
+        cls, status: int, detail: str, request_id: str | None, errors: list[Fault] | None = None
+    ) -> Self:
+        return cls(
+            title=HTTPStatus(status).phrase,
+            status=status,
+            detail=detail.encode(errors="replace").decode(),
+            request_id=request_id,
+            errors=errors,
+        )
+
+    def encoded(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode()
 
 
 def problem(
@@ -43,15 +62,8 @@ def problem(
     headers: Mapping[str, str] | None = None,
     errors: list[Fault] | None = None,
 ) -> Response:
-    document = Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=detail.encode(errors="replace").decode(),
-        request_id=request_id.get(),
-        errors=errors,
-    )
+    content = Problem.of(status, detail, request_id.get(), errors).encoded()
     retry = {"Retry-After": "1"} if status in (429, 503) else {}
-    content = document.model_dump_json(exclude_none=True)
     return Response(content, status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
@@ -85,25 +97,18 @@ def _message(error: Mapping[str, Any]) -> str:
     return error["msg"].removeprefix("Value error, ")
 
 
-def answer_failures(app: FastAPI) -> None:
-    @app.exception_handler(HTTPException)
-    async def refused(request: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, error.detail, error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        found = faults(error.errors())
-        return problem(422, sentence(found), errors=found)
-
-    @app.exception_handler(TopicTreeError)
-    async def failed(request: Request, error: TopicTreeError) -> Response:
-        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
-        return problem(status, str(error))
-
-    @app.exception_handler(ClientDisconnect)
-    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
-        return Response(status_code=CLIENT_GONE)
-
-    @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> Response:
-        return problem(500, "The server failed. Its log has the cause, under this request id.")
+async def answer_failure(request: Request, error: Exception) -> Response:
+    """The exception handler for all of `FAILURES`."""
+    match error:
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            found = faults(error.errors())
+            return problem(422, sentence(found), errors=found)
+        case TopicTreeError():
+            statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+            return problem(next(statuses, 400), str(error))
+        case ClientDisconnect():
+            return Response(status_code=CLIENT_GONE)
+    logger.error("The request failed.", exc_info=error)
+    return problem(500, "The server failed. Its log has the cause, under this request id.")

@@ -1,14 +1,13 @@
-"""The routing endpoints. They read memory only, and stay on the event loop."""
+"""The routing endpoints. They read memory only, and are called through `shortcut.py`."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
 import numpy as np
 import orjson
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
 from pydantic import (
     BaseModel,
     Field,
@@ -25,7 +24,7 @@ from routing.topics.results import RouteResult
 from routing.topics.router import Router
 from service.api import metrics
 from service.api.batching import Document, QueueFull, failure
-from service.api.bodies import Handler, JsonRoute, check_count
+from service.api.bodies import check_count
 from service.api.fields import Body, Count, DocumentId, TreeName, examples
 from service.api.problems import faults, sentence
 from service.api.runtime import runtime_of
@@ -86,27 +85,7 @@ class BatchResults:
     results: list[BatchResult]
 
 
-class LeanRoute(JsonRoute):
-    """Calls `endpoint(request, tree, body)` directly. The signature still makes the OpenAPI, but
-    FastAPI's general way to fill it in costs as much as the rest of a request's HTTP work.
-    """
-
-    def answerer(self) -> Handler:
-        endpoint = self.endpoint
-        validate = get_type_hints(endpoint)["body"].model_validate
-
-        async def answer(request: Request) -> Response:
-            try:
-                body = validate(await request.json())
-            except ValidationError as error:
-                errors = [{**each, "loc": ("body", *each["loc"])} for each in error.errors()]
-                raise RequestValidationError(errors) from None
-            return await endpoint(request, request.path_params["tree"], body)
-
-        return answer
-
-
-endpoints = APIRouter(prefix="/v1/trees/{tree}", tags=["Routing"], route_class=LeanRoute)
+endpoints = APIRouter(prefix="/v1/trees/{tree}", tags=["Routing"])
 _document_ids: TypeAdapter[str | int] = TypeAdapter(DocumentId)
 
 

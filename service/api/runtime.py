@@ -34,13 +34,14 @@ async def running(settings: Settings) -> AsyncIterator[Runtime]:
     """Trees load in the background, so that the health checks answer from the start."""
     with Database(settings.database_url) as database, TrafficRecorder(database) as recorder:
         live = LiveVersions(database)
-        following = asyncio.create_task(live.run())
         batcher = Batcher(settings.max_queued_requests, settings.max_queued_batches)
+        tasks = [asyncio.create_task(live.run()), asyncio.create_task(batcher.run())]
         try:
             yield Runtime(settings, database, live, batcher, recorder)
         finally:
-            following.cancel()
-            batcher.close()
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
 
 def runtime_of(request: Request) -> Runtime:

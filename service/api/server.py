@@ -1,5 +1,6 @@
 """Running the app under uvicorn, in one process or several."""
 
+import gc
 import logging
 import os
 import signal
@@ -13,10 +14,10 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from routing.errors import InvalidInput, Unavailable
-from routing.text.processors import THREADS, usable_cores
 from service.api.access import is_loopback
 from service.api.app import create_app
 from service.api.metrics import SHARED_FOLDER
+from service.api.protocol import BoundedProtocol
 from service.jobs.worker import Worker
 from service.logs import log_config, start_logging
 from service.settings import Settings, read_settings
@@ -28,8 +29,6 @@ DRAIN_SECONDS = 25
 _KEEP_ALIVE_SECONDS = 75
 # Importing PyTorch on a first start can hold a process's interpreter for many seconds.
 _HUNG_AFTER_SECONDS = 120
-# How the number of server processes reaches each of them, under uvicorn's name for it.
-_WORKERS = "WEB_CONCURRENCY"
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,6 @@ def run_server(settings: Settings, host: str, port: int, workers: int, builds: b
         database.check()
         # uvicorn raises the signal again once it has drained, which would skip the clean-up here.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        os.environ[_WORKERS] = str(workers)
         if workers > 1:
             folder = TemporaryDirectory(prefix="topictree-metrics-")
             os.environ[SHARED_FOLDER] = running.enter_context(folder)
@@ -65,6 +63,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int, builds: b
             port=port,
             workers=workers,
             lifespan="on",
+            http=BoundedProtocol,
             ws="none",
             log_config=log_config(settings.log_level),
             access_log=False,
@@ -78,11 +77,13 @@ def run_server(settings: Settings, host: str, port: int, workers: int, builds: b
 
 def start_process() -> ASGIApp:
     """uvicorn calls this in each server process."""
-    if (workers := int(os.environ[_WORKERS])) > 1:
-        os.environ[THREADS] = str(max(1, usable_cores() // workers))
     # Routing's products are small, and idle BLAS threads spin on cores that the model needs.
     threadpool_limits(1, "blas")
-    return create_app(read_settings())
+    app = create_app(read_settings())
+    # Each full collection would otherwise stop every request to look through all that is imported.
+    gc.collect()
+    gc.freeze()
+    return app
 
 
 def _claimable_port(host: str, port: int, family: socket.AddressFamily) -> int:

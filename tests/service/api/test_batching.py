@@ -1,6 +1,5 @@
 import asyncio
 import threading
-from contextlib import closing
 
 import pytest
 
@@ -42,19 +41,21 @@ def behind_a_busy_model(router, queue_up):
     """Call `queue_up(submit)` while the model is busy, and give the outcomes of its futures."""
 
     async def run():
-        with closing(Batcher(max_requests=8, max_batches=2)) as batcher:
+        batcher = Batcher(max_requests=8, max_batches=2)
+        running = asyncio.create_task(batcher.run())
 
-            def submit(*documents, router=router, explain=False):
-                return batcher.submit(router, documents, True, explain)
+        def submit(*documents, router=router, explain=False):
+            return batcher.submit(router, documents, True, explain)
 
-            submit(VECTORS[0])
-            router.entered.wait(60)
-            try:
-                futures = queue_up(submit)
-                await asyncio.sleep(0)
-            finally:
-                router.gate.set()
-            return await asyncio.gather(*futures, return_exceptions=True)
+        submit(VECTORS[0])
+        await asyncio.to_thread(router.entered.wait, 60)
+        try:
+            futures = queue_up(submit)
+        finally:
+            router.gate.set()
+        outcomes = await asyncio.gather(*futures, return_exceptions=True)
+        running.cancel()
+        return outcomes
 
     return asyncio.run(run())
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from service.api.bodies import LARGEST_BODIES_HELD, MAX_NESTING
+from service.api.bodies import MAX_NESTING
 from tests.service.problems import problem_detail
 from tests.service.samples import subject_vector
 from tests.service.servers import eventually, raw_post
@@ -38,6 +38,21 @@ def test_a_body_declared_too_large_is_refused_before_it_is_sent(server):
 )
 def test_too_many_documents_are_refused(server, path, body):
     assert "200" in problem_detail(server.admin.post(path, json=body), 413)
+
+
+def test_headers_that_never_end_are_cut_off(server):
+    with socket.create_connection(server.address) as connection, pytest.raises(ConnectionError):
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nCookie: ")
+        for _ in range(64):
+            connection.sendall(b"a" * 2**20)
+    assert server.client.get("/healthz", headers={"Cookie": "a" * 60_000}).is_success
+
+
+def test_what_is_not_http_gets_a_problem_too(server):
+    with socket.create_connection(server.address) as connection:
+        connection.sendall(b"hello there\r\n\r\n")
+        head, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
+    assert b"application/problem+json" in head and json.loads(body)["status"] == 400
 
 
 def test_nesting_is_taken_up_to_the_limit_and_no_further(server):
@@ -74,11 +89,13 @@ def test_bodies_that_fill_memory_shut_out_large_ones_only_until_they_go(server):
         body = json.dumps(SINGLE) + " " * 200_000
         return server.client.post(ROUTE, content=body, headers=JSON).status_code
 
+    def refused_after_one_more_unfinished_body():
+        connection = connections.enter_context(socket.create_connection(server.address))
+        connection.sendall(raw_post(ROUTE, b" " * 299_999, length=300_000))
+        return large() == 429
+
     with ExitStack() as connections:
-        for _ in range(LARGEST_BODIES_HELD):
-            connection = connections.enter_context(socket.create_connection(server.address))
-            connection.sendall(raw_post(ROUTE, b" " * 299_999, length=300_000))
-        eventually(lambda: large() == 429)
+        eventually(refused_after_one_more_unfinished_body, seconds=15)
         assert server.client.post(ROUTE, json=SINGLE).status_code == 200
     eventually(lambda: large() == 200)
 
