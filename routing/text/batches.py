@@ -10,10 +10,9 @@ import numpy as np
 BATCH_TOKENS = 512
 # One more call to the model costs about as much as this many tokens.
 CALL_TOKENS = 32
-# From three AVX-512 registers of tokens on, padding into one more changes the order in which
-# softmax sums. Texts are never padded out of their band, so companions do not change a single bit.
+# Padding into one more AVX-512 register changes the order in which softmax sums. Texts are never
+# padded out of their band of lengths, so that their companions do not change even the rounding.
 BAND_TOKENS = 16
-FIRST_BAND = 2
 
 
 @dataclass(frozen=True)
@@ -36,16 +35,12 @@ def plan_batches(lengths: Sequence[int], lanes: int = 1) -> list[list[int]]:
             not plan
             or padding > CALL_TOKENS
             or (len(plan[-1]) + 1) * longest > budget
-            or _band(lengths[row]) != _band(longest)
+            or lengths[row] // BAND_TOKENS != longest // BAND_TOKENS
         ):
             plan.append([])
             longest, padding = lengths[row], 0
         plan[-1].append(row)
     return plan
-
-
-def _band(length: int) -> int:
-    return max(FIRST_BAND, length // BAND_TOKENS)
 
 
 def pad_batch(token_ids: Sequence[list[int]], rows: list[int], pad: int) -> Batch:

@@ -19,7 +19,7 @@ from routing.text.sources import Source
 logger = logging.getLogger(__name__)
 
 # Raise this when an export's files or their meaning change.
-FORMAT = 2
+FORMAT = 1
 _SETTINGS = ("precision", "prompt", "window", "room", "pad", "check")
 
 

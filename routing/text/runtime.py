@@ -19,6 +19,9 @@ from routing.text.windows import Splitter
 
 # One short text is too little work to share among more threads than this.
 LATENCY_THREADS = 8
+# Each shape of batch gets kernels of its own, and by default thousands are kept for each lane. This
+# many hold the common lengths of single texts, and keep a busy server's memory flat.
+CACHED_KERNELS = 256
 _CONVERTER = "openvino.tools.ovc"
 
 
@@ -84,8 +87,7 @@ def compile_options(precision: str, *, streams: int, threads: int) -> dict[str, 
         "INFERENCE_NUM_THREADS": threads,
         # Pinned threads would fight a server's event loop and a build's process for their cores.
         "ENABLE_CPU_PINNING": False,
-        # Fused attention is slower than plain products on short texts, and no faster on long ones.
-        "SNIPPETS_MODE": "DISABLE",
+        "CPU_RUNTIME_CACHE_CAPACITY": CACHED_KERNELS,
     }
 
 
