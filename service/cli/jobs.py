@@ -32,7 +32,7 @@ class Switch(StrEnum):
 def schedule(
     cron: Annotated[
         str | None,
-        typer.Argument(metavar="[CRON]", help="Such as '30 2 * * *' or @daily. Without it, show."),
+        typer.Argument(metavar="CRON", help="Such as '30 2 * * *' or @daily. Without it, show."),
     ] = None,
     timezone: Annotated[
         str | None,
@@ -145,7 +145,7 @@ def drift(
 @commands.command(rich_help_panel=OPERATE)
 def capture(
     switch: Annotated[
-        Switch | None, typer.Argument(metavar="[on|off]", help="Without it, show.")
+        Switch | None, typer.Argument(metavar="on|off", help="Without it, show.")
     ] = None,
     tree: Tree = DEFAULT_TREE,
     as_json: AsJson = False,
