@@ -1,15 +1,13 @@
-"""Choose the dendrogram's nodes that become leaves, when nobody has said how many."""
+"""Choose the dendrogram's nodes that become leaves."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from routing.hierarchy.cuts import best_nodes, node_labels
-from routing.hierarchy.merges import Layout, children, node_sums
-from routing.topics.geometry import group_sums
+from routing.hierarchy.cuts import best_nodes, cut_nodes, node_labels
+from routing.hierarchy.merges import children
+from routing.topics.branches import Branches
 
-# A node scores the share of all neighbour links that stay inside it, times 1 - share ** this,
-# where share is its part of the graph. At 1 that is near to modularity, whose topics are too coarse
-# to route by; lower values give finer ones.
+# A node scores the links that stay inside it, times 1 - share ** this, where share is its part of
+# the graph. At 1 that is near to modularity, whose topics are too coarse to route by.
 COARSENESS = 0.25
 # Any neighbour graph can be cut to some profit. A part counts only if it keeps this share of the
 # links that chance would send to the other parts of the same node.
@@ -17,55 +15,75 @@ LEAST_COHESION = 0.55
 # A node with under this share of the corpus's variance holds near-copies, and is not split.
 NEAR_COPIES = 0.1
 
+# An island is a small subject that Ward, which prefers even sizes, folded into an unrelated one.
+# It keeps this share of its links, has this many documents, is under this share of the mean leaf,
+# and has at most this cosine to the rest of its own.
+ISLAND_COHESION = 0.6
+ISLAND_DOCUMENTS = 12
+ISLAND_SHARE = 0.2
+ISLAND_COSINE = 0.65
+# Under a given count an island takes another topic's place, so it must be plainly unrelated.
+COUNTED_ISLAND_COSINE = 0.25
 
-def natural_groups(merges: np.ndarray, graph: csr_array, points: np.ndarray) -> np.ndarray:
-    """A group for each row: nodes that keep their neighbours to themselves, each branch cut at its
-    own height. `points` are the unit rows that were smoothed.
-    """
-    if not graph.nnz:
-        return np.zeros(len(points), np.intp)
-    volumes = node_sums(merges, graph.sum(axis=1)) / graph.nnz
-    inside = _links_inside(merges, graph) / graph.nnz
-    scores = inside * (1 - volumes**COARSENESS)
-    nodes = best_nodes(merges, scores)
 
-    sums = group_sums(points, node_labels(merges, nodes), len(nodes))
-    spread = 1 - np.square(points.mean(axis=0)).sum()
-    parts = {node: [part] for part, node in enumerate(nodes.tolist())}
-    for node, (left, right) in enumerate(children(merges).tolist(), len(points)):
+def natural_groups(branches: Branches) -> np.ndarray:
+    """A group for each row: nodes that keep their neighbours, each cut at its own height."""
+    merges, count = branches.merges, len(branches.merges) + 1
+    scores = branches.inside * (1 - branches.volumes**COARSENESS)
+    variances = 1 - np.einsum("ij,ij->i", branches.sums, branches.sums) / branches.masses**2
+    parts = {node: [node] for node in best_nodes(merges, scores).tolist()}
+    for node, (left, right) in enumerate(children(merges).tolist(), count):
         if left in parts and right in parts:
-            parts[node] = held = parts.pop(left) + parts.pop(right)
-            variance = 1 - np.square(sums[held].sum(axis=0) / merges[node - len(points), 3]).sum()
-            if variance < NEAR_COPIES * spread or not _stand_apart(
-                inside[nodes[held]], volumes[nodes[held]], inside[node]
-            ):
+            parts[node] = parts.pop(left) + parts.pop(right)
+            alike = variances[node] < NEAR_COPIES * variances[-1]
+            if alike or not _stand_apart(branches, node, parts[node]):
                 scores[node] = np.inf
-    return node_labels(merges, best_nodes(merges, scores))
+    nodes = best_nodes(merges, scores)
+    return _with_islands(branches, nodes, _islands(branches, nodes, ISLAND_COSINE))
 
 
-def _stand_apart(inside: np.ndarray, volumes: np.ndarray, inside_whole: float) -> bool:
+def counted_groups(branches: Branches, count: int) -> np.ndarray:
+    """Exactly `count` groups: a level cut, less the few places that islands need."""
+    nodes = cut_nodes(branches.merges, clusters=count)
+    islands = _islands(branches, nodes, COUNTED_ISLAND_COSINE)
+    # Where islands abound, the count was meant to group them.
+    if not 0 < len(islands) < min(count, max(3, count // 8)):
+        return node_labels(branches.merges, nodes)
+    fewer = cut_nodes(branches.merges, clusters=count - len(islands))
+    groups = _with_islands(branches, fewer, islands)
+    # Islands can make up a whole leaf between them, which would leave the count short.
+    return groups if groups.max() + 1 == count else node_labels(branches.merges, nodes)
+
+
+def _stand_apart(branches: Branches, node: int, parts: list[int]) -> bool:
     """Whether any part of a node keeps far more of its links than a part of noise would."""
-    within = volumes * inside_whole / max(volumes.sum(), 1e-12)
-    kept, by_chance = inside / np.maximum(within, 1e-12), volumes / max(volumes.sum(), 1e-12)
-    return bool((kept - by_chance >= LEAST_COHESION * (1 - by_chance)).any())
+    shares = branches.volumes[parts] / branches.volumes[node]
+    kept = branches.inside[parts] / np.maximum(shares * branches.inside[node], 1e-12)
+    return bool((kept - shares >= LEAST_COHESION * (1 - shares)).any())
 
 
-def _links_inside(merges: np.ndarray, graph: csr_array) -> np.ndarray:
-    """For each node, how many of the graph's entries have both ends under it."""
-    layout, count = Layout.of(merges), len(merges) + 1
-    # Two rows meet at the latest of the merges that lie between them in left-to-right order.
-    latest = np.empty(count - 1, np.intp)
-    latest[layout.starts[children(merges)[:, 1]] - 1] = np.arange(count - 1)
-    first, last = np.sort(layout.starts[np.stack(graph.nonzero())], axis=0)
-    scales = np.log2(last - first).astype(np.intp)
-    met = np.zeros(count - 1)
-    for scale in range(scales.max() + 1):
-        span, here = 2**scale, scales == scale
-        meetings = np.maximum(latest[first[here]], latest[last[here] - span])
-        met += np.bincount(meetings, minlength=count - 1)
-        latest = np.maximum(latest[:-span], latest[span:])
-    # The merges under a node are those between its first and last rows.
-    between = np.zeros(count)
-    between[layout.starts[children(merges)[:, 1]]] = met
-    running = np.cumsum(between)
-    return running[layout.starts + layout.sizes - 1] - running[layout.starts]
+def _islands(branches: Branches, leaves: np.ndarray, most_alike: float) -> np.ndarray:
+    """Nodes strictly under `leaves`, none of them under another."""
+    layout = branches.layout
+    holders = leaves[node_labels(branches.merges, leaves)[layout.order[layout.starts]]]
+    nodes = np.flatnonzero(
+        (branches.inside > ISLAND_COHESION * branches.volumes)
+        & (branches.masses >= ISLAND_DOCUMENTS)
+        & (branches.masses < ISLAND_SHARE * branches.masses[-1] / len(leaves))
+        & (branches.masses < branches.masses[holders] / 2)
+    )
+    own = branches.sums[nodes]
+    rest = branches.sums[holders[nodes]] - own
+    lengths = np.linalg.norm(own, axis=1) * np.linalg.norm(rest, axis=1)
+    cosines = np.einsum("ij,ij->i", own, rest) / np.maximum(lengths, 1e-12)
+    scores = np.zeros(len(branches.masses))
+    scores[nodes] = np.where(cosines < most_alike, branches.inside[nodes] * (1 - cosines), 0)
+    chosen = best_nodes(branches.merges, scores)
+    return chosen[scores[chosen] > 0]
+
+
+def _with_islands(branches: Branches, nodes: np.ndarray, islands: np.ndarray) -> np.ndarray:
+    groups = node_labels(branches.merges, nodes)
+    for group, island in enumerate(islands, len(nodes)):
+        groups[branches.layout.members(island)] = group
+    return np.unique(groups, return_inverse=True)[1]

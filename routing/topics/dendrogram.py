@@ -133,6 +133,3 @@ class _Stack:
         added[:, 3] = self._sizes[len(self._sizes) - len(keys) :]
         self._filled += len(keys)
         return tops
-
-
-_join = join_topics

@@ -9,6 +9,7 @@ from routing.errors import InvalidInput
 from routing.executor import IN_PROCESS, Executor
 from routing.hierarchy.methods import check_method
 from routing.progress import Progress, silent
+from routing.topics.copies import often_sent_strays
 from routing.topics.corpus import Corpus
 from routing.topics.geometry import members_of
 from routing.topics.ids import new_id
@@ -50,7 +51,12 @@ def draft_topics(
     )
     points = found.space.project(summary.vectors)
     weights = np.ones(len(points)) if summary.weights is None else summary.weights
-    centroids, groups = _settle(points, found.groups, weights, options)
+    centroids = leaf_centroids(points, found.groups, found.groups.max() + 1, weights)
+    least = 1 if options.sets_leaves else LEAST_LEAF_DOCUMENTS
+    centroids, groups = _settle(points, centroids, weights, options, least)
+    if not options.sets_leaves and len(strays := often_sent_strays(corpus, found.space, centroids)):
+        centroids = np.concatenate([centroids, strays])
+        centroids, groups = _settle(points, centroids, weights, options, least=1)
     top_level = nest(centroids, np.bincount(groups, weights), options)
     members = members_of(groups, len(centroids))
     contents = [corpus.hashes[summary.rows[rows]].tobytes() for rows in members]
@@ -59,16 +65,17 @@ def draft_topics(
 
 
 def _settle(
-    points: np.ndarray, groups: np.ndarray, weights: np.ndarray, options: BuildOptions
+    points: np.ndarray,
+    centroids: np.ndarray,
+    weights: np.ndarray,
+    options: BuildOptions,
+    least: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Centroids that each draw enough documents, and the one that each point is drawn to.
+    """Centroids that each draw `least` documents, and the one that each point is drawn to.
 
     Left to choose, drop those that draw too few. Held to a count, move an idle one to the document
     that is served worst.
     """
-    centroids = leaf_centroids(points, groups, groups.max() + 1, weights)
-    chosen_by_user = options.cut or options.height is not None
-    least = 1 if options.leaf_count or chosen_by_user else LEAST_LEAF_DOCUMENTS
     for _ in range(len(centroids) + 1):
         groups = nearest_centroids(points, centroids)
         sizes = np.bincount(groups, weights, len(centroids))

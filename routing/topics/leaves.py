@@ -10,18 +10,21 @@ from routing.hierarchy.adaptive import adaptive_cut
 from routing.hierarchy.cuts import cut
 from routing.hierarchy.linkage import linkage
 from routing.progress import Progress, silent
-from routing.topics.choosing import natural_groups
+from routing.topics.branches import Branches
+from routing.topics.choosing import counted_groups, natural_groups
 from routing.topics.geometry import group_sums, unit
-from routing.topics.islands import cut_sparing_islands
 from routing.topics.options import MOST_LEAVES, BuildOptions
 from routing.topics.refining import refine
 from routing.topics.scoring import Space
 from routing.topics.smoothing import neighbour_graph, principal, smooth
 from routing.topics.wording import with_wording
 
-# The centre is the mean as if over this many more documents at the origin. In a corpus of one or
-# two, the plain mean would take away all that they have in common.
-CENTRE_PRIOR = 10
+# Some models put all text in a narrow cone, so the mean is taken away, but only down to this many
+# times the spread around it. Were all of it taken, everything unlike a corpus's main subject would
+# look alike.
+KEPT_MEAN = 0.6
+# A corpus of a few documents shows no spread, so one is assumed, with the weight of this many.
+SPREAD_PRIOR = 10
 # Added to the variance along each axis before whitening, in units of the mean variance. Less
 # overfits small corpora, and blurs the line between the corpus and what is out of scope.
 WHITENING_PRIOR = 1.5
@@ -46,7 +49,7 @@ def find_leaves(
     """Rows are distinct documents, or micro-clusters with their sizes as `weights`."""
     vectors = unit(vectors)
     masses = np.ones(len(vectors)) if weights is None else weights
-    centre = (masses.astype(np.float32) @ vectors / (masses.sum() + CENTRE_PRIOR)).astype("f4")
+    centre = _centre(vectors, masses)
     points = unit(vectors - centre)
     if options.cut or options.height is not None:
         groups = _plain_cut(vectors, options, weights, progress)
@@ -59,11 +62,17 @@ def find_leaves(
             smoothed, options.linkage, options.metric, weights=weights, progress=progress
         )
         progress("choosing topics")
-        groups = natural_groups(merges, graph, linked)
-        if options.leaf_count:
-            groups = cut_sparing_islands(merges, options.leaf_count, groups, points, masses)
+        branches, count = Branches.of(merges, graph, linked, masses), options.leaf_count
+        groups = counted_groups(branches, count) if count else natural_groups(branches)
         groups = refine(smoothed, groups, weights)
     return Leaves(Space(centre, _whitening(points, groups)), groups)
+
+
+def _centre(vectors: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    mean = masses.astype(np.float32) @ vectors / np.float32(masses.sum() + SPREAD_PRIOR)
+    length = float(np.linalg.norm(mean))
+    kept = KEPT_MEAN * (1 - length**2) ** 0.5
+    return mean * np.float32(max(0, 1 - kept / max(length, 1e-9)))
 
 
 def _plain_cut(

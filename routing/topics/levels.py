@@ -1,4 +1,8 @@
-"""Nest the leaves into a few levels that a person can read."""
+"""Nest the leaves into a few levels that a person can read.
+
+Each leaf counts once here, whatever its size, which keeps related leaves together better than
+weighing them does.
+"""
 
 import math
 
@@ -36,8 +40,8 @@ def _by_counts(centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions) 
     branches: list[Branch] = list(range(len(sizes)))
     for count in reversed((options.levels or ())[:-1]):
         points = _pulled(centroids)
-        merges = linkage(points, options.linkage, options.metric, weights=sizes)
-        groups = refine(points, cut(merges, clusters=count), sizes)
+        merges = linkage(points, options.linkage, options.metric)
+        groups = refine(points, cut(merges, clusters=count))
         branches = [
             _largest_first([branches[row] for row in rows], sizes[rows])
             if len(rows) > 1
@@ -77,8 +81,8 @@ def _clearest_groups(
     fewest = max(3, round(0.7 * len(sizes) ** (1 / levels)))
     most = max(fewest, min(READABLE_CHILDREN, len(sizes) // 2))
     points = _pulled(centroids)
-    merges = linkage(points, options.linkage, options.metric, weights=sizes)
-    candidates = [refine(points, cut(merges, clusters=k), sizes) for k in range(fewest, most + 1)]
+    merges = linkage(points, options.linkage, options.metric)
+    candidates = [refine(points, cut(merges, clusters=k)) for k in range(fewest, most + 1)]
 
     def merit(groups: np.ndarray) -> tuple[bool, float]:
         shares = np.bincount(groups, sizes) / sizes.sum()

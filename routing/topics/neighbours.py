@@ -1,8 +1,8 @@
 """Exact nearest neighbours by cosine."""
 
-import numba
 import numpy as np
 
+from routing.hierarchy.compiled import kernel
 from routing.products import product
 from routing.progress import Progress, silent
 from routing.topics.geometry import GRID, chunks, on_grid
@@ -32,7 +32,7 @@ def nearest(
     return found, cosines * np.float32(GRID**-2)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _offer(
     tile: np.ndarray,
     first_row: int,
@@ -62,7 +62,7 @@ def _offer(
                     floors[column] = _insert(found[column], cosines[column], row, run[place])
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _insert(found: np.ndarray, cosines: np.ndarray, point: int, cosine: float) -> float:
     place = len(found) - 1
     while place and cosines[place - 1] < cosine:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import index
 
 from routing.errors import InvalidInput
 from routing.topics.outline import MAX_DEPTH
@@ -30,8 +31,13 @@ class BuildOptions:
     false_alarm_rate: float = 0.02
 
     def __post_init__(self) -> None:
-        if self.levels is not None:
-            object.__setattr__(self, "levels", tuple(self.levels))
+        try:
+            if self.topics is not None:
+                object.__setattr__(self, "topics", index(self.topics))
+            if self.levels is not None:
+                object.__setattr__(self, "levels", tuple(map(index, self.levels)))
+        except TypeError:
+            raise InvalidInput("topics is a whole number, and levels a list of them.") from None
         if sum(getattr(self, name) is not None for name in COUNT_OPTIONS) > 1:
             raise InvalidInput("Give only one of topics, levels, cut and height.")
         if self.topics is not None and self.topics < 1:
@@ -57,6 +63,10 @@ class BuildOptions:
     @property
     def leaf_count(self) -> int | None:
         return self.levels[-1] if self.levels else self.topics
+
+    @property
+    def sets_leaves(self) -> bool:
+        return any(getattr(self, name) is not None for name in COUNT_OPTIONS)
 
     def summarises(self, documents: int) -> bool:
         return documents > EXACT_DOCUMENTS and not self.exact

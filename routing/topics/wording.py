@@ -21,12 +21,12 @@ SHORT_CHARACTERS = 120
 LONG_CHARACTERS = 480
 # A word in fewer documents than this has no place of its own.
 LEAST_DOCUMENTS = 3
-# A word whose documents' mean is shorter than this is spread over all subjects, and counts less.
+# A word whose documents' mean is shorter than this is spread over all subjects, and is ignored.
 DIFFUSE = 0.1
 
 
 def with_wording(points: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """`points` are centred unit rows, one for each text. So is the result."""
+    """`points` are unit rows, one for each text. So is the result."""
     lengths = np.array([len(text) for text in texts])
     shares = np.interp(lengths, [SHORT_CHARACTERS, LONG_CHARACTERS], [1, 0]).astype(np.float32)
     counts = _word_counts([text if len(text) < LONG_CHARACTERS else "" for text in texts])
@@ -60,10 +60,10 @@ def _word_counts(texts: Sequence[str]) -> csr_array:
 def _word_view(points: np.ndarray, counts: csr_array) -> np.ndarray:
     """Each document as the TF-IDF sum of its words' places. No row is longer than about 1."""
     users = np.bincount(counts.indices, minlength=counts.shape[1]).astype(np.float32)
-    places = (counts.sign().T @ points) / users[:, None]
+    places = (counts.sign().T @ points) / users[:, None] - points.mean(axis=0)
     lengths = np.einsum("ij,ij->i", places, places)
     # Documents with nothing in common would still leave a mean of squared length 1 / users.
-    evidence = np.maximum(lengths - 1 / users, 0) / np.maximum(lengths, 1e-9)
+    evidence = np.maximum(lengths - 1 / users - DIFFUSE**2, 0) / np.maximum(lengths, 1e-9)
     places *= np.sqrt(evidence / (lengths + DIFFUSE**2))[:, None]
 
     weights = counts.copy()
