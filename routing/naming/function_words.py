@@ -60,13 +60,14 @@ ENGLISH = Language(
     below against around across along within via toward towards despite all both each every either
     neither another other others such same own much many more most less least few several very too
     quite rather really just only also even yet already again ever never always often now soon once
-    twice however therefore thus hence instead else anyway maybe perhaps actually currently
-    recently usually finally furthermore moreover respectively something anything nothing
-    everything someone anyone everyone somebody anybody nobody somewhere anywhere anymore please
-    pls plz thanks thank thx hi hello hey dear regards sincerely kindly ok okay yeah ya oh um mr
-    mrs ms re fw fwd etc eg ie vs et al said says told want wants wanted wanna need needs needed
-    like let lets know tell seem seems seemed tried trying gonna able one ones two three four five
-    six seven eight nine ten pm""",
+    however therefore thus hence instead else anyway maybe perhaps actually currently recently
+    usually finally furthermore moreover respectively something anything nothing everything someone
+    anyone everyone somebody anybody nobody somewhere anywhere anymore please pls plz thanks thank
+    thx hi hello hey dear regards sincerely kindly ok okay yeah ya oh um mr mrs ms re fw fwd etc eg
+    ie vs et al said says told want wants wanted wanna need needs needed like let lets know tell
+    seem seems seemed tried trying gonna able one ones two three four five six seven eight nine ten
+    eleven twelve twenty thirty forty fifty sixty seventy eighty ninety hundred thousand zero
+    pm""",
     vague="""get gets got getting gotten give gives given gave go goes going went gone make makes
     made making take takes took taken taking put see saw seen say look looks looking looked come
     comes came coming keep keeps kept try think thought show shows showed shown showing find finds
@@ -78,7 +79,7 @@ ENGLISH = Language(
     considered discuss discussed investigate investigated describe described introduce prove obtain
     obtained provide provides result results based approach method methods case cases problem
     problems issue issues question general particular important including due non side set sets
-    number numbers time times start turn later ago""",
+    number numbers time times start turn later ago twice""",
 )
 
 GERMAN = Language(
@@ -181,7 +182,7 @@ HINDI = Language(
 JAPANESE = Language(
     links="の",
     stops="""は が を に で と も て た し ます です 私 僕 何 下さい 下 さい 教え
-    教えて 教える 願い お願い 欲しい 知り 一 二 三 四 五 六 七 八 九 十 時に 事 方
+    教えて 教える 願い お願い 欲しい 知り 時に 事 方
     中""",
     vague="今日 明日 昨日 今 今週 来週 現在 最近 必要 新しい 全て 次",
 )

@@ -1,24 +1,33 @@
 """Addresses, numbers and secrets: what must never reach a name, whole or in pieces."""
 
+import re
+
 import regex
 
 # Stands where something was taken out, so that no phrase is read across the gap.
 GAP = " | "
 
-# Identifiers that hold spaces. Each repeat is bounded, so the search is linear in the text.
-_SPACED = regex.compile(
-    r"""
-      \b[A-Z]{2}\d\d(?:\ [A-Z\d]{2,4}\b){3,8}                          # IBAN
-    | \b[A-Z]{1,2}\d[A-Z\d]?\ \d[A-Z]{2}\b | \b[A-Z]\d[A-Z]\ \d[A-Z]\d\b  # postcode
-    | (?i: \b(?:password|passcode|passphrase|pwd|token|secret|key|username)\ ?[:=]\ ?\S+ )
-    | (?i: \bbearer\ \S{12,} )
-    | (?i: \S{1,64}\ ?(?:\ @\ |[\[(]at[\])])\ ?\S+ )                    # spaced or veiled address
-    | (?i: \b(?:\w{1,30}\ (?:dot|at)\ ){0,3}[\w@]{1,64}\ dot\ (?:com|org|net|edu|gov|co|io)\b )
-    """,
-    regex.VERBOSE,
-)
-# Far quicker than the search above, and it rules out most texts.
-_SPACED_HINT = regex.compile(r"[:=@\d]|at[\])]| dot |earer ")
+_LABELS = ("password", "passcode", "passphrase", "pwd", "token", "secret", "key", "username")
+_AFTER_LABEL = "|".join(f"(?<=(?i:{label}){gap}.)" for label in _LABELS for gap in ("", " "))
+# Identifiers that hold spaces. Each search is slow, so it runs only where its cue is found. Its
+# repeats are bounded, which keeps it linear in the text.
+_SPACED = [
+    (re.compile(cue), re.compile(pattern))
+    for cue, pattern in [
+        # An IBAN, and a British or Canadian postcode.
+        (r" (?<=[A-Z]\d\d )", r"\b[A-Z]{2}\d\d(?: [A-Z\d]{2,4}\b){3,8}"),
+        (r" \d[A-Z]", r"\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]\d[A-Z] \d[A-Z]\d\b"),
+        # A secret after its label.
+        ("[:=]", rf"[:=](?:{_AFTER_LABEL}) ?\S+"),
+        ("earer ", r"\b[Bb]earer \S{12,}"),
+        # An address that is spaced out, veiled or dictated.
+        (r"@ |at[\])]", r"\S{1,64}(?: @ | ?[\[(]at[\])] ?)\S+"),
+        (
+            " dot ",
+            r"\b(?:\w{1,30} (?:dot|at) ){0,3}[\w@]{1,64} dot (?:com|org|net|edu|gov|co|io)\b",
+        ),
+    ]
+]
 
 _IDENTIFYING = regex.compile(
     r"""
@@ -38,7 +47,10 @@ _LONGEST_WORD = 48
 
 
 def without_spaced_identifiers(text: str) -> str:
-    return _SPACED.sub(GAP, text) if _SPACED_HINT.search(text) else text
+    for cue, pattern in _SPACED:
+        if cue.search(text):
+            text = pattern.sub(GAP, text)
+    return text
 
 
 def is_identifier(chunk: str) -> bool:

@@ -20,6 +20,8 @@ LEAF_PHRASE_BONUS = np.array([0, 1, 1.9, 2.1])
 INNER_PHRASE_BONUS = np.array([0, 1, 1.5, 1.2])
 # People and firms come and go, while a name should outlast them.
 PROPER_NOUN = 0.6
+# For each word that adds length but no subject: "source of money" beats "see source of money".
+PADDING = 0.8
 # A term that mostly occurs inside a longer one ("black", "black hole") gives way to it.
 FRAGMENT_SHARE = 0.6
 
@@ -49,9 +51,11 @@ class Ranking:
         self._counts = _summing(self._starts[:-1], self._starts[1:], len(leaves)) @ terms.held
         self._shares = sparse.diags_array(1 / np.maximum(sampled, 1)) @ self._counts
         self._everywhere = self.weights @ self._shares
-        self._subjects = (terms.vocabulary.roles[terms.words] == Role.SUBJECT).sum(axis=1)
+        roles = terms.vocabulary.roles[terms.words]
+        self._subjects = (roles == Role.SUBJECT).sum(axis=1)
         proper = np.array([word.istitle() for word in terms.vocabulary.spellings])
         self._discounts = np.where(proper[terms.words].any(axis=1), PROPER_NOUN, 1)
+        self._discounts *= PADDING ** np.isin(roles, [Role.VAGUE, Role.LINK]).sum(axis=1)
         self._lengths = (terms.words > 0).sum(axis=1)
         self._wording = cache(self._word)
 

@@ -10,9 +10,9 @@ from routing.topics.scoring import Filing
 # Names stop changing at about a hundred documents a leaf, and need a dozen or two to be sound.
 # Between those bounds the leaves share a budget, so that naming takes about a second.
 DOCUMENTS = 8_000
-DOCUMENTS_A_LEAF = (20, 200)
+DOCUMENTS_A_LEAF = (16, 200)
 CHARACTERS = 3_000_000
-CHARACTERS_A_DOCUMENT = (400, 3_000)
+CHARACTERS_A_DOCUMENT = (300, 3_000)
 # Texts are fetched this many at a time and cut at once, as each may be megabytes long.
 _FETCH = 500
 

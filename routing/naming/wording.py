@@ -19,7 +19,7 @@ SECOND_TERM = 0.4
 SUFFICIENT_SHARE = 0.25
 # A term speaks fully for a leaf once this share of it holds the term. An inner topic takes
 # further terms while more than UNSPOKEN of it has none to speak for it.
-SPEAKS_FOR = 0.5
+SPEAKS_FOR = 0.75
 UNSPOKEN = 0.25
 MOST_TERMS = 3
 KINDRED_LETTERS = 5

@@ -1,7 +1,7 @@
 """Text as words, in any script."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
@@ -13,6 +13,8 @@ BREAK = ""
 
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = regex.compile(f"([{_UNSPACED_SCRIPTS}]+)")
+_KATAKANA = regex.compile(r"(\p{Katakana}[\p{Katakana}ー]*)")
+_NUMERAL = regex.compile("[〇零一二三四五六七八九十百千万]+[年月日時时分]?")
 _HIRAGANA = regex.compile(r"[\p{Hiragana}ー]+")
 _INFLECTED_OR_SINGLE = regex.compile(r"\p{Han}\p{Hiragana}*")
 _QUANTITY = regex.compile(r"\d+(?:-|(?:bn|m|[ap]m|st|nd|rd|th|s|x|k[gm]|[gm]b)$)")
@@ -59,10 +61,13 @@ def _bare(word: str) -> str:
     return word if _LETTER.search(word) else BREAK
 
 
-def _dictionary_words(unspaced: str) -> Iterable[str]:
+def _dictionary_words(unspaced: str) -> Iterator[str]:
     from icu4py.breakers import WordBreaker
 
-    return (word if _LETTER.match(word) else BREAK for word in WordBreaker(unspaced, ""))
+    for position, part in enumerate(_KATAKANA.split(unspaced)):
+        # The dictionary lacks many loan words, and would cut them into those that it has.
+        for word in [part] if position % 2 else WordBreaker(part, ""):
+            yield word if _LETTER.match(word) and not _NUMERAL.fullmatch(word) else BREAK
 
 
 def role_by_script(word: str) -> Role:

@@ -4,16 +4,17 @@ import { counted, number, percent } from "./format.js";
 import { layOut } from "./layout.js";
 import { pathTo } from "./outline.js";
 
-const NARROWEST_COLUMN = 175;
+const NARROWEST_COLUMN = 280;
 const MOST_COLUMNS = 4;
 // A few topics would look like slabs if they filled a tall window.
 const TALLEST_LEAF = 120;
 const PAGE = 100;
-const MOST_KEYWORD_LINES = 3;
-const NAMED_IN_TIP = 12;
+const HINTED = 6;
 // For judging how much text a cell can hold; they follow browse.css.
 const LINE = 18;
+const PADDING = 22;
 const MARGINS = 50;
+const HINT_SCALE = 0.9;
 
 /** The zoomable picture of the tree. Every cell is a link, and the arrow keys move among them. */
 export class Icicle {
@@ -31,7 +32,7 @@ export class Icicle {
   /** How many levels fit side by side. */
   get columns() {
     const fitting = Math.floor(this.element.offsetWidth / NARROWEST_COLUMN);
-    return Math.min(Math.max(fitting, 2), MOST_COLUMNS);
+    return Math.min(Math.max(fitting, 1), MOST_COLUMNS);
   }
 
   /** `lit` maps the topics on a routed path, and its alternatives, to their confidence. */
@@ -122,9 +123,9 @@ export class Icicle {
   #topicCell({ topic, box, width, height, column, opens }) {
     const { selected, lit, path } = this.#scene;
     const confidence = lit?.get(topic);
-    const lines = Math.floor((height - 8) / LINE);
+    const lines = linesIn(height);
     const nameLines = Math.min(Math.max(lines, 1), this.#linesOf(topic, width));
-    const spare = Math.min(lines - nameLines, MOST_KEYWORD_LINES);
+    const further = topic.keywords.filter((keyword) => !topic.name.includes(keyword));
     const element = h(
       "a.cell",
       {
@@ -142,7 +143,7 @@ export class Icicle {
           : h("span.confidence", percent(confidence)),
         topic.children.length > 0 && !opens && h("span.deeper", { "aria-hidden": "true" }, "›"),
       ),
-      spare > 0 && keywordLines(topic, spare),
+      this.#hint(further.slice(0, HINTED), width, lines - nameLines),
     );
     if (lit) {
       const part = confidence === undefined ? "dimmed" : path.has(topic) ? "lit" : "rival";
@@ -152,7 +153,7 @@ export class Icicle {
   }
 
   /** Stands for the topics that have no cell. It leads to where they have. */
-  #countCell({ hidden, above, box, column }) {
+  #countCell({ hidden, above, box, width, height, column }) {
     const style = { ...box, "--hue": above.hue, "--level": column };
     if (column === 0) {
       const onclick = () => {
@@ -164,16 +165,26 @@ export class Icicle {
       const label = `Show more of ${counted(hidden.length, "smaller topic")}`;
       return h("button.cell.count", { tabindex: -1, style, onclick }, label);
     }
-    const title = hidden
-      .slice(0, NAMED_IN_TIP)
-      .map(({ name }) => name)
-      .join("\n");
+    const names = hidden.slice(0, HINTED).map(({ name }) => name);
     const isAll = hidden.length === above.children.length;
     return h(
       this.#scene.lit ? "a.cell.count.dimmed" : "a.cell.count",
-      { href: topicAddress(above.id), tabindex: -1, title, style },
+      { href: topicAddress(above.id), tabindex: -1, title: names.join("\n"), style },
       isAll ? counted(hidden.length, "topic") : `${number(hidden.length)} more`,
+      this.#hint(names, width, linesIn(height) - 1),
     );
+  }
+
+  /** As many whole phrases as fit on the spare lines of a cell. */
+  #hint(phrases, width, spare) {
+    const fits = (line) => this.#ruler.measureText(line).width * HINT_SCALE <= width - PADDING;
+    const lines = [];
+    for (const phrase of spare > 0 ? phrases.filter(fits) : []) {
+      const longer = `${lines.at(-1)} · ${phrase}`;
+      if (lines.length && fits(longer)) lines[lines.length - 1] = longer;
+      else if (lines.length < spare) lines.push(phrase);
+    }
+    return lines.map((line) => h("span.hint", { dir: "auto", "aria-hidden": "true" }, line));
   }
 
   #key(event) {
@@ -208,8 +219,6 @@ export class Icicle {
   }
 }
 
-function keywordLines(topic, lines) {
-  const further = topic.keywords.filter((keyword) => !topic.name.includes(keyword));
-  const attributes = { dir: "auto", "aria-hidden": "true", style: { "--lines": lines } };
-  return h("span.hint", attributes, further.slice(0, 5).join(" · "));
+function linesIn(height) {
+  return Math.floor((height - 8) / LINE + 1e-6);
 }

@@ -4,8 +4,9 @@
 // depends on the screen, and not on the size of the tree.
 
 const ROW = 26;
+const TWO_LINE_ROW = 44;
 // The first column is always stacked. It grows downwards instead, and scrolls.
-const FIRST_COLUMN_ROW = 34;
+const FIRST_COLUMN_ROW = 38;
 const COUNT_WIDTH = 84;
 
 /**
@@ -19,10 +20,12 @@ export function layOut(focus, { width, height, columns, kept, limit, widthOf }) 
   const keptChild = (topic) => topic.children.find((child) => kept.has(child));
   const canOpen = (topic, column) => topic?.children.length > 0 && column + 1 < columns;
 
-  /** The height that a topic needs for the kept path to show, with a row for the others. */
+  /** The height that a topic needs for its name, and for the kept path and one row more. */
   function least(topic, column) {
     const child = kept.has(topic) && canOpen(topic, column) && keptChild(topic);
-    return child ? least(child, column + 1) + ROW : ROW;
+    if (child) return least(child, column + 1) + ROW;
+    const span = canOpen(topic, column) ? leftOf(1) : width - leftOf(column);
+    return widthOf(topic) > span ? TWO_LINE_ROW : ROW;
   }
 
   function stack(items, column, top, room, floor) {
@@ -43,11 +46,12 @@ export function layOut(focus, { width, height, columns, kept, limit, widthOf }) 
   }
 
   function open(above, column, top, room) {
-    const needed = sum(above.children.map((child) => least(child, column)));
+    let spare = room + 1e-6;
+    const allFit = above.children.every((child) => (spare -= least(child, column)) >= 0);
     const child = keptChild(above);
     const others = { above, tiles: above.children.filter((other) => other !== child) };
     const all = () => above.children.map((topic) => ({ topic }));
-    const items = needed <= room + 1e-6 ? all() : child ? [{ topic: child }, others] : [others];
+    const items = allFit ? all() : child ? [{ topic: child }, others] : [others];
     stack(items, column, top, room, ROW);
   }
 

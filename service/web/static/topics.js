@@ -64,6 +64,8 @@ export class TopicsView {
     };
     this.#browser.light(outline, destination, litTopics(outline, result));
     this.#browser.tell(trialReport(outline, result, clear));
+    // On a phone the panel is under the picture.
+    this.element.querySelector(".verdict").scrollIntoView({ block: "nearest" });
   }
 
   async #trafficOf(topic) {

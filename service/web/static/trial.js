@@ -49,7 +49,8 @@ export function trialReport(outline, result, clear) {
   const bars = (steps) =>
     topicBars(steps.map((s) => [outline.byId.get(s.id), s.confidence, percent(s.confidence)]));
   const [tone, status, title, sentence] = verdict(result);
-  const keywords = [...new Set(result.explanation?.flatMap((choice) => choice.matched_keywords))];
+  const matched = (result.explanation ?? []).map((choice) => choice.matched_keywords);
+  const keywords = matched.findLast((words) => words.length > 0) ?? [];
   return [
     h("div.heading", badge(tone, status), h("button.link", { onclick: clear }, "Clear")),
     h("div.verdict", { role: "status" }, h("h2", h("bdi", title)), sentence && note(sentence)),

@@ -38,14 +38,22 @@ def words(text):
         "123e4567-e89b-12d3-a456-426614174000",
         "sk_live_abcdefghijklmnop",
         "aBcDeFgHiJkL",
-        "password: swordfish",
-        "token=swordfish",
+        "user=swordfish",
         "Bearer abcdefghijklmnop",
         "山田@例え.example",
     ],
 )
 def test_an_identifier_leaves_no_piece_behind(identifier):
     assert words(f"contact {identifier} today") == ["contact", "today"]
+
+
+@pytest.mark.parametrize("label", ["Password: ", "password = ", "API key:", "token="])
+def test_a_secret_after_its_label_is_dropped(label):
+    assert "swordfish" not in words(f"my {label}swordfish is refused")
+
+
+def test_a_loan_word_in_katakana_stays_whole():
+    assert words("ポッドキャストのリマインダー") == ["ポッドキャスト", "の", "リマインダー"]
 
 
 def test_an_address_is_dropped_from_text_without_spaces():

@@ -1,5 +1,6 @@
 """The browsing code, which the export shares with the served page, on trees of any shape."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -118,12 +119,21 @@ def test_cells_neither_overlap_nor_leave_the_screen_nor_fade(exported, scheme, v
 @pytest.mark.parametrize("branches", [4, 70, 5000])
 def test_five_thousand_topics_make_no_more_cells_than_a_screen_holds(exported, branches):
     page = exported(regular_outline(5000, branches))
-    assert 4 < page.locator(".cell").count() < 400
+    assert 4 <= page.locator(".cell").count() < 400
     page.get_by_role("combobox").fill("subject 4999")
     page.keyboard.press("Enter")
     chosen = page.locator(".cell[aria-current] .name")
     expect(chosen).to_have_text("subject 4999")
     expect(chosen).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE])
+def test_the_longest_names_are_not_clipped(exported, viewport):
+    name = "complex networks & community detection"
+    topics = [replace(t, name=f"{name} {t.id}") for t in regular_outline(14, 2).topics]
+    names = exported(Outline.of(topics), viewport=viewport).locator(".cell .name")
+    assert names.count() >= 2
+    assert names.evaluate_all("names => names.every(n => n.scrollHeight <= n.clientHeight + 1)")
 
 
 def test_a_long_level_unfolds_on_request(exported):

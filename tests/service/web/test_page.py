@@ -67,15 +67,16 @@ def test_a_topic_found_by_search_has_a_link_of_its_own(visit, server):
 def test_a_pasted_text_lights_up_the_path_that_the_api_gives(visit, server):
     text = "Please send me the VAT invoice for my order"
     path = server.client.post("/v1/trees/default/route", json={"text": text}).json()["path"]
-    page = visit(server.url + "/", viewport={"width": 360, "height": 740})
+    page = visit(server.url + "/")
     route(page, text)
     expect(page.locator(".cell.lit .name")).to_have_text([step["name"] for step in path])
     expect(page.locator(".cell.lit .confidence")).to_have_text([re.compile("%")] * len(path))
     expect(page.locator(".keywords")).to_contain_text("invoice")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
+    page.set_viewport_size({"width": 360, "height": 640})
     route(page, "Medieval poets of Provence sang of courtly love")
-    expect(page.locator(".panel")).to_contain_text("Out of scope")
+    expect(page.get_by_text("Unlike the corpus")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.locator(".cell.lit")).to_have_count(0)
     press(page, "Clear")
     expect(page.locator(".cell.dimmed")).to_have_count(0)
