@@ -3,13 +3,13 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput
+from routing.errors import InvalidInput, Unavailable
 from routing.progress import silent
 from service.cli.connection import open_database, open_executor
 from service.cli.inputs import note_choice, read_corpus
@@ -90,10 +90,14 @@ def route(
 
 def _load_router(tree: str, version: int | None) -> "Router":
     from routing.topics.router import Router
-    from service.trees.loading import load_version
+    from service.trees.loading import load_version, note_pinned
 
     with open_database(create=False) as database:
         loaded = load_version(database, tree, version)
+        if version is not None:
+            # This spares the version from pruning. Someone who may only read can still route.
+            with suppress(Unavailable):
+                note_pinned(database, tree, version)
     return Router(loaded.taxonomy, loaded.tree, loaded.number)
 
 

@@ -151,7 +151,14 @@ def _best_quoting(delimiter: str, lines: list[str], options: ReadOptions) -> Tri
     usual = Trial.of(Dialect(delimiter, '"'), lines, options)
     if usual.width == 1 and delimiter != _UNDIVIDED:
         return usual
-    others = [Dialect(delimiter, "'"), Dialect(delimiter, '"', "\\")]
+    # Another way of quoting is tried only if it is seen in use. Otherwise it would turn a quote
+    # that was left open into a character, and hide the broken row.
+    sample, edge = "\n".join(lines), re.escape(delimiter)
+    others = []
+    if re.search(f"(^|{edge})'", sample, re.M) and re.search(f"'({edge}|$)", sample, re.M):
+        others.append(Dialect(delimiter, "'"))
+    if '\\"' in sample:
+        others.append(Dialect(delimiter, '"', "\\"))
     if delimiter == "\t":  # Plain TSV has no quoting, so a quote in it is only a character.
         others.append(Dialect(delimiter, ""))
     for dialect in others:

@@ -5,7 +5,7 @@ import email.policy
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from email.message import EmailMessage
+from email.message import MIMEPart
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -136,14 +136,15 @@ def _mail(source: Source) -> str:
         raise _Unreadable(f"is larger than the limit of {_MAX_MAIL_BYTES // 2**20} MB for mail")
     try:
         message = email.message_from_bytes(content, policy=email.policy.default)
-        bodies = (message.get_body([kind]) for kind in ("plain", "html"))
-        body = next(filter(str.strip, (_body(part) for part in bodies if part is not None)), "")
+        parts = (message.get_body([kind]) for kind in ("plain", "html"))
+        bodies = (_body(part) for part in parts if part is not None)
+        body = next((each for each in bodies if each.strip()), "")
         return f"{message.get('subject', '')}\n\n{body}"
     except (LookupError, ValueError, RecursionError):
         raise _Unreadable("is mail that cannot be decoded") from None
 
 
-def _body(part: EmailMessage) -> str:
+def _body(part: MIMEPart) -> str:
     content: Any = part.get_payload(decode=True)
     declared = part.get_content_charset()
     if declared in (None, "us-ascii", "unknown-8bit"):

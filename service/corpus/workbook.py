@@ -54,7 +54,7 @@ def workbook_table(source: Source, options: ReadOptions) -> Table:
         if source.head(2) == b"PK":
             _check_size(source)
         source.file.seek(0)
-        with CalamineWorkbook.from_filelike(source.file) as book:  # type: ignore[arg-type]
+        with CalamineWorkbook.from_filelike(source.file) as book:
             names = _candidates(book, source, options.sheet)
             sheets = [
                 _look_at(book.get_sheet_by_name(name, load_merged_cells=False), options)

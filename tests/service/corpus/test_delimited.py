@@ -145,6 +145,12 @@ def test_a_quote_left_open_swallows_no_rows(save):
     assert list(read(path, skip_bad_rows=True)) == ["1", "3", "4"]
 
 
+@pytest.mark.parametrize("cell", ['"open', '"said" twice'])
+def test_a_bad_quote_is_not_explained_away_by_another_dialect(save, cell):
+    with pytest.raises(InvalidInput, match=r"Row 3 .*quote"):
+        read(save("a.csv", f"id,text\n1,it's first\n2,{cell}\n3,third\n"))
+
+
 @given(
     st.lists(st.text("ab é,;|\t\"'\n\\", max_size=12), min_size=1, max_size=8),
     st.sampled_from(",;\t|"),
