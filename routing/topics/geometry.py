@@ -34,6 +34,18 @@ def similarities(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cosines
 
 
+def main_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of squares along the points' principal axes, largest first, and the axes as rows.
+
+    With fewer points than dimensions, there are only as many axes as points.
+    """
+    if len(points) < points.shape[1]:
+        _, lengths, axes = np.linalg.svd(points, full_matrices=False)
+        return lengths**2, axes
+    squares, axes = np.linalg.eigh(points.T @ points)
+    return np.maximum(squares[::-1], 0), np.ascontiguousarray(axes.T[::-1])
+
+
 def group_sums(
     points: np.ndarray, groups: np.ndarray, count: int, weights: np.ndarray | None = None
 ) -> np.ndarray:

@@ -12,7 +12,7 @@ from routing.hierarchy.linkage import linkage
 from routing.progress import Progress, silent
 from routing.topics.branches import Branches
 from routing.topics.choosing import counted_groups, natural_groups
-from routing.topics.geometry import group_sums, unit
+from routing.topics.geometry import group_sums, main_axes, unit
 from routing.topics.options import MOST_LEAVES, BuildOptions
 from routing.topics.refining import refine
 from routing.topics.scoring import Space
@@ -95,8 +95,9 @@ def _whitening(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Axes that shrink the directions in which documents of one group differ."""
     sizes = np.bincount(groups).astype(np.float32)
     residuals = points - (group_sums(points, groups, len(sizes)) / sizes[:, None])[groups]
-    variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(np.float64))
+    squares, axes = main_axes(residuals)
+    count, width = points.shape
     # A scatter seen in fewer documents than it has axes is mostly chance.
-    prior = WHITENING_PRIOR * (1 + points.shape[1] / len(points))
-    relative = np.maximum(variances, 0) / max(variances.mean(), 1e-9)
-    return ((axes * (relative + prior) ** -0.5) @ axes.T).astype(np.float32)
+    prior = WHITENING_PRIOR * (1 + width / count)
+    shrinking = 1 - (1 + squares * width / (prior * max(squares.sum(), 1e-6))) ** -0.5
+    return np.eye(width, dtype=np.float32) - (axes.T * shrinking) @ axes

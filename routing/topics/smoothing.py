@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from routing.progress import Progress, silent
-from routing.topics.geometry import unit
+from routing.topics.geometry import main_axes, unit
 from routing.topics.neighbours import nearest
 
 NEIGHBOURS = 15
@@ -20,8 +20,7 @@ def principal(points: np.ndarray) -> np.ndarray:
     """Unit rows along the points' main axes."""
     if points.shape[1] <= PRINCIPAL_AXES:
         return points
-    axes = np.linalg.eigh((points.T @ points).astype(np.float64))[1]
-    return unit(points @ axes[:, -PRINCIPAL_AXES:].astype(np.float32))
+    return unit(points @ main_axes(points)[1][:PRINCIPAL_AXES].T)
 
 
 def neighbour_graph(
