@@ -35,12 +35,12 @@ def renew_crept_leaves(sketch: Sketch, yardstick: Yardstick) -> None:
         if any(other.topic == cell.topic for other in sketch.cells):
             sketch.changes.append(Change("split", cell.topic, (cell.topic, heir)))
         else:
-            _succeed(sketch, cell.topic, heir)
+            sketch.succeed(cell.topic, heir, "crept")
 
 
 def renew_crept_groups(sketch: Sketch) -> None:
     for topic in _outlived_groups(sketch):
-        _succeed(sketch, topic, sketch.add(sketch.sums([topic]), sketch.topics[topic].parent))
+        sketch.renew(topic, "crept")
 
 
 def adopt_groups(sketch: Sketch) -> None:
@@ -59,11 +59,3 @@ def _outlived_groups(sketch: Sketch) -> list[str]:
         if births[outline.spans[topic.id]].min() > sketch.born.get(topic.id, 0)
         and not sketch.frozen(topic.id)
     ]
-
-
-def _succeed(sketch: Sketch, topic: str, heir: str) -> None:
-    for curated in (sketch.shaped, sketch.moved):
-        if topic in curated:
-            curated.add(heir)
-    sketch.hand_over(topic, heir)
-    sketch.remove(topic, "crept", [heir])

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from routing.errors import Conflict
 from routing.hierarchy.cuts import cut
 from routing.hierarchy.linkage import linkage
 from routing.retraining.lineage import Change
@@ -16,24 +15,18 @@ from routing.topics.scoring import leaf_centroids
 
 
 def bind_counts(sketch: Sketch, survey: Survey, options: BuildOptions) -> None:
-    """Raises Conflict where locked topics, or too few documents, stand in the way."""
+    """As far as locks and the documents allow. `meets_counts` says whether that was enough."""
     if options.leaf_count is None:
         return
     while (excess := len(sketch.outline.leaves) - options.leaf_count) != 0:
         sketch.measure(survey)
         if not (_fuse_closest(sketch) if excess > 0 else _halve_loosest(sketch, survey)):
-            break
+            return
         sketch.tidy()
-    levels = options.levels or ()
-    for depth, count in enumerate(levels[:-1], 1):
+    for depth, count in enumerate((options.levels or ())[:-1], 1):
         while (excess := len(_level(sketch.outline, depth)) - count) != 0:
             if not (_join_groups(sketch, depth) if excess > 0 else _part_group(sketch, depth)):
-                break
-    if not meets_counts(sketch.outline, options):
-        raise Conflict(
-            "The counts that were asked for cannot be met while the locked topics stay as they"
-            " are. Unlock them, or ask for other counts."
-        )
+                return
 
 
 def meets_counts(outline: Outline, options: BuildOptions) -> bool:
@@ -96,9 +89,11 @@ def _join_groups(sketch: Sketch, depth: int) -> bool:
         for topic in _level(sketch.outline, depth)
         if len(sketch.path(topic)) == depth and not sketch.frozen(topic)
     ]
-    parents = np.array([sketch.topics[topic].parent or "" for topic in topics])
-    siblings = parents[:, None] == parents
-    if siblings.sum() <= len(topics):
+    parents = np.array([sketch.topics[topic].parent or "" for topic in topics], str)
+    siblings = (parents[:, None] == parents) & ~np.eye(len(topics), dtype=bool)
+    # Joining a parent's only two children would dissolve it, and lift the level below.
+    siblings[[bool(parent) and len(sketch.children(parent)) < 3 for parent in parents]] = False
+    if not siblings.any():
         return False
     lost, kept = _cheapest_pair(sketch, topics, siblings)
     if not sketch.children(kept):

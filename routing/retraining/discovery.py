@@ -21,8 +21,11 @@ LEAST_SIZE, ENOUGH_SIZE = 10, 30
 # How far a new topic must lie from the old ones, in reaches: a little less than one, since it would
 # otherwise drag an old leaf towards it. Among themselves more, or each phrasing would get a topic.
 FROM_OLD_LEAVES, FROM_EACH_OTHER = 0.75, 1.2
+# However coarse the tree, clusters are not pooled if documents are under half as alike across them
+# as within them.
+UNRELATED = np.arccos(0.5)
 # Strays that share nothing but being strays fit each other far worse than a leaf's documents do.
-LEAST_TIGHTNESS = 0.7
+LEAST_TIGHTNESS = 0.6
 # A cluster that takes more of a locked leaf's core than this would be splitting it.
 LOCKED_LOSS = 0.1
 # Candidates have all but stopped moving after this many steps towards their documents.
@@ -36,9 +39,8 @@ def discover(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> np.ndarray
     for _ in range(SETTLING_STEPS):
         candidates = search.settled(candidates)
     candidates = search.joined(candidates[search.passes(candidates, apart=False)])
-    while not (passed := search.passes(candidates, apart=True)).all():
-        candidates = search.joined(search.settled(candidates[passed]))
-    return candidates
+    candidates = search.joined(search.settled(candidates))
+    return candidates[search.passes(candidates, apart=True)]
 
 
 class _Search:
@@ -60,7 +62,7 @@ class _Search:
         merges = linkage(smooth(points))
         sizes, sums = node_sizes(merges), node_sums(merges, points)
         pairs = merges[:, :2].astype(np.intp)
-        alike = _true_cosines(sums, sizes, pairs) > np.cos(self._yardstick.far)
+        alike = _true_cosines(sums, sizes, pairs) > np.cos(min(self._yardstick.far, UNRELATED))
         alike |= (sizes[pairs].max(axis=1) < LEAST_SIZE / 2) | (sizes[pairs].min(axis=1) < 3)
 
         whole = np.ones(len(sizes), bool)
@@ -85,7 +87,7 @@ class _Search:
             parting = np.minimum(
                 self._yardstick.parting(sizes[:, None], sizes), self._yardstick.far
             )
-            slack = angles / (FROM_EACH_OTHER * parting)
+            slack = angles / np.minimum(FROM_EACH_OTHER * parting, UNRELATED)
             np.fill_diagonal(slack, np.inf)
             if slack.min() >= 1:
                 break

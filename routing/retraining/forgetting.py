@@ -1,8 +1,10 @@
 """Take out of a version whatever could give an erased document away."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain, count
 
 import numpy as np
 
@@ -45,7 +47,7 @@ def forget(
     touched = {document.leaf for document in erased} - {-1}
     unpinned = [sketch.pins.pop(document.id, None) for document in erased]
     remade = _forget_centroids(sketch, touched, remaining)
-    _forget_words(sketch, [document.text for document in erased], touched, remaining)
+    _forget_words(sketch, erased, remaining)
     if not (remade or any(unpinned)) and sketch.topics == taxonomy.outline.by_id:
         return taxonomy
     draft, calibration = draft_of(sketch), taxonomy.calibration
@@ -101,40 +103,38 @@ def _from_survivors(space: Space, cells: list[Cell], vectors: np.ndarray | None)
 
 
 def _forget_words(
-    sketch: Sketch, texts: list[str], touched: set[int], remaining: Callable[[int], Remaining]
+    sketch: Sketch, erased: Sequence[Erased], remaining: Callable[[int], Remaining]
 ) -> None:
-    """Drop the terms that may have come from an erased text, unless survivors vouch for them."""
+    """Drop the terms that may have come from an erased text, unless survivors vouch for them.
+
+    Where the text is gone, any term of its leaf may have.
+    """
     outline = sketch.outline
     every_term = {term for topic in outline.topics for term in _terms(topic)}
-    suspect = set(matched_keywords("\n".join(texts), every_term))
-    vouched: dict[str, set[str]] = {}
-    for number, leaf in enumerate(outline.leaves):
-        doubted = _terms(leaf) if number in touched else _terms(leaf) & suspect
-        vouched[leaf.id] = _terms(leaf) - doubted
-        if doubted or number in touched:
-            above = {term for topic in outline.paths[leaf.id] for term in _terms(topic)}
-            vouched[leaf.id] |= _witnessed(above, remaining(number).texts)
-        suspect |= _terms(leaf) - vouched[leaf.id]
+    suspect = set(matched_keywords("\n".join(document.text for document in erased), every_term))
+    unread = {outline.leaves[d.leaf].id for d in erased if not d.text and d.leaf >= 0}
+    cleared: dict[str, set[str]] = {}
+    for topic in reversed(outline.topics):
+        below = set().union(*(cleared[child.id] for child in outline.children[topic.id]))
+        doubted = (_terms(topic) if topic.id in unread else _terms(topic) & suspect) - below
+        for number in outline.spans[topic.id]:
+            if doubted:
+                doubted -= _witnessed(doubted, remaining(number).texts)
+        cleared[topic.id] = below | (_terms(topic) - doubted)
+        if doubted:
+            suspect |= doubted
+            _drop_terms(sketch, topic, doubted)
 
-    names = {topic.name for topic in outline.topics}
-    numbered = (name for n in range(2 * len(names) + 1) if (name := f"topic {n + 1}") not in names)
-    for topic in outline.topics:
-        span = outline.spans[topic.id]
-        doubted = _terms(topic) & suspect
-        for number in span:
-            doubted -= vouched[outline.leaves[number].id]
-        if outline.children[topic.id]:
-            for number in span:
-                doubted -= _witnessed(doubted, remaining(number).texts) if doubted else set()
-        if not doubted:
-            continue
-        keywords = tuple(keyword for keyword in topic.keywords if keyword not in doubted)
-        sketch.update(topic.id, keywords=keywords)
-        if not topic.renamed and doubted.intersection(name_terms(topic.name)):
-            terms = [term for term in name_terms(topic.name) if term not in doubted]
-            name = join_terms(terms) if terms else ""
-            sketch.update(topic.id, name=name if name and name not in names else next(numbered))
-            names.add(name)
+
+def _drop_terms(sketch: Sketch, topic: Topic, dropped: set[str]) -> None:
+    """A topic left with no name of its own is numbered, until a rebuild names it."""
+    sketch.update(topic.id, keywords=tuple(k for k in topic.keywords if k not in dropped))
+    if topic.renamed or dropped.isdisjoint(name_terms(topic.name)):
+        return
+    terms = [term for term in name_terms(topic.name) if term not in dropped]
+    names = chain([join_terms(terms)] if terms else [], (f"topic {n}" for n in count(1)))
+    used = {other.name for other in sketch.topics.values()}
+    sketch.update(topic.id, name=next(name for name in names if name not in used))
 
 
 def _terms(topic: Topic) -> set[str]:
@@ -144,11 +144,9 @@ def _terms(topic: Topic) -> set[str]:
 
 
 def _witnessed(terms: set[str], texts: Sequence[str]) -> set[str]:
-    witnesses = dict.fromkeys(terms, 0)
+    witnesses: Counter[str] = Counter()
     for text in set(texts):
-        waiting = [term for term, count in witnesses.items() if count < LEAST_WITNESSES]
-        if not waiting:
+        if not (waiting := [term for term in terms if witnesses[term] < LEAST_WITNESSES]):
             break
-        for term in matched_keywords(text, waiting):
-            witnesses[term] += 1
-    return {term for term, count in witnesses.items() if count >= LEAST_WITNESSES}
+        witnesses.update(matched_keywords(text, waiting))
+    return {term for term in terms if witnesses[term] >= LEAST_WITNESSES}

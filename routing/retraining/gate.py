@@ -70,11 +70,12 @@ def gate(
             moved[number] += leaf.size / sampled[number]
         elif old.status == "routed" and new.status != "routed":
             unrouted[number] += leaf.size / sampled[number]
-    for number, leaf in enumerate(before.leaves):
-        if number not in sampled and homes[leaf.id].isdisjoint(after.by_id):
-            unrouted[number] += leaf.size
+    sizes = np.array([leaf.size for leaf in before.leaves])
+    emptied = np.bincount(previous_leaves + 1, minlength=len(sizes) + 1)[1:] == 0
+    lost = emptied & [homes[leaf.id].isdisjoint(after.by_id) for leaf in before.leaves]
+    unrouted[lost] = sizes[lost]
 
-    total = max(sum(leaf.size for leaf in before.leaves), 1)
+    total = max(sizes[list(sampled)].sum() + sizes[emptied].sum(), 1)
     shares = float(moved.sum() / total), float(unrouted.sum() / total)
     held = sum(shares) > budget
     hurt = moved + unrouted

@@ -13,6 +13,9 @@ from routing.topics.corpus import Corpus
 from routing.topics.geometry import group_sums, take, unit
 from routing.topics.outline import MAX_DEPTH
 
+# A leaf that gives up no more than this share of its documents keeps its centroid.
+SLIGHT_LOSS = 0.1
+
 
 def graft(
     sketch: Sketch, survey: Survey, old: Sketch, roots: Collection[str], levels: int | None = None
@@ -37,15 +40,20 @@ def graft(
             for cell in _cells(sketch, survey.points[survey.known == number], old, number)
         ]
         direction = np.sum([cell.centroid for cell in cells], axis=0)
-        parent = home_for(sketch, direction, levels=levels) if sketch.cells else None
-        if old.topics[root].parent in sketch.topics and sketch.children(old.topics[root].parent):
-            parent = old.topics[root].parent
+        parent = old.topics[root].parent
+        if parent not in sketch.topics or any(cell.topic == parent for cell in sketch.cells):
+            parent = home_for(sketch, direction, levels=levels) if sketch.cells else None
         room = max(0, (levels or MAX_DEPTH) - old.height(root))
         parent = [None, *sketch.path(parent)[:room]][-1]
         sketch.topics |= {topic: old.topics[topic] for topic in old.under(root)}
         sketch.update(root, parent=parent)
         sketch.cells += cells
         sketch.shaped |= old.shaped.intersection(old.under(root))
+        sketch.moved |= old.moved.intersection(old.under(root))
+    for document, pin in sketch.pins.items():
+        leaf = sketch.nearest_leaf(pin.point, sketch.under(pin.topic))
+        sketch.pins[document] = Pinned(leaf, pin.point)
+    sketch.tidy()
 
 
 def _clear(sketch: Sketch, survey: Survey, kept: np.ndarray, arriving: set[str]) -> None:
@@ -56,11 +64,11 @@ def _clear(sketch: Sketch, survey: Survey, kept: np.ndarray, arriving: set[str])
     sums = group_sums(survey.points, census.cells, count, others)
     left = np.bincount(census.cells, others, count)
     lost = np.bincount(census.cells, survey.weights * kept, count)
-    cells = []
+    cells, pinned = [], {pin.topic for pin in sketch.pins.values()}
     for cell, total, stays, goes in zip(sketch.cells, unit(sums), left, lost, strict=True):
         if cell.topic in arriving:
             continue
-        if sketch.frozen(cell.topic) or 10 * goes <= stays:
+        if sketch.frozen(cell.topic) or cell.topic in pinned or goes <= SLIGHT_LOSS * stays:
             cells.append(cell)
         elif goes < stays:
             cells.append(Cell.at(cell.topic, total))
@@ -70,7 +78,6 @@ def _clear(sketch: Sketch, survey: Survey, kept: np.ndarray, arriving: set[str])
         sketch.remove(topic, "merged")
     for topic in sorted(arriving & sketch.topics.keys()):
         sketch.dissolve(topic)
-    sketch.tidy()
 
 
 def _cells(sketch: Sketch, points: np.ndarray, old: Sketch, number: int) -> list[Cell]:

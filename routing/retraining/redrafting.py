@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from routing.errors import Conflict
 from routing.executor import Executor
 from routing.progress import Progress
 from routing.retraining.carrying import carry_ids, leaf_numbers
@@ -50,6 +51,8 @@ def called_for(
     old = recall(previous)
     census = old.census(survey)
     plan = replace(Redraft.asked(old, options, options), binding=binding)
+    if binding and not meets_counts(evolved.outline, options):
+        return plan
     known = survey.known >= 0
     if known.any() and (leaf_numbers(old, survey) == survey.known)[known].mean() < 0.5:
         # The documents are the same and their vectors are not: another encoder supplied them.
@@ -65,7 +68,7 @@ def called_for(
         thriving = frozenset() if outgrown else _thriving(old, survey.only(~foreign))
         return replace(plan, options=chosen, kept=plan.kept | thriving)
     if outgrown:
-        if binding or meets_counts(evolved.outline, options):
+        if meets_counts(evolved.outline, options):
             return plan
         # The count that a person chose stands for a grain, which the evolved tree still has.
         grain = min(len(evolved.outline.leaves), len(survey))
@@ -112,6 +115,15 @@ def redraft(
     graft(sketch, survey, old, plan.kept, len(options.levels) if options.levels else None)
     if plan.binding:
         bind_counts(sketch, survey, options)
+        if not meets_counts(sketch.outline, options):
+            locked = frozenset(topic for topic in plan.kept if old.topics[topic].locked)
+            if locked == plan.kept:
+                raise Conflict(
+                    "The counts that were asked for cannot be met while the locked topics stay as"
+                    " they are. Unlock them, or ask for other counts."
+                )
+            plan = replace(plan, kept=locked)
+            return redraft(corpus, previous_leaves, old, plan, progress=progress, executor=executor)
     if not options.levels:
         relieve_crowding(sketch, draft.outline)
     carry_ids(sketch, survey, before)

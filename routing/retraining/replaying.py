@@ -66,6 +66,10 @@ def replay_edits(
     locked = {edit.topic for edit in edits if isinstance(edit, Lock)}
     old = recall(edited)
     graft(sketch, survey, old, {t for t in locked if t in old.topics and old.topics[t].locked})
+    added = {change.topic for change in revision.lineage if change.kind == "added"}
+    for topic in sorted(sketch.topics.keys() - old.topics.keys() - added):
+        # An edit retired this id, which stays retired even if the topic is still called for here.
+        sketch.renew(topic, "retired")
     sketch.measure(survey)
     adopt_groups(sketch)
 

@@ -178,6 +178,17 @@ class Sketch:
         self.cells = [cell for cell in self.cells if cell.topic != topic]
         self.changes.append(Change(kind, topic, tuple(successors)))
 
+    def succeed(self, topic: str, heir: str, kind: Kind) -> None:
+        """Retire an id in favour of a new one, which takes all that it had but its name."""
+        for curated in (self.shaped, self.moved):
+            if topic in curated:
+                curated.add(heir)
+        self.hand_over(topic, heir)
+        self.remove(topic, kind, [heir])
+
+    def renew(self, topic: str, kind: Kind) -> None:
+        self.succeed(topic, self.add(self.sums([topic]), self.topics[topic].parent), kind)
+
     def dissolve(self, topic: str) -> None:
         """Put an inner topic's children in its place."""
         children = self.children(topic)

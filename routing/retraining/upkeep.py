@@ -17,6 +17,8 @@ from routing.topics.outline import LEAST_LEAF_DOCUMENTS
 FADING = 0.5
 # A subject is gone when under this share of its most typical documents is left.
 GONE = 0.1
+# Small counts halve by chance, so a fall must be this many standard errors.
+LEAST_FALL = 3.0
 # With fewer documents than this, a cell can lose its better half by chance.
 LEAST_TELLING = 10
 # A centroid from fewer documents than this is rough, and is set again once it has thrice as many.
@@ -66,10 +68,12 @@ def _has_faded(census: Census, number: int, cell: Cell, yardstick: Yardstick) ->
     now = census.footprints[number]
     if not now.count:
         return True
-    if not _is_fading(cell, now, census.survey):
+    expected = _expected(cell, census.survey)
+    fall = (expected - now.count) / np.sqrt(expected + now.count)
+    if not _is_fading(cell, now, census.survey) or fall < LEAST_FALL:
         return False
     # Tight subjects lose their core to the slightest shift, so what is left must be few or far.
-    few = now.count < GONE * _expected(cell, census.survey)
+    few = now.count < GONE * expected
     far = angle(now.mean, cell.rest.mean) > yardstick.reach / 2
     return (few or far) and is_deserted(census, number, cell.rest)
 

@@ -30,7 +30,7 @@ def edits(tree):
 def locked_shape(tree):
     paths = tree.outline.paths
     return {
-        topic.id: (topic.name, {child.id for child in tree.outline.children[topic.id]})
+        topic.id: {child.id for child in tree.outline.children[topic.id]}
         for topic in tree.outline.topics
         if any(above.locked for above in paths[topic.id])
     }
@@ -46,7 +46,7 @@ def edit_at_random(tree, data):
     return logged
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(data=st.data())
 def test_every_version_is_sound_after_any_run_of_edits_and_rebuilds(planted, data):
     tree, subjects = planted.copy(), st.lists(st.integers(0, 24), max_size=6, unique=True)

@@ -117,7 +117,7 @@ def test_a_subject_that_shifts_a_little_is_followed_under_its_id(tree):
 
 def test_a_subject_that_creeps_into_another_leaves_its_id_behind(tree):
     leaf = tree.leaf(0)
-    turn(tree, 0, direction(0), direction(40), nights=20)
+    turn(tree, 0, direction(0), direction(40), nights=12)
     assert leaf not in tree.outline.by_id
     assert tree.heirs(leaf) == (tree.leaf(40),)
     assert {change.kind for change in tree.lineage} == {"crept", "added"}
@@ -128,7 +128,7 @@ def test_creep_is_measured_from_the_last_approval(tree):
         tree.build = replace(tree.build, taxonomy=approve(tree.taxonomy))
 
     leaf = tree.leaf(0)
-    turn(tree, 0, direction(0), direction(40), nights=20, after_each=approved)
+    turn(tree, 0, direction(0), direction(40), nights=12, after_each=approved)
     assert tree.leaf(40) == leaf
 
 
