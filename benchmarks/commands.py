@@ -1,0 +1,61 @@
+"""Run the `topictree` command as a user would, and measure the whole process."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+# Linux starts a child's peak memory at its parent's, so a small process stands between them.
+_MEASURE = """
+import os, sys
+command = [sys.executable, "-m", "topictree", *sys.argv[2:]]
+_, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
+open(sys.argv[1], "w").write(str(usage.ru_maxrss))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def topictree(database: str, *arguments: object) -> Run:
+    with tempfile.NamedTemporaryFile("r") as peak:
+        start = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _MEASURE, peak.name, *map(str, arguments)],
+            env={**os.environ, "TOPICTREE_DATABASE_URL": database},
+            capture_output=True,
+            text=True,
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            raise SystemExit(f"topictree {arguments[0]} failed: {done.stdout}{done.stderr}")
+        return Run(seconds, int(peak.read()) / 1024, done.stdout)
+
+
+def save_corpus(
+    stem: Path, ids: Iterable[object], texts: Iterable[str], vectors: np.ndarray
+) -> list[object]:
+    """Write a corpus and its vectors. Returns the arguments that name them."""
+    with stem.with_suffix(".jsonl").open("w", encoding="utf-8") as file:
+        for id_, text in zip(ids, texts, strict=True):
+            print(json.dumps({"id": str(id_), "text": text}), file=file)
+    np.save(stem.with_suffix(".npy"), vectors)
+    return [stem.with_suffix(".jsonl"), "--vectors", stem.with_suffix(".npy")]
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print("\n| " + " | ".join(header) + " |\n|---|" + "--:|" * (len(header) - 1))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

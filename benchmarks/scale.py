@@ -1,0 +1,145 @@
+"""Large builds from ready vectors: the whole `topictree build` process, database included."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import corpora
+from benchmarks.commands import Run, print_table, save_corpus, topictree
+from benchmarks.quality import Split
+from topictree import TopicTree
+
+NAME = "arxiv_titles"
+PLANTED = 200
+# The length of the noise added to each unit vector of the made-up million.
+NOISE = 0.3
+# BERTopic is given this many times topictree's time before it is stopped.
+PATIENCE = 6
+
+Rows = Iterator[tuple[str, str]]
+
+
+def cost(run: Run) -> str:
+    return f"{run.seconds:.1f} s, {run.megabytes:,.0f} MB"
+
+
+def titles(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    corpus, vectors = (
+        corpora.load(arguments.corpora, NAME),
+        corpora.embedded(arguments.corpora, NAME),
+    )
+    files = save_corpus(scratch / "titles", corpus.ids, corpus.texts, vectors)
+    more = corpora.load(arguments.corpora, "arxiv_balanced").texts[: len(vectors) // 100]
+    added = save_corpus(
+        scratch / "added",
+        (f"added-{row}" for row in range(len(more))),
+        more,
+        corpora.embedded(arguments.corpora, "arxiv_balanced")[: len(more)],
+    )
+    databases = {"SQLite": f"sqlite:///{scratch}/titles.db", "PostgreSQL": arguments.postgresql}
+    seconds = {}
+    for kind, database in databases.items():
+        if database:
+            first = topictree(database, "build", *files)
+            seconds[kind] = first.seconds
+            yield f"{len(vectors):,} titles, {kind}", cost(first)
+            topictree(database, "add", *added)
+            again = topictree(database, "build")
+            share = again.seconds / first.seconds
+            yield f"Rebuild after adding 1%, {kind}", f"{cost(again)}: {share:.2f} of the first"
+    if not arguments.no_bertopic:
+        yield "BERTopic's fit on the titles", bertopic(arguments, PATIENCE * seconds["SQLite"])
+
+
+def bertopic(arguments: argparse.Namespace, patience: float) -> str:
+    command = [sys.executable, "-m", "benchmarks.peers", arguments.corpora, NAME]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as peer:
+        if peer.stdout.readline() != "fitting\n":
+            raise SystemExit("BERTopic did not start.")
+        try:
+            peer.wait(patience)
+        except subprocess.TimeoutExpired:
+            peer.kill()
+            return f"stopped unfinished after {patience:.0f} s"
+        return f"{float(peer.stdout.read()):.0f} s"
+
+
+def million(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    texts, real = (
+        corpora.load(arguments.corpora, NAME).texts,
+        corpora.embedded(arguments.corpora, NAME),
+    )
+    for count in (100_000, 1_000_000):
+        rows = np.arange(count) % len(real)
+        vectors = np.random.default_rng(0).standard_normal((count, real.shape[1]), np.float32)
+        vectors *= NOISE / real.shape[1] ** 0.5
+        vectors += real[rows]
+        files = save_corpus(scratch / "noisy", range(count), (texts[row] for row in rows), vectors)
+        run = topictree(f"sqlite:///{scratch}/{count}.db", "build", *files, "--json")
+        leaves = len(json.loads(run.output)["topics"])
+        yield f"{count:,} real vectors with noise added", f"{cost(run)}, {leaves} topics"
+
+
+def loss(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    split = Split(arguments.corpora, NAME, corpora.DEFAULT_MODEL)
+    # Exact Chamfer holds a square matrix: 10 GB at 50,000.
+    for linkage, count in (("ward", 100_000), ("chamfer", 50_000)):
+        scores = []
+        for exact in (False, True):
+            tree = TopicTree.from_vectors(
+                split.train[:count],
+                split.train_texts[:count],
+                topics=split.topics,
+                linkage=linkage,
+                exact=exact,
+            )
+            scores.append(split.ari(tree.route(split.test, force=True)))
+        yield (
+            f"Held-out ARI, {linkage} on {count:,}",
+            "{:.3f} summarised, {:.3f} exact".format(*scores),
+        )
+
+
+def planted(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    texts, vectors = (
+        corpora.load(arguments.corpora, NAME).texts,
+        corpora.embedded(arguments.corpora, NAME),
+    )
+    for name, label in (("bbc_news", "entertainment"), ("massive_en", "email_sendemail")):
+        source = corpora.load(arguments.corpora, name)
+        rows = np.flatnonzero(np.array(source.labels) == label)[:PLANTED]
+        tree = TopicTree.from_vectors(
+            np.concatenate([vectors, corpora.embedded(arguments.corpora, name)[rows]]),
+            texts + [source.texts[row] for row in rows],
+        )
+        leaf, held = Counter(path[-1] for path in tree.paths[len(texts) :]).most_common(1)[0]
+        yield (
+            f"{len(rows)} of `{name}`'s {label} among the titles",
+            f"{held} in a leaf of {leaf.size}",
+        )
+
+
+SECTIONS = {section.__name__: section for section in (titles, million, loss, planted)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    corpora.add_arguments(parser)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--postgresql", help="the URL of an empty database")
+    parser.add_argument("--no-bertopic", action="store_true")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = (r for name in arguments.sections for r in SECTIONS[name](arguments, Path(scratch)))
+        print_table(["Run", "Result"], rows)
+
+
+if __name__ == "__main__":
+    main()
