@@ -39,12 +39,16 @@ def keywords(candidates: list[Candidate]) -> tuple[str, ...]:
 def leaf_terms(candidates: list[Candidate]) -> list[Candidate]:
     """The best term, made fuller or joined by a second where it says too little."""
     best = candidates[0]
+    # A participle such as "charged" is no name by itself, so any company will do for it.
+    worth = 0 if len(best.stems) == 1 and best.text.endswith("ed") else best.score
     second = next((other for other in candidates if _fits([best], other)), None)
-    if second and second.score < SECOND_TERM * best.score:
+    if second and second.score < SECOND_TERM * worth:
         second = None
     both = best.stems | second.stems if second else None
     fuller = [
-        c for c in candidates if c.stems > best.stems and c.score >= FULLER_PHRASE * best.score
+        other
+        for other in candidates
+        if other.stems > best.stems and other.score >= FULLER_PHRASE * worth
     ]
     if joined := [candidate for candidate in fuller if candidate.stems == both]:
         return joined[:1]

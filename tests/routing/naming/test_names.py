@@ -81,6 +81,11 @@ def test_words_that_stop_lists_drop_can_name_a_topic(word):
     )
 
 
+def test_a_participle_does_not_stand_alone():
+    texts = varied("charged", "I was charged", "charged!", "charged?") + varied("charged twice")[:3]
+    assert named({"a": texts, "b": varied("invoice")})["a"].name == "charged twice"
+
+
 def test_capitals_are_kept_only_where_they_belong():
     topics = named({"a": varied("we use American Express"), "b": varied("Refund? A refund.")})
     assert "American Express" in topics["a"].name
