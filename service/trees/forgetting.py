@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row
 
 from routing.retraining.forgetting import Erased, Remaining, forget
 from routing.text.reading import Reading
-from service.store.digests import contained, document_keys, positions
+from service.store.digests import contained, digest_texts, document_keys, positions
 from service.store.documents import erased_keys, read_texts
 from service.store.tables import vector_blocks
 from service.store.vectors import SUPPLIED, Entries, read_entries, read_vectors
@@ -22,7 +22,7 @@ def forget_in_versions(
     connection: Connection, tree: str, ids: list[str], texts: list[str]
 ) -> tuple[tuple[int, ...], np.ndarray]:
     """Return the versions that had to change, and for each document whether any version had it."""
-    keys, rewritten = document_keys(tree, ids), []
+    keys, digests, rewritten = document_keys(tree, ids), digest_texts(texts), []
     filed = np.zeros(len(keys), bool)
     gone = np.concatenate([erased_keys(connection, tree), keys])
     survivors = None
@@ -31,9 +31,12 @@ def forget_in_versions(
         taxonomy = read_taxonomy(connection, tree, version.number)
         if survivors is None or survivors.version.filed_in != version.filed_in:
             survivors = _Survivors(connection, version, taxonomy.reading, gone)
-        leaves = survivors.leaves_of(keys)
+        leaves, digests_then = survivors.filing_of(keys)
         filed |= leaves >= 0
         erased = list(map(Erased, ids, map(taxonomy.reading.clean, texts), leaves.tolist()))
+        # Where the version read an earlier text, nobody knows any more what that said.
+        changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
+        erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]
         forgotten = forget(taxonomy, erased, survivors.of_leaf)
         if forgotten is not taxonomy:
             write_taxonomy(connection, tree, version.number, forgotten)
@@ -49,14 +52,15 @@ class _Survivors:
     ) -> None:
         self.version = version
         self._connection, self._reading = connection, reading
-        filing = read_filing(connection, version, ("keys", "leaves"))
+        filing = read_filing(connection, version, ("keys", "leaves", "text_digests"))
         self._keys, self._leaves = filing["keys"], filing["leaves"]
-        self._gone = gone
+        self._digests, self._gone = filing["text_digests"], gone
         self.of_leaf = cache(self._read_leaf)
 
-    def leaves_of(self, keys: np.ndarray) -> np.ndarray:
-        rows = np.flatnonzero(np.isin(self._keys, keys))
-        return np.append(self._leaves[rows], -1)[positions(keys, self._keys[rows])]
+    def filing_of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's leaf, or -1 if the version lacks it, and the digest of the text it read."""
+        found = positions(keys, self._keys)
+        return np.where(found >= 0, self._leaves[found], -1), self._digests[found]
 
     def _read_leaf(self, leaf: int) -> Remaining:
         keys = self._keys[self._leaves == leaf]

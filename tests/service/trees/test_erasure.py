@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sqlalchemy import select
 
 from routing.retraining.edits import Pin
+from routing.topics.outline import Outline
 from service.store.database import Database
 from service.store.schema import metadata
+from service.store.versions import write_taxonomy
 from service.trees.builds import build_tree
 from service.trees.capture import capture_texts
 from service.trees.catalog import show_tree
@@ -57,6 +61,19 @@ def test_a_leaf_of_one_document_no_longer_points_at_it(database):
     assert "zygomatic" not in str(show_tree(database, "alone"))
     assert active_versions(database)["alone"] != stamp
     assert load_version(database, "default").taxonomy.scorer.scores(SECRET.vectors).max() == before
+
+
+def test_a_keyword_from_an_earlier_text_goes_too(database):
+    build_tree(database, "default", [subject_batch(each=1), SECRET], options={"topics": 5})
+    stored = load_version(database, "default").taxonomy
+    own = leaf_of(database, 7)
+    # The namer takes no keyword from a lone document, so the test has to.
+    topics = [replace(t, keywords=("zygomatic",)) if t == own else t for t in stored.outline.topics]
+    with database.write("default") as connection:
+        write_taxonomy(connection, "default", 1, replace(stored, outline=Outline(tuple(topics))))
+    add_documents(database, "default", [replace(SECRET, texts=["nothing to see"])])
+    erase_documents(database, "default", SECRET.ids)
+    assert "zygomatic" not in str(show_tree(database, "default"))
 
 
 def test_erasing_from_a_large_leaf_leaves_routing_as_it_was(database):
