@@ -14,7 +14,8 @@ from routing.text.reading import DEFAULT_MODEL
 from routing.text.runtime import FastModel
 
 WORDS = ["card", "refund", "late", "blocked", "my", "was", "not", "unbelievably", "東京"]
-TEXTS = [" ".join(random.Random(n).choices(WORDS, k=n)) for n in (*range(1, 60, 2), 90, 150)]
+# All fit in one window, which is as far as sentence-transformers reads.
+TEXTS = [" ".join(random.Random(n).choices(WORDS, k=n)) for n in (*range(1, 60, 2), 90, 120)]
 FILLER = "We hope that this message finds you well and thank you for your patience. "
 
 
