@@ -4,12 +4,13 @@ import numpy as np
 
 from routing.hierarchy.linkage import linkage
 from routing.hierarchy.merges import node_sizes, node_sums
+from routing.products import product
 from routing.retraining.footprints import Census, fits_to_the_others
 from routing.retraining.novelty import Novelty
 from routing.retraining.sketch import Sketch
 from routing.retraining.survey import Survey
 from routing.retraining.yardstick import Yardstick
-from routing.topics.geometry import group_sums, members_of, similarities, unit
+from routing.topics.geometry import GRID, group_sums, members_of, on_grid, similarities, unit
 from routing.topics.smoothing import smooth
 
 # Clusters are looked for among this many new documents, and as many of the worst fitting.
@@ -29,7 +30,7 @@ LEAST_TIGHTNESS = 0.6
 # A cluster that takes more of a locked leaf's core than this would be splitting it.
 LOCKED_LOSS = 0.1
 # Candidates have all but stopped moving after this many steps towards their documents.
-SETTLING_STEPS = 3
+SETTLING_STEPS = 2
 
 
 def discover(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> np.ndarray:
@@ -49,6 +50,7 @@ class _Search:
     def __init__(self, sketch: Sketch, census: Census, yardstick: Yardstick) -> None:
         self._sketch, self._census, self._yardstick = sketch, census, yardstick
         self._survey = census.survey
+        self._grid = on_grid(census.survey.points)
         self._novelty = Novelty(sketch, census)
 
     def clusters(self) -> np.ndarray:
@@ -76,12 +78,12 @@ class _Search:
 
     def settled(self, candidates: np.ndarray) -> np.ndarray:
         """Each candidate moved to the mean of what it claims, less those that claim too little."""
-        sums, sizes = self._tally(self._claims(candidates), len(candidates))
+        sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
         return unit(sums[sizes >= LEAST_SIZE / 2])
 
     def joined(self, candidates: np.ndarray) -> np.ndarray:
         """Pool the candidates that are too near for their sizes."""
-        sums, sizes = self._tally(self._claims(candidates), len(candidates))
+        sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
         while len(sums) > 1:
             angles = np.arccos(similarities(sums, sums).clip(-1, 1))
             parting = np.minimum(
@@ -101,7 +103,8 @@ class _Search:
         """`apart` sets aside what the other candidates claim, so that an old cluster cannot pass
         on a new neighbour's evidence. Without it, two old halves cannot vouch for each other.
         """
-        survey, yardstick, claims = self._survey, self._yardstick, self._claims(candidates)
+        survey, yardstick = self._survey, self._yardstick
+        cosines, claims = self._claims(candidates)
         sums, sizes = self._tally(claims, len(candidates))
         cell_sizes = np.array([cell.rest.count for cell in self._sketch.cells])
         parting = FROM_OLD_LEAVES * yardstick.parting(sizes[:, None], cell_sizes)
@@ -120,20 +123,28 @@ class _Search:
             passed[number] = (
                 true.sum() >= LEAST_SIZE
                 and np.median(fits) >= LEAST_TIGHTNESS * yardstick.fit
-                and self._novelty.is_new(members, fits, candidates[number], rivals)
+                and self._novelty.is_new(candidates[number], cosines[number], members, fits, rivals)
                 and not self._splits_a_locked_leaf(members)
             )
         return passed
 
-    def _claims(self, candidates: np.ndarray) -> np.ndarray:
-        """For each document, the candidate that it would go to, or -1."""
-        cosines = similarities(self._survey.points, candidates)
-        return np.column_stack([self._census.fits, cosines]).argmax(axis=1) - 1
+    def _claims(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (candidates, documents) cosines, and the candidate that each document would go to,
+        or -1.
+        """
+        cosines = product(on_grid(candidates), self._grid)
+        cosines *= np.float32(GRID**-2)
+        claimed = np.flatnonzero(cosines.max(axis=0, initial=-1) > self._census.fits)
+        claims = np.full(len(self._grid), -1)
+        if len(claimed):
+            claims[claimed] = cosines[:, claimed].argmax(axis=0)
+        return cosines, claims
 
     def _tally(self, claims: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        points, weights = self._survey.points, self._survey.weights
-        sums = group_sums(points, claims + 1, count + 1, weights)
-        return sums[1:], np.bincount(claims + 1, weights, count + 1)[1:]
+        claimed = self._survey.only(claims >= 0)
+        claims = claims[claims >= 0]
+        sums = group_sums(claimed.points, claims, count, claimed.weights)
+        return sums, np.bincount(claims, claimed.weights, count)
 
     def _splits_a_locked_leaf(self, members: np.ndarray) -> bool:
         sketch, census = self._sketch, self._census

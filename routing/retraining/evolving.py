@@ -10,7 +10,7 @@ from routing.retraining.upkeep import follow_documents, merge_converged, retire_
 from routing.retraining.yardstick import Yardstick
 from routing.topics.options import BuildOptions
 
-# One search reads a bounded number of documents, so a flood of new subjects takes a few.
+# One search reads a bounded number of documents, so one that finds several subjects is repeated.
 SEARCHES = 4
 
 
@@ -20,11 +20,11 @@ def evolve(sketch: Sketch, survey: Survey, options: BuildOptions, *, binding: bo
     yardstick = Yardstick.of(sketch)
     for _ in range(SEARCHES):
         subjects = discover(sketch, survey, yardstick)
-        if not len(subjects):
-            break
         for centroid in subjects:
             sketch.add_leaf(centroid, home_for(sketch, centroid, levels=levels))
         sketch.measure(survey)
+        if len(subjects) < 2:
+            break
     retire_faded(sketch, survey, yardstick)
     follow_documents(sketch, survey, yardstick)
     renew_crept_leaves(sketch, yardstick)

@@ -22,39 +22,48 @@ LEAST_RISE = 3.0
 
 class Novelty:
     def __init__(self, sketch: Sketch, census: Census) -> None:
-        self._cells, self._census = sketch.cells, census
+        self._census = census
+        self._anchors = np.stack([cell.anchor.mean for cell in sketch.cells])
+        self._sampled = np.array([max(cell.anchor.sampled, 1) for cell in sketch.cells])
+        # Strangers to a cell came later too, and would hide a cluster by pulling elsewhere.
+        # A deserted cell holds nothing else.
+        self._familiar = np.zeros(len(census.cells), bool)
+        for number, (cell, members) in enumerate(zip(sketch.cells, census.members, strict=True)):
+            if not is_deserted(census, number, cell.rest):
+                fits = similarities(census.survey.points[members], cell.anchor.mean[None])[:, 0]
+                self._familiar[members] = fits >= cell.anchor.floor
 
     def is_new(
-        self, members: np.ndarray, fits: np.ndarray, direction: np.ndarray, rivals: np.ndarray
+        self,
+        direction: np.ndarray,
+        cosines: np.ndarray,
+        members: np.ndarray,
+        fits: np.ndarray,
+        rivals: np.ndarray,
     ) -> bool:
-        """`fits` are the members' cosines to each other's mean, which lies along `direction`.
-        `rivals` marks the other documents to count.
+        """`cosines` are every document's to the cluster's `direction`, and `fits` its members' to
+        the mean of the other members. `rivals` marks the other documents to count.
 
         Measure each cell's documents along the direction, from the cell's anchor. When it was
         anchored these measures summed to nothing. If they still do, the cluster was there then. If
         they sum to the members' own part, none of it was.
         """
-        survey, census = self._census.survey, self._census
-        own = excess = variance = 0.0
-        for number in np.unique(census.cells[members]):
-            cell, inside = self._cells[number], census.cells[members] == number
-            anchor, others = cell.anchor, census.members[number]
-            others = others[rivals[others]]
-            along, fit = similarities(np.stack([direction, anchor.mean]), survey.points[others])
-            # Strangers to the cell came later too, and would hide the cluster by pulling elsewhere.
-            others, along = others[fit >= anchor.floor], along[fit >= anchor.floor]
-            origin = float((anchor.mean * direction).sum())
-            mine, theirs = fits[inside] - origin, along - origin
-            my_weights, their_weights = survey.weights[members[inside]], survey.weights[others]
-            count = my_weights.sum() + their_weights.sum()
-            # Cells that the cluster barely touches add noise and little else.
-            say = my_weights.sum() / count
-            own += say * (my_weights * mine).sum()
-            excess += say * (my_weights * mine).sum()
-            if len(others) and not is_deserted(census, number, cell.rest):
-                excess += say * (their_weights * theirs).sum()
-                noise = np.square(their_weights).sum() + count**2 / max(anchor.sampled, 1)
-                variance += say**2 * theirs.var() * noise
+        cells, weights = self._census.cells, self._census.survey.weights
+        origins = (self._anchors * direction).sum(axis=1)
+
+        def by_cell(rows: np.ndarray, values: np.ndarray | float) -> np.ndarray:
+            return np.bincount(cells[rows], weights[rows] * values, len(origins))
+
+        claimed = by_cell(members, 1)
+        others = np.flatnonzero(rivals & self._familiar & (claimed > 0)[cells])
+        theirs, rest = cosines[others] - origins[cells[others]], by_cell(others, 1)
+        # Cells that the cluster barely touches add noise and little else.
+        say = claimed / np.maximum(claimed + rest, 1)
+        own = (say * by_cell(members, fits - origins[cells[members]])).sum()
+        excess = own + (say * by_cell(others, theirs)).sum()
+        mean, square = (by_cell(others, theirs**power) / np.maximum(rest, 1) for power in (1, 2))
+        noise = by_cell(others, weights[others]) + (claimed + rest) ** 2 / self._sampled
+        variance = (say**2 * np.maximum(square - mean**2, 0) * noise).sum()
         if own <= 0 or excess < LEAST_NEW_SHARE * own:
             return False
         new_share = min(excess / own, 1)
