@@ -113,7 +113,7 @@ def filled(disk, spare):
 def test_a_full_disk_fails_the_job_and_the_next_one_succeeds(on_small_disk, small_disk):
     database = on_small_disk
     # Wide vectors make a version that is too large for the room that is left.
-    plant_stale_tree(database, width=4096)
+    plant_stale_tree(database, width=384)
     with worker(database):
         with filled(small_disk, spare=150_000):
             failed = finished(database, queue_rebuild(database, "default"))
