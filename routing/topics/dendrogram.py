@@ -89,9 +89,9 @@ def join_topics(
         outline.leaves[number].id: top for number, top in zip(filled, tops, strict=True)
     }
     for depth in reversed(range(outline.depth)):
-        level = [t.id for t in outline.topics if len(outline.paths[t.id]) == depth] or [None]
+        level: list[str | None] = [t for t, path in outline.paths.items() if len(path) == depth]
         parts = {}
-        for parent in level:
+        for parent in level or [None]:
             if children := [child.id for child in outline.children[parent] if child.id in nodes]:
                 spans = [outline.spans[child] for child in children]
                 weights = np.array([sizes[span].sum() for span in spans])
