@@ -18,10 +18,10 @@ from routing.errors import InvalidInput
 from service.corpus.limits import MAX_ROW_CHARACTERS, TOO_PACKED, unpacked_limit
 
 CHUNK = 2**20
-# With every encoding allowed, short Western texts are taken for Mac, DOS or Korean ones.
+# With every encoding allowed, short Western texts are taken for Mac, DOS or Central European ones.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp932", "gb18030"),
+    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
 )
 
 

@@ -61,6 +61,18 @@ def test_an_accent_far_into_the_file_is_read(save, encoding):
     assert read(save("a.csv", f"id,text\n{filler}z,café €1\n", encoding))["z"] == "café €1"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Не могу войти в аккаунт, деньги списали дважды"),
+        ("cp1253", "Δεν μπορώ να συνδεθώ και πού είναι το δέμα μου"),
+        ("cp949", "로그인이 안 됩니다 배송이 언제 오나요"),
+    ],
+)
+def test_other_scripts_are_read_as_windows_saves_them(save, encoding, text):
+    assert read(save("a.csv", f'id,text\n1,"{text}"\n', encoding)) == {"1": text}
+
+
 def test_the_encoding_can_be_overruled(save):
     path = save("a.csv", "id,text\n1,Моя карта не пришла\n", "koi8-r")
     assert read(path, encoding="koi8-r") == {"1": "Моя карта не пришла"}
