@@ -170,10 +170,12 @@ def build(
         emit({**to_json(view), **to_json(report), "rows": documents and documents.account})
     else:
         _print_result(report, view)
-    if report.outcome == "held":
+    held = report.version if report.outcome == "held" else report.held_version
+    if held is not None:
         flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"
-        note(f"\nVersion {report.version} is held, and is not routing yet. {report.reason}")
-        note(f"To approve it: topictree activate {report.version}{flag}")
+        note(f"\nVersion {held} is held, and is not routing yet. {report.reason or ''}".rstrip())
+        note(f"To read the change: topictree diff{flag}")
+        note(f"To approve it: topictree activate {held}{flag}")
         raise typer.Exit(HELD)
 
 
@@ -186,8 +188,6 @@ def _note_work(report: "BuildReport") -> None:
         note(notice)
     if report.outcome == "unchanged":
         note(f"Nothing has changed, so version {report.version} stays active.")
-        if report.held_version is not None:
-            note(f"Version {report.held_version} still waits for `topictree activate`.")
 
 
 def _print_result(report: "BuildReport", view: "TreeView") -> None:

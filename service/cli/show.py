@@ -1,10 +1,11 @@
 """Commands that show a tree, or one topic of it."""
 
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput
+from routing.errors import InvalidInput, NotFound
 from service.cli.connection import open_database
 from service.cli.options import DEFAULT_TREE, INSPECT, AsJson, Limit, Tree, Version
 from service.cli.outlines import print_tree
@@ -104,13 +105,23 @@ def examples(
 
 
 def topic_id(database: "Database", tree: str, given: str, version: int | None = None) -> str:
-    """The id of the topic with this name. An id, or a name that no topic has, is left as it is."""
+    """The id of the topic with this name. An id, even a retired one, is left as it is."""
     from service.trees.catalog import show_tree
+    from service.trees.topics import show_topic
 
     topics = show_tree(database, tree, version).topics
-    named = [each.id for each in topics if each.name.casefold() == given.casefold()]
-    if not named or any(each.id == given for each in topics):
+    if any(each.id == given for each in topics):
         return given
+    named = [each.id for each in topics if each.name.casefold() == given.casefold()]
     if len(named) > 1:
         raise InvalidInput(f"Several topics are called {given!r}. Give an id: {listing(named)}.")
-    return named[0]
+    if named:
+        return named[0]
+    try:
+        show_topic(database, tree, given, version)
+    except NotFound as error:
+        names = {each.name.casefold(): f"{each.name!r} ({each.id})" for each in topics}
+        close = [names[name] for name in get_close_matches(given.casefold(), names)]
+        hint = f"Did you mean {' or '.join(close)}?" if close else "`topictree show` lists them."
+        raise NotFound(f"{error} {hint}") from None
+    return given

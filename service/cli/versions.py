@@ -1,13 +1,17 @@
 """Commands that list, compare, switch and prune versions."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from routing.errors import InvalidInput
 from service.cli.connection import open_database
 from service.cli.options import DEFAULT_TREE, VERSIONS, AsJson, Limit, Tree
 from service.cli.outlines import print_change
 from service.cli.terminal import count, emit, listing, note, progress_bar, say, table, when
+
+if TYPE_CHECKING:
+    from service.store.database import Database
 
 commands = typer.Typer()
 
@@ -46,20 +50,47 @@ def versions(limit: Limit = 100, tree: Tree = DEFAULT_TREE, as_json: AsJson = Fa
 
 @commands.command(rich_help_panel=VERSIONS)
 def diff(
-    before: Annotated[int, typer.Argument(metavar="A", help="The version to start from.")],
-    after: Annotated[int, typer.Argument(metavar="B", help="The version to compare with it.")],
+    before: Annotated[
+        int | None, typer.Argument(metavar="A", help="The version to start from.")
+    ] = None,
+    after: Annotated[
+        int | None,
+        typer.Argument(metavar="B", help="The version to end at. By default, the active one."),
+    ] = None,
     tree: Tree = DEFAULT_TREE,
     as_json: AsJson = False,
 ) -> None:
-    """Say which topics differ between two versions."""
-    from service.trees.versions import diff_versions
+    """Say which topics differ between two versions.
+
+    With no versions, say what the held one would change, or else what the active one changed.
+    """
+    from service.trees.versions import diff_versions, get_version
 
     with open_database(create=False) as database:
+        if before is None:
+            before, after = _latest_change(database, tree)
+        elif after is None:
+            after = get_version(database, tree).version
         change = diff_versions(database, tree, before, after)
     if as_json:
         emit(change)
     else:
         print_change(change)
+
+
+def _latest_change(database: "Database", tree: str) -> tuple[int, int]:
+    from service.jobs.health import retraining_health
+    from service.trees.versions import get_version
+
+    active = get_version(database, tree)
+    (health,) = retraining_health(database, tree)
+    if health.held_version is not None:
+        return active.version, health.held_version
+    if active.base is None:
+        raise InvalidInput(
+            f"Version {active.version} is active, and has none before it. Name two versions."
+        )
+    return active.base, active.version
 
 
 @commands.command(rich_help_panel=VERSIONS)

@@ -76,3 +76,34 @@ def test_a_version_is_kept_and_released(topictree, leaves):
     assert "active, kept" in topictree("versions").out
     assert topictree("prune", "--json").json["versions"] == []
     assert not topictree("keep", 1, "--release", "--json").json["kept"]
+
+
+def test_diff_alone_shows_what_waits_or_else_what_last_changed(topictree, corpus, leaves):
+    def compared(*versions):
+        change = topictree("diff", *versions, "--json").json
+        return change["before"], change["after"]
+
+    assert "none before it" in topictree("diff").refusal
+    topictree("rename", leaves[0], "Money")
+    topictree("rename", leaves[1], "Access")
+    assert compared() == (2, 3)
+    assert compared(1) == (1, 3)
+    topictree("activate", 1)
+    held = topictree("build", *corpus("more", subjects=[4]), "--add")
+    assert held.code == 3 and "topictree diff" in held.err
+    assert compared() == (1, 4)
+
+
+def test_a_held_build_exits_with_3_until_it_is_approved(topictree, corpus, leaves):
+    topictree("rename", leaves[0], "Money")
+    topictree("activate", 1)
+    topictree("add", *corpus("more", subjects=[4]))
+    assert [topictree("build").code for _ in range(2)] == [3, 3]
+    topictree("activate", 3)
+    assert topictree("build").code == 0
+
+
+def test_a_mistyped_name_is_answered_with_the_closest(topictree, leaves):
+    topictree("rename", leaves[0], "Money matters")
+    assert f"'Money matters' ({leaves[0]})" in topictree("lock", "money matter").refusal
+    assert "topictree show" in topictree("topic", "zzzzzzzz").refusal
