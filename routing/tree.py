@@ -37,7 +37,7 @@ class TopicTree:
     def from_texts(
         cls, texts: Iterable[str], *, progress: Progress = silent, **options: Any
     ) -> "TopicTree":
-        chosen = BuildOptions(**options)
+        chosen = BuildOptions.of(options)
         raw = _checked_texts(texts)
         if not any(map(str.strip, raw)):
             raise InvalidInput("The corpus holds no documents with text.")
@@ -67,7 +67,7 @@ class TopicTree:
         """`texts` name the topics and steady short documents. To route text afterwards, give the
         `model` that made the vectors.
         """
-        chosen = BuildOptions(**options)
+        chosen = BuildOptions.of(options)
         matrix = _checked_vectors(vectors)
         raw = [""] * len(matrix) if texts is None else _checked_texts(texts)
         if len(raw) != len(matrix):
@@ -94,6 +94,12 @@ class TopicTree:
         `force` always walks to a leaf. `greedy` is the baseline that descends between the
         children's own centroids.
         """
+        if (
+            isinstance(documents, np.ndarray)
+            and documents.ndim == 1
+            and documents.dtype.kind == "f"
+        ):
+            raise InvalidInput("Give a list of vectors to route, not one vector.")
         listed = documents if isinstance(documents, Sequence | np.ndarray) else list(documents)
         return self._router.route(listed, force=force, explain=explain, greedy=greedy)
 

@@ -37,7 +37,7 @@ def cut_nodes(
         raise InvalidInput(f"The height of a cut is a number, 0 or more, not {height!r}.")
     peaks = peak_heights(merges)
     return _frontier(
-        merges, peaks <= (_below_widest_gap(peaks[count:]) if height is None else height)
+        merges, peaks <= (below_widest_gap(peaks[count:]) if height is None else height)
     )
 
 
@@ -76,7 +76,7 @@ def _frontier(merges: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.flatnonzero(whole & ~np.append(whole, False)[parents(merges)])
 
 
-def _below_widest_gap(heights: np.ndarray) -> float:
+def below_widest_gap(heights: np.ndarray) -> float:
     """Of equally wide gaps, the highest. With no gap at all, everything is one cluster."""
     if len(heights) < 2:
         return np.inf

@@ -9,7 +9,7 @@ from routing.errors import InvalidInput
 from routing.executor import IN_PROCESS, Executor
 from routing.hierarchy.methods import check_method
 from routing.progress import Progress, silent
-from routing.topics.copies import often_sent_strays
+from routing.topics.copies import often_sent, strays
 from routing.topics.corpus import Corpus
 from routing.topics.geometry import members_of
 from routing.topics.ids import new_id
@@ -42,26 +42,39 @@ def draft_topics(
     if (options.leaf_count or 1) > len(corpus.distinct):
         raise _too_many(options, len(corpus.distinct))
     summary = summarise(corpus, options, progress, executor)
+    texts, weights = corpus.texts(summary.rows.tolist()), summary.weights
+    sent = often_sent(corpus, summary, texts)
+    rows = _shaping_rows(len(texts), sent, options)
     found = find_leaves(
-        summary.vectors,
+        summary.vectors[rows],
         options,
         progress,
-        texts=corpus.texts(summary.rows.tolist()),
-        weights=summary.weights,
+        texts=[texts[r] for r in rows],
+        weights=weights[rows],
     )
     points = found.space.project(summary.vectors)
-    weights = np.ones(len(points)) if summary.weights is None else summary.weights
-    centroids = leaf_centroids(points, found.groups, found.groups.max() + 1, weights)
+    centroids = leaf_centroids(points[rows], found.groups, found.groups.max() + 1, weights[rows])
     least = 1 if options.sets_leaves else LEAST_LEAF_DOCUMENTS
-    centroids, groups = _settle(points, centroids, weights, options, least)
-    if not options.sets_leaves and len(strays := often_sent_strays(corpus, found.space, centroids)):
-        centroids = np.concatenate([centroids, strays])
-        centroids, groups = _settle(points, centroids, weights, options, least=1)
-    top_level = nest(centroids, np.bincount(groups, weights), options)
+    centroids, groups = _settle(points[rows], centroids, weights[rows], options, least)
+    apart = centroids[:0] if options.sets_leaves else strays(sent, points, centroids)
+    if len(rows) < len(points) or len(apart):
+        centroids, groups = _settle(points, np.concatenate([centroids, apart]), weights, options, 1)
+    nested = len(centroids) - len(apart)
+    sizes = np.bincount(groups, weights)
+    top_level = [*nest(centroids[:nested], sizes[:nested], options), *range(nested, len(sizes))]
     members = members_of(groups, len(centroids))
     contents = [corpus.hashes[summary.rows[rows]].tobytes() for rows in members]
     topics, order = _identify(top_level, contents, taken)
     return Draft(Outline(topics), Scorer(found.space, centroids[order], np.arange(len(order))))
+
+
+def _shaping_rows(count: int, sent: list[np.ndarray], options: BuildOptions) -> np.ndarray:
+    """Often-sent texts are set aside, or count once where they can get no leaf of their own."""
+    shaping = np.ones(count, bool)
+    for rows in sent:
+        shaping[rows[1:] if options.sets_leaves else rows] = False
+    enough = shaping.sum() >= (options.leaf_count or 1)
+    return np.flatnonzero(shaping) if enough else np.arange(count)
 
 
 def _settle(

@@ -7,8 +7,9 @@ import numpy as np
 
 from routing.errors import InvalidInput
 from routing.hierarchy.adaptive import adaptive_cut
-from routing.hierarchy.cuts import cut
+from routing.hierarchy.cuts import below_widest_gap, cut
 from routing.hierarchy.linkage import linkage
+from routing.hierarchy.merges import peak_heights
 from routing.progress import Progress, silent
 from routing.topics.branches import Branches
 from routing.topics.choosing import counted_groups, natural_groups
@@ -83,12 +84,21 @@ def _plain_cut(
     if options.cut == "adaptive":
         groups = adaptive_cut(merges, vectors, weights=weights)
     else:
-        groups = cut(merges, height=options.height)
+        groups = cut(merges, height=_top_gap(merges) if options.cut else options.height)
     if groups.max() >= MOST_LEAVES:
         raise InvalidInput(
             f"That cut gives {groups.max() + 1:,} topics, and a tree holds {MOST_LEAVES:,} at most."
         )
     return groups
+
+
+def _top_gap(merges: np.ndarray) -> float:
+    """The height below the widest gap in the upper half of the merges. Lower down, the widest is
+    often the one above a pair of near-copies.
+    """
+    return below_widest_gap(
+        np.sort(peak_heights(merges)[len(merges) + 1 :])[(len(merges) - 1) // 2 :]
+    )
 
 
 def _whitening(points: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """What a user may ask of a build."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from itertools import pairwise
 from operator import index
+from typing import Any
 
 from routing.errors import InvalidInput
 from routing.topics.outline import MAX_DEPTH
@@ -59,6 +61,12 @@ class BuildOptions:
             raise InvalidInput("The height of the cut must be a number, 0 or more.")
         if not 0 <= self.false_alarm_rate <= 0.5:
             raise InvalidInput("The false-alarm rate must lie between 0 and 0.5.")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "BuildOptions":
+        if unknown := set(given) - {field.name for field in fields(cls)}:
+            raise InvalidInput(f"There is no build option called {min(unknown)!r}.")
+        return cls(**given)
 
     @property
     def leaf_count(self) -> int | None:

@@ -27,7 +27,7 @@ def neighbour_graph(
     points: np.ndarray, leaf_count: int | None = None, progress: Progress = silent
 ) -> csr_array:
     """Symmetric and unweighted. Small corpora and small leaves get fewer neighbours."""
-    fitting = min(0.4 * len(points) ** 0.5, len(points) / (2 * (leaf_count or 1)))
+    fitting = min(0.5 * len(points) ** 0.5, len(points) / (2 * (leaf_count or 1)))
     found, cosines = nearest(points, min(NEIGHBOURS, int(fitting)), progress)
     rows, ranks = np.nonzero(cosines >= np.minimum(cosines[:, :1], STRANGER * cosines[:, :1]))
     edges = (np.ones(len(rows), np.float32), (rows, found[rows, ranks]))

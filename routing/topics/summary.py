@@ -26,12 +26,12 @@ RARE_SHARE = 0.005
 @dataclass(frozen=True)
 class Summary:
     """Unit rows to link. `rows` gives a real document for each, and `weights` how many distinct
-    documents each stands for; it is None where each is just that document.
+    documents each stands for.
     """
 
     vectors: np.ndarray
     rows: np.ndarray
-    weights: np.ndarray | None
+    weights: np.ndarray
 
 
 def summarise(
@@ -40,7 +40,7 @@ def summarise(
     distinct = corpus.distinct
     count = max(MICRO_CLUSTERS, PER_LEAF * (options.leaf_count or 0))
     if not options.summarises(len(distinct)) or len(distinct) <= count:
-        return Summary(take(corpus.vectors, distinct), distinct, None)
+        return Summary(take(corpus.vectors, distinct), distinct, np.ones(len(distinct)))
 
     progress("summarising")
     sample = take(corpus.vectors, distinct[:EXACT_DOCUMENTS])

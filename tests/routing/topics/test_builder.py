@@ -77,6 +77,23 @@ def test_a_text_sent_many_times_is_not_folded_into_an_unrelated_topic():
     assert leaves[-1] not in leaves[:100]
 
 
+def test_copies_that_differ_in_a_number_leave_the_other_topics_as_they_were():
+    vectors, labels = subjects([8] * 12 + [1], noise=0.6)
+    tickets = vectors[labels < 12]
+    replies = vectors[labels == 12] + 0.02 * np.random.default_rng(1).normal(size=(500, WIDTH))
+    texts = [""] * len(tickets) + [f"Your ticket is A-{number}." for number in range(500)]
+    tree = TopicTree.from_vectors(np.concatenate([tickets, replies]), texts)
+    alone = TopicTree.from_vectors(tickets)
+    assert list(leaf_ids(tree)[: len(tickets)]) == list(leaf_ids(alone))
+    assert [(len(path), path[0].size) for path in set(tree.paths[len(tickets) :])] == [(1, 500)]
+
+
+def test_a_near_copy_does_not_draw_the_gap_cut_to_the_bottom():
+    vectors, _ = subjects([1] * 150)
+    tree = TopicTree.from_vectors(np.concatenate([vectors, vectors[:1] + 1e-3]), cut="gap")
+    assert len(tree.leaves) <= 76
+
+
 def test_row_order_changes_nothing():
     vectors, _ = subjects([50] * 14, noise=1.6)
     texts = [f"word{row % 23} thing{row % 7}" for row in range(len(vectors))]
@@ -139,6 +156,7 @@ def test_any_small_corpus_gives_a_sound_tree(distinct, copies, width, data):
         ([[1, 2], [np.nan, 1]], {}, "index 1 holds NaN"),
         ([[1, 2], [0, 0]], {}, "index 1 is all zeros"),
         ([[1, 2], [1]], {}, "all of one length"),
+        (np.eye(4), {"topic": 3}, "no build option called 'topic'"),
         (np.eye(4), {"topics": 0}, "at least 1"),
         (np.eye(4), {"topics": 2.5}, "whole number"),
         (np.eye(4), {"levels": (3, 2)}, "rise"),
