@@ -27,8 +27,11 @@ KEPT_MEAN = 0.6
 # A corpus of a few documents shows no spread, so one is assumed, with the weight of this many.
 SPREAD_PRIOR = 10
 # Added to the variance along each axis before whitening, in units of the mean variance. Less
-# overfits small corpora, and blurs the line between the corpus and what is out of scope.
+# blurs the line between the corpus and what is out of scope.
 WHITENING_PRIOR = 1.5
+# With fewer documents than this for each axis, whitening fades out. It would flatter the very
+# documents that set the out-of-scope threshold, and new ones would fall below it too often.
+DOCUMENTS_PER_AXIS = 7
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,6 @@ def _whitening(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
     residuals = points - (group_sums(points, groups, len(sizes)) / sizes[:, None])[groups]
     squares, axes = main_axes(residuals)
     count, width = points.shape
-    # A scatter seen in fewer documents than it has axes is mostly chance.
-    prior = WHITENING_PRIOR * (1 + width / count)
+    prior = WHITENING_PRIOR * (1 + (DOCUMENTS_PER_AXIS * width / count) ** 2)
     shrinking = 1 - (1 + squares * width / (prior * max(squares.sum(), 1e-6))) ** -0.5
     return np.eye(width, dtype=np.float32) - (axes.T * shrinking) @ axes

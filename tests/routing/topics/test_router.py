@@ -10,6 +10,7 @@ from routing.topics.options import BuildOptions
 from routing.topics.router import Router
 from routing.topics.taxonomy import Taxonomy
 from tests.routing.topics.subjects import WIDTH, subjects
+from topictree import TopicTree
 
 BUILT = 4000
 
@@ -147,3 +148,12 @@ def test_a_taxonomy_routes_the_same_from_its_stored_parts(built, vectors, forced
     settings = json.loads(json.dumps(taxonomy.settings()))
     again = Taxonomy.from_parts(taxonomy.outline.topics, settings, taxonomy.arrays())
     assert Router(again).route(vectors[BUILT:], force=True) == forced
+
+
+def test_the_stated_rate_holds_for_a_corpus_with_fewer_documents_than_dimensions():
+    rates = []
+    for seed in range(5):
+        vectors = subjects([200] * 6, seed, width=384)[0]
+        results = TopicTree.from_vectors(vectors[:200]).route(vectors[200:])
+        rates.append(np.mean([result.status == "out_of_scope" for result in results]))
+    assert np.mean(rates) < 0.04
