@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 from fastapi import APIRouter, Path
-from pydantic import BaseModel, Field, StrictFloat, model_validator
+from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
 from routing.errors import NotFound
 from service.api.bodies import JsonRoute, check_count
@@ -13,8 +13,9 @@ from service.api.fields import Body, DocumentId, TreeName, examples
 from service.api.paging import Page, Paging
 from service.api.runtime import Running, Store
 from service.corpus.rows import content_id
+from service.corpus.values import tidy
 from service.trees import documents, erasure
-from service.trees.incoming import Batch, storable
+from service.trees.incoming import Batch
 
 PathId = Annotated[str, Path(description="Any string, slashes included.", examples=["2026/t-1"])]
 
@@ -26,15 +27,21 @@ class NewDocument(BaseModel):
     text: str | None = None
     vector: list[StrictFloat] | None = Field(None, min_length=1, fail_fast=True)
 
+    @field_validator("text")
+    @classmethod
+    def _as_from_a_file(cls, text: str | None) -> str | None:
+        """One text must be one document, and stay erased, whichever way it comes in."""
+        return text and tidy(text)
+
     @model_validator(mode="after")
     def _has_content(self) -> Self:
-        if not (self.text and self.text.strip()) and (self.vector is None or self.id is None):
+        if not self.text and (self.vector is None or self.id is None):
             raise ValueError("Give a text, or an id and a vector")
         return self
 
     def stored_id(self) -> str:
         if self.id is None:
-            return content_id(storable([self.text or ""])[0].decode())
+            return content_id(self.text or "")
         return str(self.id)
 
 

@@ -113,6 +113,8 @@ async def route_batch(request: Request, tree: TreeName, body: BatchRequest) -> R
     documents, results = {}, {}
     for row, item in enumerate(body.documents):
         try:
+            if not isinstance(item, dict):
+                raise InvalidInput("A document is an object with a text or a vector.")
             valid = Routable.model_validate(item)
             documents[row] = valid.document(runtime.settings.max_text_characters)
         except ValidationError as error:

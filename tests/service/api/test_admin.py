@@ -2,6 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
+from service.corpus.rows import content_id
 from service.trees.catalog import show_tree
 from service.trees.records import to_json
 from tests.service.problems import problem_detail
@@ -165,3 +166,10 @@ def test_only_the_settings_that_are_sent_change(either_server):
     defaults = admin.get(path).json()
     admin.patch(path, json={"capture": True, "window_days": 30})
     assert admin.patch(path, json={"window_days": None}).json() == {**defaults, "capture": True}
+
+
+def test_a_text_is_the_document_that_it_would_be_from_a_file(server):
+    documents = "/v1/admin/trees/tidied/documents"
+    server.admin.post(documents, json={"documents": [{"text": " cafe\u0301\r\nbill "}]})
+    (stored,) = server.admin.get(documents).json()["items"]
+    assert (stored["id"], stored["text"]) == (content_id("café\nbill"), "café\nbill")
