@@ -194,4 +194,4 @@ def _print_result(report: "BuildReport", view: "TreeView") -> None:
     print_tree(view)
     if report.change:
         say()
-        print_change(report.change)
+        print_change(report.change, view)

@@ -1,5 +1,6 @@
 """The `topictree` command."""
 
+import gc
 import os
 import sys
 import traceback
@@ -25,6 +26,9 @@ from service.cli import (
 )
 from service.cli.options import SECTIONS
 from service.cli.terminal import note, say
+
+# At its default of 700, the collector searches everything that was imported, over and over.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Sections(TyperGroup):
@@ -103,11 +107,14 @@ def _sentence(error: Exception) -> str:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         run(sys.argv[1:])
     finally:
+        # Spares the last search, as the interpreter exits.
+        gc.freeze()
         try:
             sys.stdout.flush()
         except BrokenPipeError:

@@ -54,19 +54,22 @@ def _branches(outline: Outline) -> Iterator[tuple[Topic, str]]:
         yield topic, branch
 
 
-def print_change(change: "VersionDiff") -> None:
+def print_change(change: "VersionDiff", after: "TreeView") -> None:
+    topics = Outline(after.topics).by_id
+
+    def place(id: str) -> str:
+        parent = topics[id].parent
+        return "at the top" if parent is None else f"under {topics[parent].name}"
+
     rows = [
-        *(("added", t, f"size {t.after:,}") for t in change.added),
+        *(("added", t, f"size {t.after:,}, {place(t.id)}") for t in change.added),
         *(
             ("retired", t, f"now {listing(t.successors)}" if t.successors else "no successor")
             for t in change.removed
         ),
         *(("split", t, f"into {listing(t.successors)}") for t in change.split),
         *(("renamed", t, f"was {t.before}") for t in change.renamed),
-        *(
-            ("moved", t, f"from {t.before or 'the top'} to {t.after or 'the top'}")
-            for t in change.moved
-        ),
+        *(("moved", t, f"from {t.before or 'the top'}, now {place(t.id)}") for t in change.moved),
         *(("resized", t, f"from {t.before:,} to {t.after:,}") for t in change.resized),
         *(("locked" if t.after else "unlocked", t, "") for t in change.locked),
     ]

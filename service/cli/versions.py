@@ -64,6 +64,7 @@ def diff(
 
     With no versions, say what the held one would change, or else what the active one changed.
     """
+    from service.trees.catalog import show_tree
     from service.trees.versions import diff_versions, get_version
 
     with open_database(create=False) as database:
@@ -72,10 +73,11 @@ def diff(
         elif after is None:
             after = get_version(database, tree).version
         change = diff_versions(database, tree, before, after)
+        view = show_tree(database, tree, change.after)
     if as_json:
         emit(change)
     else:
-        print_change(change)
+        print_change(change, view)
 
 
 def _latest_change(database: "Database", tree: str) -> tuple[int, int]:

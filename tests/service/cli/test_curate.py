@@ -40,6 +40,7 @@ def test_a_topic_is_split_and_others_are_moved_under_it(topictree, leaves):
     topictree("move", leaves[1], leaves[0])
     assert topic(topictree, leaves[1])["parent"] == leaves[0]
     assert "└─ " in topictree("show").out
+    assert topictree("diff", 1).out.count(f"under {topic(topictree, leaves[0])['name']}") == 4
     assert "└─ " not in topictree("show", "--depth", 1).out
     topictree("move", leaves[1])
     assert topic(topictree, leaves[1])["parent"] is None
