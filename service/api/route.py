@@ -110,7 +110,8 @@ async def route_batch(request: Request, tree: TreeName, body: BatchRequest) -> R
     runtime = runtime_of(request)
     check_count(body.documents, runtime.settings.max_batch_documents)
     router = await runtime.live.router(tree, body.version)
-    documents, results = {}, {}
+    documents: dict[int, Document] = {}
+    results: dict[int, RouteResult] = {}
     for row, item in enumerate(body.documents):
         try:
             if not isinstance(item, dict):
