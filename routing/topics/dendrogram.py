@@ -8,11 +8,14 @@ from routing.progress import Progress, silent
 from routing.topics.geometry import GRID, chunks, group_sums, members_of, on_grid, take
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Outline
+from routing.topics.passes import for_each_run
 from routing.topics.scoring import Filing
 from routing.topics.taxonomy import Dendrogram
 
 # A summarised dendrogram has about this many units, which is more than any picture shows.
 SUMMARY_UNITS = 8192
+
+_Summary = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def link_topics(
@@ -30,15 +33,18 @@ def link_topics(
     means = np.zeros((len(outline.leaves), vectors.shape[1]), np.float32)
     within: list[np.ndarray] = []
     unit_count = 0
-    for leaf, rows in enumerate(members_of(filing.leaves, len(outline.leaves))):
+    members = [
+        rows[np.argsort(hashes[rows], kind="stable")]
+        for rows in members_of(filing.leaves, len(outline.leaves))
+    ]
+    summaries = _summarise_leaves(vectors, members) if summarised else {}
+    for leaf, rows in enumerate(members):
         progress("dendrogram", leaf, len(outline.leaves))
         if not len(rows):
             within.append(np.empty((0, 4)))
             continue
-        rows = rows[np.argsort(hashes[rows], kind="stable")]
         if summarised:
-            share = 1 + len(rows) * SUMMARY_UNITS // len(vectors)
-            points, weights, places = _summarise(vectors, rows, share)
+            points, weights, places = summaries[leaf]
         else:
             points, weights, places = take(vectors, rows), None, np.arange(len(rows))
         within.append(linkage(points, options.linkage, options.metric, weights=weights))
@@ -50,9 +56,23 @@ def link_topics(
     return Dendrogram(merges, units, nodes)
 
 
-def _summarise(
-    vectors: np.ndarray, rows: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _summarise_leaves(vectors: np.ndarray, members: list[np.ndarray]) -> dict[int, _Summary]:
+    summaries = {}
+    # Laid end to end, each leaf that has rows is one run.
+    ends = np.cumsum([len(rows) for rows in members]).tolist()
+    ending_at = {end: leaf for leaf, end in enumerate(ends) if len(members[leaf])}
+
+    def summarise(run: slice) -> None:
+        leaf = ending_at[run.stop]
+        share = 1 + len(members[leaf]) * SUMMARY_UNITS // len(vectors)
+        summaries[leaf] = _summarise(vectors, members[leaf], share)
+
+    runs = (slice(end - len(members[leaf]), end) for end, leaf in ending_at.items())
+    for_each_run(summarise, runs, vectors.shape[1])
+    return summaries
+
+
+def _summarise(vectors: np.ndarray, rows: np.ndarray, count: int) -> _Summary:
     """Gather a leaf's rows round a few of them: the groups' means and sizes, and each row's."""
     seeds = on_grid(vectors[rows[np.linspace(0, len(rows), count, endpoint=False, dtype=int)]])
     places = np.empty(len(rows), np.intp)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from routing.topics.geometry import chunks
+from routing.topics.passes import for_each_run
 
 
 def vector_hashes(vectors: np.ndarray) -> np.ndarray:
@@ -11,9 +12,12 @@ def vector_hashes(vectors: np.ndarray) -> np.ndarray:
     multipliers = np.random.RandomState(0).randint(0, 2**63, vectors.shape[1], dtype=np.uint64)
     multipliers = multipliers * np.uint64(2) + np.uint64(1)
     hashes = np.empty(len(vectors), np.uint64)
-    for chunk in chunks(len(vectors), 256):
+
+    def hash_rows(chunk: slice) -> None:
         words = np.ascontiguousarray(vectors[chunk], dtype=np.float32).view(np.uint32)
         hashes[chunk] = np.einsum("ij,j->i", words, multipliers, dtype=np.uint64)
+
+    for_each_run(hash_rows, chunks(len(vectors)), vectors.shape[1])
     return hashes
 
 

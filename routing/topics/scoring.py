@@ -9,9 +9,13 @@ from routing.executor import IN_PROCESS, Executor
 from routing.products import product
 from routing.progress import Progress, silent
 from routing.topics.geometry import GRID, chunks, group_sums, on_grid, unit
+from routing.topics.passes import for_each_run
 
 # Documents in one task of the executor: a few tens of megabytes.
 SHARD_ROWS = 16384
+# Few enough to stay in one core's own cache from step to step.
+_ROWS_A_THREAD = 512
+_FILING_TYPES = (np.int32, np.float32, np.float32)
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ class Scorer:
         self, vectors: np.ndarray, *, progress: Progress = silent, executor: Executor = IN_PROCESS
     ) -> Filing:
         count = len(vectors)
-        filing = Filing(*(np.empty(count, kind) for kind in (np.int32, np.float32, np.float32)))
+        filing = Filing(*(np.empty(count, kind) for kind in _FILING_TYPES))
         shards = (np.asarray(vectors[rows]) for rows in chunks(count, SHARD_ROWS))
         filed = executor.map(_file_shard, self, shards)
         for rows, part in zip(chunks(count, SHARD_ROWS), filed, strict=True):
@@ -106,14 +110,17 @@ class Scorer:
 
 
 def _file_shard(scorer: Scorer, vectors: np.ndarray) -> tuple[np.ndarray, ...]:
-    parts = []
-    for chunk in chunks(len(vectors)):
+    leaves, fits, margins = (np.empty(len(vectors), kind) for kind in _FILING_TYPES)
+
+    def file(chunk: slice) -> None:
         scores = scorer.scores(vectors[chunk])
-        rows, leaves = np.arange(len(scores)), scores.argmax(axis=1)
-        fits = scores[rows, leaves]
-        scores[rows, leaves] = -1
-        parts.append((leaves, fits, fits - scores.max(axis=1)))
-    return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+        best = np.arange(len(scores)), scores.argmax(axis=1)
+        leaves[chunk], fits[chunk] = best[1], scores[best]
+        scores[best] = -1
+        margins[chunk] = fits[chunk] - scores.max(axis=1)
+
+    for_each_run(file, chunks(len(vectors), _ROWS_A_THREAD), vectors.shape[1])
+    return leaves, fits, margins
 
 
 def leaf_centroids(

@@ -6,7 +6,9 @@ digest is that of the encoder's input. Every document owns an entry even where a
 vector, so that erasing by owner is complete and harms nobody else.
 """
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +26,9 @@ FLOAT = np.dtype("<f4")
 
 # Small enough that erasing one vector rewrites little.
 BLOCK_BYTES = 2**21
+
+# One reader cannot keep more of them busy.
+_COPIERS = 2
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,23 @@ def read_vectors(
     """Block by block: positions in `entries`, and their vectors. Use the same snapshot."""
     for block, rows in entries.by_block():
         yield rows, _read_block(connection, block)[2][entries.slots[rows]]
+
+
+def copy_vectors(
+    connection: Connection, entries: Entries, target: np.ndarray, rows: np.ndarray
+) -> None:
+    """Put the entries' vectors in these rows of `target`.
+
+    Touching new memory takes longer than reading the database, so other threads do it meanwhile.
+    """
+    copying: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(_COPIERS) as pool:
+        for part, block in read_vectors(connection, entries):
+            copying.append(pool.submit(target.__setitem__, rows[part], block))
+            if len(copying) > 2 * _COPIERS:
+                copying.popleft().result()
+        for copy in copying:
+            copy.result()
 
 
 def _read_block(connection: Connection, block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -16,8 +16,8 @@ from service.store.tables import vector_blocks
 from service.store.vectors import (
     SUPPLIED,
     block_rows,
+    copy_vectors,
     read_entries,
-    read_vectors,
     tags,
     write_vectors,
 )
@@ -165,8 +165,7 @@ def _fill_supplied(
                 f"{documents_count((found < 0).sum())}, such as "
                 f"{ledger.ids[stored[found.argmin()]]!r}. Add them again, or build with --fresh."
             )
-        for part, block in read_vectors(connection, entries[found]):
-            vectors[stored[part]] = block
+        copy_vectors(connection, entries[found], vectors, stored)
 
 
 @dataclass(frozen=True)
@@ -207,8 +206,7 @@ class _Embeddings:
             entries = read_entries(connection, vector_blocks.c.source == self._source)
             own = positions(tags(self.selection.ledger.keys[rows], inputs), entries.tags)
             found = np.where(own >= 0, own, positions(inputs, entries.digests))
-            for part, block in read_vectors(connection, entries[found[found >= 0]]):
-                self.vectors[rows[found >= 0][part]] = block
+            copy_vectors(connection, entries[found[found >= 0]], self.vectors, rows[found >= 0])
         return own >= 0, found >= 0
 
     def _embed(self, rows: np.ndarray, lengths: np.ndarray, executor: Executor) -> None:
