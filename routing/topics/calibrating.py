@@ -26,6 +26,8 @@ LANDMARKS_AND_LEAVES = 800
 # The bounds hold where a corpus is too small or too clear-cut to show a temperature.
 TEMPERATURES = (0.02, 0.12)
 QUANTILES = 501
+# With no document to hold out, only what is nearly the same as the corpus is typical of it.
+LONE_FIT = 0.99
 
 
 def calibrate(
@@ -39,13 +41,10 @@ def calibrate(
     fits: list[float] = []
     scores, agreements = [np.empty((0, scorer.leaf_count), np.float32)], [np.empty(0, bool)]
     for fold in range(FOLDS):
-        held, kept, kept_leaves = (
-            points[folds == fold],
-            points[folds != fold],
-            leaves[folds != fold],
-        )
-        if len(fits) >= HELD_OUT or not len(held) or not len(kept):
+        out = folds == fold
+        if len(fits) >= HELD_OUT or out.all() or not out.any():
             continue
+        held, kept, kept_leaves = points[out], points[~out], leaves[~out]
         centroids = leaf_centroids(kept, kept_leaves, scorer.leaf_count)
         marks = np.concatenate([centroids, _landmarks(kept, kept_leaves, scorer.leaf_count)])
         for chunk in chunks(len(held)):
@@ -55,14 +54,16 @@ def calibrate(
             neighbours = nearest_centroids(asked, kept)
             agreements.append(kept_leaves[neighbours] == scores[-1].argmax(axis=1))
 
-    ranked = np.sort(fits or [0.0])
+    ranked = np.sort(fits or [LONE_FIT])
     # A new document falls below the r-th worst of n with a chance of r / (n + 1).
     rank = int(false_alarm_rate * (len(fits) + 1))
+    # With too few documents to place that rate, only what fits far worse than them all is outside.
+    threshold = float(min(ranked[0], ranked[0] / 2)) if false_alarm_rate else -1.0
     return Calibration(
         _temperature(np.concatenate(scores), np.concatenate(agreements)),
         _landmarks(points, leaves, scorer.leaf_count),
         np.quantile(ranked, np.linspace(0, 1, QUANTILES)).astype(np.float32),
-        float(ranked[rank - 1]) if rank else -1.0,
+        float(ranked[rank - 1]) if rank else threshold,
     )
 
 
