@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import regex
 
@@ -101,18 +102,37 @@ def word_stems(words: Iterable[str]) -> list[str]:
 
 def stems(text: str) -> list[str]:
     """The stems of a text without its fillers, with BREAK where a phrase must end."""
-    words = (word for chunk in chunks(text) for word in split_chunk(chunk))
-    return word_stems(word for word in words if word.casefold() not in _FILLERS)
+    return [stem for chunk in chunks(text) for stem in _chunk_stems(chunk)]
 
 
-def matched_keywords(text: str, keywords: Iterable[str]) -> tuple[str, ...]:
-    """The keywords that the text holds as whole words, whatever their case and ending."""
-    held = f" {' '.join(stems(text))} "
-    return tuple(
-        keyword
-        for keyword in keywords
-        if any(wanted := stems(keyword)) and f" {' '.join(wanted)} " in held
-    )
+def _chunk_stems(chunk: str) -> list[str]:
+    return word_stems(word for word in split_chunk(chunk) if word.casefold() not in _FILLERS)
+
+
+class KeywordSearch:
+    """Finds keywords as whole words, whatever their case and ending, in one pass over a text."""
+
+    def __init__(self, keywords: Iterable[str]) -> None:
+        self._chunk_stems = cache(_chunk_stems)
+        self._starting_with: dict[str, list[tuple[str, list[str]]]] = {}
+        for keyword in keywords:
+            if any(wanted := stems(keyword)):
+                self._starting_with.setdefault(wanted[0], []).append((keyword, wanted))
+
+    def found_in(self, text: str) -> set[str]:
+        held = [stem for chunk in chunks(text) for stem in self._chunk_stems(chunk)]
+        return {
+            keyword
+            for place, stem in enumerate(held)
+            for keyword, wanted in self._starting_with.get(stem, ())
+            if held[place : place + len(wanted)] == wanted
+        }
+
+
+def matched_keywords(text: str, keywords: Sequence[str]) -> tuple[str, ...]:
+    """The keywords that the text holds, in their own order."""
+    found = KeywordSearch(keywords).found_in(text)
+    return tuple(keyword for keyword in keywords if keyword in found)
 
 
 def join_terms(terms: Sequence[str]) -> str:

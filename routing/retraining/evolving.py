@@ -1,5 +1,7 @@
 """A plain rebuild: start from the active tree, and change it only where the data demand."""
 
+import numpy as np
+
 from routing.retraining.anchors import renew_crept_groups, renew_crept_leaves
 from routing.retraining.counts import bind_counts
 from routing.retraining.discovery import discover
@@ -8,14 +10,28 @@ from routing.retraining.sketch import Sketch
 from routing.retraining.survey import Survey
 from routing.retraining.upkeep import follow_documents, merge_converged, retire_faded
 from routing.retraining.yardstick import Yardstick
+from routing.topics.copies import LEAST_COPIES, often_sent, strays
+from routing.topics.corpus import Corpus
+from routing.topics.geometry import similarities, take
 from routing.topics.options import BuildOptions
+from routing.topics.outline import LEAST_LEAF_DOCUMENTS
+from routing.topics.summary import Summary
 
 # One search reads a bounded number of documents, so one that finds several subjects is repeated.
 SEARCHES = 4
 
 
-def evolve(sketch: Sketch, survey: Survey, options: BuildOptions, *, binding: bool) -> None:
+def evolve(
+    sketch: Sketch,
+    corpus: Corpus,
+    previous_leaves: np.ndarray,
+    survey: Survey,
+    options: BuildOptions,
+    *,
+    binding: bool,
+) -> None:
     before, levels = sketch.outline, len(options.levels) if options.levels else None
+    gutted = _gutted(sketch, previous_leaves)
     sketch.measure(survey.only(survey.known >= 0))
     yardstick = Yardstick.of(sketch)
     for _ in range(SEARCHES):
@@ -25,13 +41,45 @@ def evolve(sketch: Sketch, survey: Survey, options: BuildOptions, *, binding: bo
         sketch.measure(survey)
         if len(subjects) < 2:
             break
-    retire_faded(sketch, survey, yardstick)
+    retire_faded(sketch, survey, yardstick, gutted)
     follow_documents(sketch, survey, yardstick)
     renew_crept_leaves(sketch, yardstick)
     merge_converged(sketch, survey, yardstick)
+    if not options.sets_leaves:
+        _add_often_sent(sketch, corpus, survey)
     renew_crept_groups(sketch)
     if binding:
         bind_counts(sketch, survey, options)
     if levels is None:
         relieve_crowding(sketch, before)
+    sketch.measure(survey)
+
+
+def _gutted(sketch: Sketch, previous_leaves: np.ndarray) -> set[str]:
+    """The leaves that erasure left with next to nothing. It also wiped their footprints, so they
+    cannot be seen to fade.
+    """
+    leaves = sketch.outline.leaves
+    left = np.bincount(previous_leaves + 1, minlength=len(leaves) + 1)[1:]
+    wiped = {cell.topic for cell in sketch.cells if not cell.anchor.count}
+    return {
+        leaf.id
+        for leaf, count in zip(leaves, left, strict=True)
+        if leaf.id in wiped and count < min(LEAST_LEAF_DOCUMENTS, leaf.size / 2)
+    }
+
+
+def _add_often_sent(sketch: Sketch, corpus: Corpus, survey: Survey) -> None:
+    """The search for subjects counts copies once, so it cannot see a text that floods a leaf."""
+    hashes, copies = np.unique(corpus.hashes, return_counts=True)
+    repeated = np.isin(corpus.hashes[survey.rows], hashes[copies >= LEAST_COPIES])
+    suspects = survey.only(repeated | (survey.known < 0))
+    summary = Summary(
+        rows=suspects.rows, vectors=take(corpus.vectors, suspects.rows), weights=suspects.weights
+    )
+    sent = often_sent(corpus, summary, corpus.texts(suspects.rows.tolist()))
+    for point in strays(sent, suspects.points, sketch.centroids):
+        flooded = sketch.cells[similarities(point[None], sketch.centroids).argmax()]
+        if not sketch.frozen(flooded.topic):
+            sketch.add_leaf(point, None)
     sketch.measure(survey)

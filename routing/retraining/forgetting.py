@@ -1,14 +1,14 @@
 """Take out of a version whatever could give an erased document away."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, count
 
 import numpy as np
 
-from routing.naming.words import join_terms, matched_keywords, name_terms
+from routing.naming.words import KeywordSearch, join_terms, name_terms
 from routing.retraining.memory import draft_of, recall, remember
 from routing.retraining.sketch import Cell, Sketch
 from routing.topics.geometry import similarities
@@ -110,8 +110,9 @@ def _forget_words(
     Where the text is gone, any term of its leaf may have.
     """
     outline = sketch.outline
-    every_term = {term for topic in outline.topics for term in _terms(topic)}
-    suspect = set(matched_keywords("\n".join(document.text for document in erased), every_term))
+    search = KeywordSearch({term for topic in outline.topics for term in _terms(topic)})
+    suspect = search.found_in("\n".join(document.text for document in erased))
+    terms_in = cache(search.found_in)
     unread = {outline.leaves[d.leaf].id for d in erased if not d.text and d.leaf >= 0}
     cleared: dict[str, set[str]] = {}
     for topic in reversed(outline.topics):
@@ -119,7 +120,7 @@ def _forget_words(
         doubted = (_terms(topic) if topic.id in unread else _terms(topic) & suspect) - below
         for number in outline.spans[topic.id]:
             if doubted:
-                doubted -= _witnessed(doubted, remaining(number).texts)
+                doubted -= _witnessed(doubted, map(terms_in, set(remaining(number).texts)))
         cleared[topic.id] = below | (_terms(topic) - doubted)
         if doubted:
             suspect |= doubted
@@ -143,10 +144,12 @@ def _terms(topic: Topic) -> set[str]:
     return {*topic.keywords, *(name_terms(topic.name) if drawn else ())}
 
 
-def _witnessed(terms: set[str], texts: Sequence[str]) -> set[str]:
+def _witnessed(terms: set[str], terms_by_text: Iterable[set[str]]) -> set[str]:
     witnesses: Counter[str] = Counter()
-    for text in set(texts):
-        if not (waiting := [term for term in terms if witnesses[term] < LEAST_WITNESSES]):
+    waiting = set(terms)
+    for held in terms_by_text:
+        witnesses.update(found := waiting & held)
+        waiting -= {term for term in found if witnesses[term] >= LEAST_WITNESSES}
+        if not waiting:
             break
-        witnesses.update(matched_keywords(text, waiting))
-    return {term for term in terms if witnesses[term] >= LEAST_WITNESSES}
+    return terms - waiting

@@ -1,13 +1,11 @@
 """Decide whether a rebuild may go live, by replaying documents through both versions."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from routing.retraining.lineage import Revision
 from routing.topics.corpus import Corpus
-from routing.topics.distinct import first_rows
 from routing.topics.geometry import take
 from routing.topics.router import Router
 from routing.topics.taxonomy import Taxonomy
@@ -49,8 +47,11 @@ def gate(
     A leaf with none of them counts as unrouted if it is retired with no successor.
     """
     before, after = previous.outline, revision.build.taxonomy.outline
-    rows = np.flatnonzero(previous_leaves >= 0)
-    rows = rows[first_rows(corpus.hashes[rows])[:REPLAYED_DOCUMENTS]]
+    sizes = np.array([leaf.size for leaf in before.leaves])
+    rows, weights = _sample(corpus, np.flatnonzero(previous_leaves >= 0))
+    numbers = previous_leaves[rows]
+    sampled = np.bincount(numbers, weights, len(sizes))
+    weights *= sizes[numbers] / sampled[numbers]
     homes = {leaf.id: {leaf.id} for leaf in before.leaves}
     for change in revision.lineage:
         homes.get(change.topic, set()).update(change.successors)
@@ -59,29 +60,39 @@ def gate(
     replayed = zip(
         Router(previous).route(vectors, force=True),
         Router(revision.build.taxonomy).route(vectors, force=True),
-        previous_leaves[rows].tolist(),
+        numbers.tolist(),
+        weights.tolist(),
         strict=True,
     )
-    sampled = Counter(previous_leaves[rows].tolist())
     moved, unrouted = np.zeros((2, len(before.leaves)))
-    for old, new, number in replayed:
-        leaf = before.leaves[number]
+    for old, new, number, weight in replayed:
         if not old.path or homes[old.path[-1].id].isdisjoint(step.id for step in new.path):
-            moved[number] += leaf.size / sampled[number]
+            moved[number] += weight
         elif old.status == "routed" and new.status != "routed":
-            unrouted[number] += leaf.size / sampled[number]
-    sizes = np.array([leaf.size for leaf in before.leaves])
+            unrouted[number] += weight
     emptied = np.bincount(previous_leaves + 1, minlength=len(sizes) + 1)[1:] == 0
     lost = emptied & [homes[leaf.id].isdisjoint(after.by_id) for leaf in before.leaves]
     unrouted[lost] = sizes[lost]
 
-    total = max(sizes[list(sampled)].sum() + sizes[emptied].sum(), 1)
+    total = max(sizes[sampled > 0].sum() + sizes[emptied].sum(), 1)
     shares = float(moved.sum() / total), float(unrouted.sum() / total)
     held = sum(shares) > budget
     hurt = moved + unrouted
     worst = [before.leaves[n].id for n in np.argsort(-hurt)[:WORST_TOPICS_NAMED] if hurt[n]]
     reasons = _reasons(*shares, budget, worst) if held else ()
     return Verdict(held, budget, len(rows), *shares, reasons)
+
+
+def _sample(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct documents among `rows`, and how many each stands for. One with more copies than
+    a sampled document stands for is always taken, since missing it would skew the shares.
+    """
+    _, firsts, copies = np.unique(corpus.hashes[rows], return_index=True, return_counts=True)
+    often = copies > max(1, len(rows) / REPLAYED_DOCUMENTS)
+    others = np.flatnonzero(~often)
+    drawn = others[:REPLAYED_DOCUMENTS]
+    weights = np.concatenate([copies[often], copies[drawn] * len(others) / max(len(drawn), 1)])
+    return rows[np.concatenate([firsts[often], firsts[drawn]])], weights
 
 
 def _reasons(moved: float, unrouted: float, budget: float, worst: list[str]) -> tuple[str, ...]:

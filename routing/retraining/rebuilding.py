@@ -75,7 +75,7 @@ def rebuild(
     plan = Redraft.asked(sketch, previous.options, options) if afresh else None
     if plan is None:
         survey = Survey.of(corpus, previous_leaves, sketch.space)
-        evolve(sketch, survey, options, binding=binding)
+        evolve(sketch, corpus, previous_leaves, survey, options, binding=binding)
         plan = called_for(previous, sketch, survey, options, binding=binding)
     if plan is not None:
         old = recall(previous, taken)

@@ -32,14 +32,19 @@ def is_deserted(census: Census, number: int, footprint: Footprint) -> bool:
     return expected >= LEAST_TELLING and core < GONE * expected / 2
 
 
-def retire_faded(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
+def retire_faded(sketch: Sketch, survey: Survey, yardstick: Yardstick, gutted: set[str]) -> None:
     """A leaf goes with its last cell, unless it is locked or a document is pinned to it.
 
-    A close neighbour succeeds it, since that is where such documents will go.
+    A close neighbour succeeds it, since that is where such documents will go. A `gutted` leaf goes
+    unless new documents have filled it again.
     """
     census = sketch.census(survey)
     faded = [
-        not sketch.frozen(cell.topic) and _has_faded(census, number, cell, yardstick)
+        not sketch.frozen(cell.topic)
+        and (
+            _has_faded(census, number, cell, yardstick)
+            or (cell.topic in gutted and census.footprints[number].count < LEAST_LEAF_DOCUMENTS)
+        )
         for number, cell in enumerate(sketch.cells)
     ]
     if all(faded):

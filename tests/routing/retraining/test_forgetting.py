@@ -82,3 +82,10 @@ def test_a_version_that_has_forgotten_can_be_rebuilt(tree):
     leaf = tree.leaf(0)
     tree.build = replace(tree.build, taxonomy=erase(tree, [*documents([0])]))
     assert [(c.kind, c.topic) for c in tree.retrain(without(tree.held, 0))] == [("retired", leaf)]
+
+
+def test_the_next_rebuild_retires_a_leaf_that_erasure_all_but_emptied(tree):
+    leaf, ids = tree.leaf(3), [f"3/0/{number}" for number in range(1, 40)]
+    tree.build = replace(tree.build, taxonomy=erase(tree, ids))
+    lineage = tree.retrain({id_: item for id_, item in tree.held.items() if id_ not in ids})
+    assert [(change.kind, change.topic) for change in lineage] == [("retired", leaf)]

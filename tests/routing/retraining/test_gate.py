@@ -54,3 +54,21 @@ def test_a_large_new_subject_does_not_count(tree):
     tree.retrain(tree.held | documents([20], each=300))
     assert tree.leaf(20) == tree.lineage[0].topic
     assert not tree.verdict.held
+
+
+@pytest.mark.parametrize("replayed", [3000, 50])
+def test_copies_count_for_their_own_text_and_not_for_its_leaf(tree, monkeypatch, replayed):
+    monkeypatch.setattr("routing.retraining.gate.REPLAYED_DOCUMENTS", replayed)
+    tree.retrain(tree.held | {f"0/copy/{n}": tree.held["0/0/0"] for n in range(520)})
+    scorer, home = tree.taxonomy.scorer, tree.leaves_of(["0/0/0"])[0]
+
+    def moved(document):
+        """When a centroid of another leaf is put on that document."""
+        point = scorer.space.project(tree.held[document][0][None])
+        owners = np.append(scorer.owners, 0 if home else 1)
+        order = np.argsort(owners, kind="stable")
+        centroids = np.concatenate([scorer.centroids, point])[order]
+        return judge(tree, scorer=replace(scorer, centroids=centroids, owners=owners[order])).moved
+
+    assert moved("0/0/0") == pytest.approx(521 / 1000, abs=0.05)
+    assert moved("0/0/1") < 0.02

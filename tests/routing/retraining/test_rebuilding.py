@@ -261,3 +261,16 @@ def test_the_smallest_trees_can_be_rebuilt(count):
     for held in (documents([0], count + 1), documents([4], 1), documents([8, 12], 30)):
         tree.retrain(held)
     assert tree.leaf(8) != tree.leaf(12)
+
+
+def test_a_text_that_arrives_hundreds_of_times_gets_a_leaf_and_keeps_it():
+    tree = Tree.of(documents(SUBJECTS))
+    before = dict(zip(tree.held, tree.route(corpus_of(tree.held).vectors), strict=True))
+    reply = (direction(40), "I am out of the office")
+    lineage = tree.retrain(tree.held | {f"40/0/{n}": reply for n in range(300)})
+    leaf = tree.leaf(40)
+    assert leaf in {change.topic for change in lineage if change.kind == "added"}
+    assert tree.outline.by_id[leaf].size == 300
+    assert all(tree.leaf_of(document) == topic for document, topic in before.items())
+    assert not tree.retrain(tree.held | documents([0], each=5, batch=1))
+    assert tree.leaf(40) == leaf
