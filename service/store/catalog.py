@@ -39,7 +39,8 @@ def require_tree(connection: Connection, tree: str) -> Row[Any]:
     if row := find_tree(connection, tree):
         return row
     names = connection.scalars(select(trees.c.name).order_by("name").limit(_NAMES_LISTED)).all()
-    hint = f"There is {', '.join(names)}." if names else "Make one with `topictree build CORPUS`."
+    listed = f"The trees are: {', '.join(names)}."
+    hint = listed if names else "Make one with `topictree build CORPUS`."
     raise NotFound(f"There is no tree named {tree[:64]!r}. {hint}")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import Connection, select
 
+from service.corpus.values import tidy
 from service.store.catalog import find_tree
 from service.store.database import Database, database_now
 from service.store.digests import DIGEST, contained, digest_each
@@ -29,7 +30,7 @@ def captured_ids(text_digests: Iterable[int]) -> list[str]:
 
 def capture_texts(database: Database, tree: str, texts: Sequence[str]) -> int:
     """Store the texts that are new, if capture is on. Past the cap, the oldest captured ones go."""
-    texts = [text for text in texts if text.strip()]
+    texts = list(filter(None, map(tidy, texts)))
     if not texts:
         return 0
     ids = captured_ids(digest_each(storable(texts)).tolist())

@@ -1,7 +1,7 @@
 """How the options that were given combine with those of the active version."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from routing.errors import InvalidInput
@@ -17,10 +17,8 @@ from service.trees.selection import Selection
 
 def merge_options(stored: BuildOptions | None, given: Mapping[str, Any]) -> BuildOptions:
     """One way of giving the count displaces the others."""
-    if unknown := set(given) - {field.name for field in fields(BuildOptions)}:
-        raise InvalidInput(f"There is no build option called {min(unknown)!r}.")
     displaced = dict.fromkeys(COUNT_OPTIONS) if gives_count(given) else {}
-    options = replace(stored or BuildOptions(), **{**displaced, **given})
+    options = BuildOptions.of({**vars(stored or BuildOptions()), **displaced, **given})
     check_method(options.linkage, options.metric)
     return options
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from routing.errors import InvalidInput
 from routing.progress import Progress, silent
+from service.corpus.values import tidy
 from service.store.digests import DIGEST, NO_TEXT, NO_VECTOR, digest_each, document_keys
 from service.store.documents import Ledger
 from service.store.vectors import FLOAT
@@ -16,6 +17,8 @@ from service.trees.scratch import Scratch
 
 
 class Rows(Protocol):
+    """The texts are `tidy`, so that a document has one digest by whichever way it came."""
+
     @property
     def ids(self) -> Sequence[str]: ...
     @property
@@ -31,6 +34,9 @@ class Batch:
     ids: Sequence[str]
     texts: Sequence[str]
     vectors: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "texts", list(map(tidy, self.texts)))
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> 
             if not len(batch.ids):
                 continue
             _check_ids(batch.ids)
-            encoded = storable(batch.texts)
+            encoded = list(map(str.encode, batch.texts))
             texts.append(b"".join(encoded))
             vector_digests = np.full(len(encoded), NO_VECTOR)
             if batch.vectors is not None:
@@ -115,8 +121,8 @@ def _check_ids(ids: Sequence[str]) -> None:
 
 
 def storable(texts: Sequence[str]) -> list[bytes]:
-    """Neither database stores a lone surrogate, and PostgreSQL stores no NUL."""
-    return [text.replace("\0", " ").encode("utf-8", "replace") for text in texts]
+    """The bytes that are stored for texts that did not come from a file."""
+    return [tidy(text).encode() for text in texts]
 
 
 def _checked_vectors(batch: Rows, width: int | None) -> np.ndarray:
@@ -128,10 +134,11 @@ def _checked_vectors(batch: Rows, width: int | None) -> np.ndarray:
         )
     if width not in (None, block.shape[1]):
         raise InvalidInput(f"The vectors differ in width: {width} and {block.shape[1]}.")
-    if not (usable := np.isfinite(block).all(axis=1) & block.any(axis=1)).all():
+    squares = np.einsum("ij,ij->i", block, block)
+    if not (usable := np.isfinite(squares) & (squares > 0)).all():
         raise InvalidInput(
             f"The vector of the document {batch.ids[int(usable.argmin())]!r} "
-            "is all zeros, or holds NaN or infinity."
+            "is all zeros, or holds NaN, infinity or a number that is too large."
         )
     return block
 

@@ -69,7 +69,7 @@ def test_trees_do_not_share_documents(database):
 
 def test_awkward_text_is_stored_alike_on_both_databases(database):
     add(database, {"é/'%s?": "tab\t\\N 日本語 😀\r\n", "nul": "a\0b", "half": "a\ud800b"})
-    assert stored(database) == {"é/'%s?": "tab\t\\N 日本語 😀\r\n", "nul": "a b", "half": "a?b"}
+    assert stored(database) == {"é/'%s?": "tab\t\\N 日本語 😀", "nul": "ab", "half": "a\ufffdb"}
     for name in ("a\0b", "a\ud800", ""):
         with pytest.raises(InvalidInput, match="id"):
             add(database, {name: "text"})

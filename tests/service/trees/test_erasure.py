@@ -115,6 +115,14 @@ def test_captured_copies_of_present_and_earlier_texts_go_and_stay_gone(database)
     assert [document.text for document in list_documents(database, "default")] == ["unrelated"]
 
 
+def test_a_captured_copy_goes_whatever_its_line_ends_and_accents(database):
+    add_documents(database, "default", [Batch(["a"], ["I am Ren\u00e9.\nRefund me."])])
+    set_policy(database, "default", capture=True)
+    assert capture_texts(database, "default", ["I am Rene\u0301.\r\nRefund me.\r\n", "\0"]) == 1
+    erase_documents(database, "default", ["a"])
+    assert not list_documents(database, "default")
+
+
 def test_a_running_build_cannot_bring_an_erased_document_back(database):
     plant_tree(database)
     add_documents(database, "default", [SECRET])
