@@ -12,7 +12,7 @@ from routing.progress import Progress, silent
 from routing.text.encoder import load_encoder
 from routing.text.reading import Reading, plan_reading
 from routing.topics.corpus import Corpus
-from routing.topics.geometry import chunks
+from routing.topics.geometry import chunks, faults_in
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Topic
 from routing.topics.results import RouteResult
@@ -197,11 +197,6 @@ def _checked_vectors(vectors: ArrayLike) -> np.ndarray:
         raise InvalidInput("The corpus holds no documents.")
     if matrix.ndim != 2:
         raise InvalidInput(f"The vectors must be a row for each document, not {matrix.shape}.")
-    squares = np.einsum("ij,ij->i", matrix, matrix)
-    for faulty, fault in (
-        (~np.isfinite(squares), "holds NaN or a number that is too large"),
-        (squares == 0, "is all zeros, so it has no direction"),
-    ):
-        if faulty.any():
-            raise InvalidInput(f"The vector at index {faulty.argmax()} {fault}.")
+    for row, fault in faults_in(matrix).items():
+        raise InvalidInput(f"The document at index {row} has {fault}.")
     return matrix

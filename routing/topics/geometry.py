@@ -21,6 +21,17 @@ def unit(rows: np.ndarray, length: float = 1.0) -> np.ndarray:
     return rows * (np.float32(length) / np.maximum(norms, np.float32(1e-30)))[:, None]
 
 
+def faults_in(vectors: np.ndarray) -> dict[int, str]:
+    """Why some float32 rows have no direction, by position. Each reason follows "has"."""
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    return {
+        row: "a vector with NaN, infinity or a number that is too large"
+        if squares[row]
+        else "a vector of zeros"
+        for row in np.flatnonzero(~np.isfinite(squares) | (squares == 0)).tolist()
+    }
+
+
 def on_grid(rows: np.ndarray) -> np.ndarray:
     """The rows' directions as whole numbers. Products of these are exact, in units of GRID²."""
     scaled = unit(rows, GRID)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from routing.errors import InvalidInput
+from routing.topics.geometry import faults_in
 from service.corpus.columns import Choice, choose_columns
 from service.corpus.formats import open_table
 from service.corpus.limits import MAX_ID_CHARACTERS, MAX_ROW_CHARACTERS, TOO_LONG
@@ -15,7 +16,7 @@ from service.corpus.options import ReadOptions
 from service.corpus.rows import Rows, content_id
 from service.corpus.table import Block, Table
 from service.corpus.values import UNDECODED, as_labels, as_string, as_text, storable, tidy
-from service.corpus.vectors import VectorFile, faults_in
+from service.corpus.vectors import VectorFile
 
 # With vectors of 1,536 dimensions, a batch then takes 50 MB.
 BATCH_ROWS = 8192
@@ -81,7 +82,7 @@ class Reader:
             file.check_count(self.count_rows(), self.name)
         vectors = file.take(range(done, done + len(rows)))
         empty = self.is_empty(rows)
-        faults = {at: fault for at, fault in faults_in(vectors).items() if not empty[at]}
+        faults = {at: f"has {fault}" for at, fault in faults_in(vectors).items() if not empty[at]}
         return replace(rows, vectors=vectors, errors={**faults, **rows.errors})
 
     def _rows(self, block: Block, keep_cells: bool) -> Rows:

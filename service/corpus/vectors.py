@@ -43,12 +43,3 @@ class VectorFile:
                 f"{self.path} is not a whole array of numbers as numpy.save writes one. "
                 "Pickles and .npz archives are not read."
             ) from None
-
-
-def faults_in(vectors: np.ndarray) -> dict[int, str]:
-    """Why some vectors cannot be used, by position."""
-    peaks = np.abs(vectors).max(axis=1)
-    return {
-        position: "has a vector " + ("of zeros" if peaks[position] == 0 else "with NaN or infinity")
-        for position in np.flatnonzero(~np.isfinite(peaks) | (peaks == 0)).tolist()
-    }

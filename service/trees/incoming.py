@@ -9,6 +9,7 @@ import numpy as np
 
 from routing.errors import InvalidInput
 from routing.progress import Progress, silent
+from routing.topics.geometry import faults_in
 from service.corpus.values import tidy
 from service.store.digests import DIGEST, NO_TEXT, NO_VECTOR, digest_each, document_keys
 from service.store.documents import Ledger
@@ -134,12 +135,8 @@ def _checked_vectors(batch: Rows, width: int | None) -> np.ndarray:
         )
     if width not in (None, block.shape[1]):
         raise InvalidInput(f"The vectors differ in width: {width} and {block.shape[1]}.")
-    squares = np.einsum("ij,ij->i", block, block)
-    if not (usable := np.isfinite(squares) & (squares > 0)).all():
-        raise InvalidInput(
-            f"The vector of the document {batch.ids[int(usable.argmin())]!r} "
-            "is all zeros, or holds NaN, infinity or a number that is too large."
-        )
+    for row, fault in faults_in(block).items():
+        raise InvalidInput(f"The document {batch.ids[row]!r} has {fault}.")
     return block
 
 

@@ -72,7 +72,11 @@ def test_a_closed_pipe_is_quiet(built):
 
 def test_an_interruption_is_quiet(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, "add", "-"], cwd=tmp_path, **pipes) as job:
+    # A shell's background jobs ignore Ctrl-C, and hand that on to what they start.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    job = subprocess.Popen([*COMMAND, "add", "-"], cwd=tmp_path, **pipes)
+    signal.signal(signal.SIGINT, before)
+    with job:
         # More than a pipe holds, so the command is reading by the time this returns.
         job.stdin.write(b"a document\n" * 200_000)
         job.stdin.flush()

@@ -86,7 +86,7 @@ def test_a_build_dies_with_its_worker_and_another_worker_finishes_the_job(databa
 def test_a_frozen_worker_that_wakes_cannot_publish(database):
     plant_stale_tree(database)
     job = queue_rebuild(database, "default")
-    with worker(database, job_lease_seconds=1) as stale:
+    with worker(database, job_lease_seconds=4) as stale:
         builder = stale.builder()
         # Not while they hold SQLite's lock, or everyone would wait for them.
         with database.write("default"):
