@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import commands
 from benchmarks.corpora import add_arguments, embedded, load
 from routing.hierarchy.comparison import compare_linkages
 from routing.hierarchy.linkage import linkage
@@ -94,9 +95,8 @@ def _measure_here(work: Callable[[np.ndarray], object], path: Path) -> Cost:
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    print(f"\n### {title}")
+    commands.print_table(headings, rows)
 
 
 def peers(corpora: Path, scale: float) -> None:

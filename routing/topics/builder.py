@@ -15,7 +15,6 @@ from routing.topics.dendrogram import link_topics
 from routing.topics.drafting import Draft, draft_topics
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Outline
-from routing.topics.scoring import Filing
 from routing.topics.taxonomy import Build, Taxonomy
 
 
@@ -39,16 +38,12 @@ def finish(
     options: BuildOptions,
     reading: Reading,
     *,
-    filing: Filing | None = None,
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
 ) -> Build:
-    """File, calibrate, name and link. The draft's ids, nesting and scorer stand as they are.
-
-    A caller that has already filed the corpus by the draft's scorer passes its `filing`.
-    """
+    """File, calibrate, name and link. The draft's ids, nesting and scorer stand as they are."""
     scorer, embed = draft.scorer, corpus.embed_phrases
-    filing = filing or scorer.file(corpus.vectors, progress=progress, executor=executor)
+    filing = scorer.file(corpus.vectors, progress=progress, executor=executor)
     progress("calibrating")
     calibration = calibrate(corpus, scorer, filing.leaves, options.false_alarm_rate)
     progress("naming")
