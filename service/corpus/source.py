@@ -18,11 +18,14 @@ from routing.errors import InvalidInput
 from service.corpus.limits import MAX_ROW_CHARACTERS, TOO_PACKED, unpacked_limit
 
 CHUNK = 2**20
-# With every encoding allowed, short Western texts are taken for Mac, DOS or Central European ones.
+# With every encoding allowed, short Western texts are taken for Mac or DOS ones.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
 )
+# These differ from Windows-1252 in a few letters, and a line or two cannot tell them from it.
+_OTHER_LATIN = ("cp1250", "cp1254", "cp1257", "iso8859-2")
+_TELLING_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -79,9 +82,8 @@ def encoding_of(file: IO[bytes]) -> str | None:
     # Plain ASCII reads the same in every candidate, so the sample is the first block with more.
     while sample.isascii() and b"\0" not in sample and (block := file.read(CHUNK)):
         sample = block
-    found = chardet.detect(
-        sample, max_bytes=CHUNK, include_encodings=_ENCODINGS, compat_names=False
-    )
+    allowed = _ENCODINGS + (_OTHER_LATIN if len(sample) >= _TELLING_BYTES else ())
+    found = chardet.detect(sample, max_bytes=CHUNK, include_encodings=allowed, compat_names=False)
     return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 

@@ -73,6 +73,24 @@ def test_other_scripts_are_read_as_windows_saves_them(save, encoding, text):
     assert read(save("a.csv", f'id,text\n1,"{text}"\n', encoding)) == {"1": text}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Nie mogę się zalogować, a płatność została pobrana dwa razy"),
+        ("cp1250", "Zásilka ještě nepřišla a peníze už byly strženy z účtu"),
+        ("iso8859-2", "Proszę sprawdzić, dlaczego przesyłka wciąż nie doszła na właściwy adres"),
+        ("cp1254", "Siparişim hâlâ gelmedi ve kartımdan iki kez ödeme alındı"),
+        ("cp1257", "Negaliu prisijungti, o pinigai iš sąskaitos nuskaityti du kartus už prekę"),
+        ("cp1252", "Ma commande n’est pas arrivée, où est le remboursement de 20 € ?"),
+        ("cp1252", "El señor Muñoz no recibió el paquete, ¿cuándo llegará?"),
+        ("cp1252", "Zoë was charged £20 twice at the café"),
+    ],
+)
+def test_latin_code_pages_are_told_apart(save, encoding, text):
+    documents = {str(row): f"{text} {row}" for row in range(30)}
+    assert read(save("a.csv", as_csv([("id", "text"), *documents.items()]), encoding)) == documents
+
+
 def test_the_encoding_can_be_overruled(save):
     path = save("a.csv", "id,text\n1,Моя карта не пришла\n", "koi8-r")
     assert read(path, encoding="koi8-r") == {"1": "Моя карта не пришла"}
