@@ -19,6 +19,7 @@ from service.store.database import Database
 from service.trees.builds import build_tree
 from service.trees.erasure import erase_documents
 from tests.service.samples import subject_batch
+from topictree import balancedness, cut, tree_height
 
 BATCH = subject_batch(range(6), each=12)
 BATCH = replace(BATCH, ids=["=1+1", *BATCH.ids[1:]])
@@ -65,6 +66,21 @@ def test_json_csv_newick_and_linkage_agree_with_show(topictree, planted):
 
     tips = re.findall(r"[(,]'([^']*)'", topictree("export", "--format", "newick").out)
     assert tips == [key["ids"][row] for row in layout.order]
+
+
+def test_a_chain_3000_deep_is_stored_cut_scored_and_exported(topictree):
+    # Each gap along the arc is wider than the last, so single linkage takes one point at a time.
+    angles = np.cumsum(np.linspace(1, 4, 3001)) / 3001
+    np.save("arc.npy", np.c_[np.cos(angles), np.sin(angles)])
+    Path("arc.csv").write_text("id,text\n" + "".join(f"{n},point {n}\n" for n in range(3001)))
+    options = "--vectors", "arc.npy", "--linkage", "single", "--height", 1
+    assert topictree("build", "arc.csv", *options).code == 0
+
+    for kind, suffix in SUFFIXES.items():
+        assert topictree("export", "--format", kind, "--output", f"chain{suffix}").code == 0
+    merges = np.load("chain.npy")
+    assert tree_height(merges) == 3000 and balancedness(merges) == pytest.approx(0)
+    assert sorted(np.bincount(cut(merges, clusters=3))) == [1, 1, 2999]
 
 
 def test_a_summarised_linkage_gives_each_document_its_row(tmp_path):
