@@ -56,6 +56,16 @@ def save_corpus(
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print("\n| " + " | ".join(header) + " |\n|---|" + "--:|" * (len(header) - 1))
+    print_header(*header)
     for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        print_row(*row)
+
+
+def print_header(*columns: str) -> None:
+    print()
+    print_row(*columns)
+    print("|---|" + "--:|" * (len(columns) - 1))
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

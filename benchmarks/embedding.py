@@ -17,6 +17,7 @@ import numpy as np
 import torch
 
 from benchmarks import corpora
+from benchmarks.commands import print_header, print_row
 from routing.text.encoder import identify_model, load_encoder
 from routing.text.export import TokensToVectors
 from routing.text.identity import MAX_TOKENS
@@ -96,8 +97,8 @@ def throughput(arguments: argparse.Namespace) -> None:
     reference = ReferenceModel(locate(DEFAULT_MODEL))
     ours = load_encoder(identify_model(DEFAULT_MODEL)).encode
     encoders = (reference.network.encode, onnx_runtime(reference), ours)
-    print("| Texts a second | `SentenceTransformer.encode` | ONNX Runtime | topictree | Speed-up |")
-    print("|---|--:|--:|--:|--:|")
+    names = "`SentenceTransformer.encode`", "ONNX Runtime", "topictree"
+    print_header("Texts a second", *names, "Speed-up")
 
     def report(label: str, texts: list[str], step: int) -> None:
         def run(encode: Callable[[list[str]], object], texts: list[str]) -> None:
@@ -108,8 +109,7 @@ def throughput(arguments: argparse.Namespace) -> None:
         for encode in encoders:
             run(encode, texts[:8])
             rates.append(len(texts) / seconds(partial(run, encode, texts), arguments.runs))
-        cells = " | ".join(f"{rate:,.0f}" for rate in rates)
-        print(f"| {label} | {cells} | {rates[-1] / rates[0]:.1f} |", flush=True)
+        print_row(label, *(f"{rate:,.0f}" for rate in rates), f"{rates[-1] / rates[0]:.1f}")
 
     for label, (name, count, words) in SAMPLES.items():
         texts = corpora.load(arguments.corpora, name).texts[: int(count * arguments.scale)]
@@ -130,14 +130,12 @@ def whole_process(arguments: argparse.Namespace) -> None:
         run([topictree, "build", file.name])
         theirs = seconds(lambda: run([sys.executable, "-c", SCRIPT]), arguments.runs)
         ours = seconds(lambda: run([topictree, "route", QUERY]), arguments.runs)
-    print("| Seconds | A script that loads and encodes | `topictree route` | Share |")
-    print("|---|--:|--:|--:|")
-    print(f"| Whole process | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |")
+    print_header("Seconds", "A script that loads and encodes", "`topictree route`", "Share")
+    print_row("Whole process", f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}")
 
 
 def fidelity(arguments: argparse.Namespace) -> None:
-    print("| Model | Texts | Least cosine | The reference's leaf | Bit-identical alone |")
-    print("|---|--:|--:|--:|--:|")
+    print_header("Model", "Texts", "Least cosine", "The reference's leaf", "Bit-identical alone")
     counts = {"banking77": 500, "massive_ja": 100, "arxiv_balanced": 6, "bbc_news": 4}
     sample = [
         text
@@ -162,9 +160,7 @@ def fidelity(arguments: argparse.Namespace) -> None:
         same = min((scorer.file(each).leaves == leaves).mean() for each in (together, alone))
         identical = (together == alone).all(axis=1).mean()
         name = model.rpartition("/")[2]
-        print(
-            f"| {name} | {len(texts)} | {cosine:.5f} | {same:.1%} | {identical:.1%} |", flush=True
-        )
+        print_row(name, len(texts), f"{cosine:.5f}", f"{same:.1%}", f"{identical:.1%}")
 
 
 TABLES = {"throughput": throughput, "process": whole_process, "fidelity": fidelity}
@@ -179,7 +175,6 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in [arguments.only] if arguments.only else TABLES:
         TABLES[name](arguments)
-        print()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
+from benchmarks.commands import print_table
 from routing.topics.outline import Outline
 from service.web.export import explorer_html
 from tests.service.web.browsers import chromium, regular_outline
@@ -43,17 +44,16 @@ def drawing_time(browser: Browser, outline: Outline, repeats: int) -> tuple[floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", help="not used: the trees are made up")
     parser.add_argument("--repeats", type=int, default=7)
     repeats = parser.parse_args().repeats
-    print("| Shape | 100 topics, ms | Cells | 5,000 topics, ms | Cells | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|")
+    rows = []
     with chromium() as browser:
         for shape, branches in SHAPES.items():
             (small, few), (large, many) = (
                 drawing_time(browser, regular_outline(count, branches), repeats) for count in COUNTS
             )
-            print(f"| {shape} | {small:.0f} | {few} | {large:.0f} | {many} | {large / small:.1f} |")
+            rows.append([shape, f"{small:.0f}", few, f"{large:.0f}", many, f"{large / small:.1f}"])
+    print_table(["Shape", "100 topics, ms", "Cells", "5,000 topics, ms", "Cells", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from uuid import uuid4
 
 import pandas as pd
 
+from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import add_arguments
 from service.corpus.documents import read_documents
 from service.corpus.options import ReadOptions
@@ -69,10 +70,8 @@ def main() -> None:
     arguments = parser.parse_args()
     source, runs = arguments.corpora / "arxiv_titles.jsonl.gz", range(arguments.runs)
 
-    print(
-        "| Format | Rows | pandas, s | Reading, s | And storing, s | Times pandas | Times a tenth |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    columns = "pandas, s", "Reading, s", "And storing, s", "Times pandas", "Times a tenth"
+    print_header("Format", "Rows", *columns)
     for kind in arguments.formats:
         with tempfile.TemporaryDirectory() as folder:
             path, tenth = Path(folder, f"whole.{kind}"), Path(folder, f"tenth.{kind}")
@@ -82,11 +81,8 @@ def main() -> None:
             small = min(time_import(tenth, arguments.database_url)[1] for _ in runs)
             timings = [time_import(path, arguments.database_url) for _ in runs]
         read, whole = min(timings, key=lambda timing: timing[1])
-        print(
-            f"| {kind} | {rows:,} | {peer:.2f} | {read:.2f} | {whole:.2f} | {whole / peer:.1f} | "
-            f"{whole / small:.1f} |",
-            flush=True,
-        )
+        figures = peer, read, whole, whole / peer, whole / small
+        print_row(kind, f"{rows:,}", *(f"{figure:.2f}" for figure in figures))
 
 
 if __name__ == "__main__":

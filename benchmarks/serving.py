@@ -21,6 +21,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 
 from benchmarks import corpora
+from benchmarks.commands import print_header, print_row
 from benchmarks.load import Tally, apply_load, post
 from tests.service.servers import PATIENCE, eventually, free_port, serve
 
@@ -105,16 +106,15 @@ def measure(ports: dict[str, int], texts: list[str], seconds: float) -> dict[str
     return tallies
 
 
-def print_table(tallies: dict[str, list[Tally]]) -> None:
+def report(tallies: dict[str, list[Tally]]) -> None:
     def figures(one: Tally, many: Tally) -> np.ndarray:
         return np.array([many.rate, one.milliseconds(50), many.milliseconds(99)])
 
-    print("| Server | Requests/s, 32 clients | Median ms, 1 client | p99 ms, 32 clients |")
-    print("|---|--:|--:|--:|")
+    print_header("Server", "Requests/s, 32 clients", "Median ms, 1 client", "p99 ms, 32 clients")
     for name, pair in tallies.items():
         own = figures(*pair)
         cells = zip(own, own / figures(*tallies[BASELINE]), strict=True)
-        print(f"| {name} |", *(f"{value:,.1f} ({ratio:.2f}x) |" for value, ratio in cells))
+        print_row(name, *(f"{value:,.1f} ({ratio:.2f}x)" for value, ratio in cells))
 
 
 def main() -> None:
@@ -129,7 +129,7 @@ def main() -> None:
         url = build_tree(folder, texts[:TREE_DOCUMENTS])
         ports = {name: servers.enter_context(peer(name)) for name in (BASELINE, ONNX)}
         ports[OURS] = servers.enter_context(serve(url)).address[1]
-        print_table(measure(ports, texts[TREE_DOCUMENTS:], arguments.seconds))
+        report(measure(ports, texts[TREE_DOCUMENTS:], arguments.seconds))
 
 
 if __name__ == "__main__":

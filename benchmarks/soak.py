@@ -18,6 +18,7 @@ from threading import Event
 import psutil
 
 from benchmarks import corpora
+from benchmarks.commands import print_header, print_row
 from benchmarks.load import Tally, apply_load, post
 from tests.service.servers import Server, eventually, serve
 
@@ -71,11 +72,8 @@ def report(server: Server, phase: str, tally: Tally) -> tuple[float, int]:
     megabytes = psutil.Process(server.process.pid).memory_info().rss / 1e6
     version = eventually(lambda: server.client.post(ROUTE, json={"text": "hi"}).json()["version"])
     statuses = ", ".join(f"{status}: {count:,}" for status, count in sorted(tally.statuses.items()))
-    print(
-        f"| {phase} | {tally.rate:.0f} | {tally.milliseconds(50):.0f} "
-        f"| {tally.milliseconds(99):.0f} | {statuses} | {version} | {megabytes:.0f} |",
-        flush=True,
-    )
+    speeds = tally.rate, tally.milliseconds(50), tally.milliseconds(99)
+    print_row(phase, *(f"{speed:.0f}" for speed in speeds), statuses, version, f"{megabytes:.0f}")
     return megabytes, version
 
 
@@ -85,8 +83,7 @@ def soak(server: Server, folder: Path, minutes: float) -> dict[str, bool]:
     requests, port, stop = cycle(mixed_requests(folder, short)), server.address[1], Event()
     rebuild(server, texts, 1000, stop)
 
-    print("| Phase | Requests/s | Median ms | p99 ms | Statuses | Version | Server MB |")
-    print("|---|--:|--:|--:|---|--:|--:|")
+    print_header("Phase", "Requests/s", "Median ms", "p99 ms", "Statuses", "Version", "Server MB")
     tallies, rows, started = [], [], time.monotonic()
     with ThreadPoolExecutor(1) as pool:
         rebuilding = pool.submit(keep_rebuilding, server, texts, stop)

@@ -2,12 +2,12 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import Labelled, add_arguments, embedded, load
 from routing.retraining.gate import gate
 from routing.retraining.lineage import Change
@@ -144,11 +144,6 @@ def _commonest(values: np.ndarray) -> str:
     return Counter(values.tolist()).most_common(1)[0][0]
 
 
-def _table(*columns: str) -> Iterator[str]:
-    yield f"\n| {' | '.join(columns)} |"
-    yield "|---" + "|--:" * (len(columns) - 1) + "|"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser)
@@ -161,20 +156,20 @@ def main() -> None:
 
     if arguments.only in (None, "churn"):
         columns = "Keep their leaf", "Worst rebuild", "ARI after ten", "ARI afresh", "Id changes"
-        print(*_table("A tenth replaced", *columns, "Held"), sep="\n")
+        print_header("A tenth replaced", *columns, "Held")
         for name in CHURNED_CORPORA:
-            print(f"| {name} | {churn(*corpus(name), seed=0)} |", flush=True)
+            print_row(name, churn(*corpus(name), seed=0))
     clinc = corpus("clinc150")
     if arguments.only in (None, "new"):
         columns = "Leaves", "New leaves", "Intents with a topic", "Others keep their id", "Or heir"
-        print(*_table("Ten intents added", *columns, "Held"), sep="\n")
+        print_header("Ten intents added", *columns, "Held")
         for seed in range(arguments.seeds):
-            print(f"| clinc150, draw {seed} | {new_subjects(*clinc, seed)} |", flush=True)
+            print_row(f"clinc150, draw {seed}", new_subjects(*clinc, seed))
     if arguments.only in (None, "creep"):
         outcomes = "Faded is retired", "Third under the old id", "Others keep their id"
-        print(*_table("A hundred nights", *outcomes, "Held"), sep="\n")
+        print_header("A hundred nights", *outcomes, "Held")
         for seed in range(arguments.seeds):
-            print(f"| clinc150, draw {seed} | {fade_and_creep(*clinc, seed)} |", flush=True)
+            print_row(f"clinc150, draw {seed}", fade_and_creep(*clinc, seed))
 
 
 if __name__ == "__main__":
