@@ -10,11 +10,9 @@ from routing.errors import InvalidInput
 from service.corpus.names import TEXT_NAMES, is_id_name, plain_name
 from service.corpus.options import ReadOptions
 from service.corpus.table import Block
-from service.corpus.values import as_text, word_count
+from service.corpus.values import PROSE_WORDS, as_text, word_count
 
 _SAMPLE_ROWS = 200
-# Names, codes and dates have fewer words than this, on average.
-_PROSE_WORDS = 3
 _LISTED_COLUMNS = 40
 
 
@@ -76,12 +74,16 @@ class _Finder:
     def is_prose(self, column: str) -> bool:
         values = self._values(column)
         categories = len(values) >= 20 and len(set(values)) <= len(values) / 5
-        return bool(values) and not categories and mean(map(word_count, values)) >= _PROSE_WORDS
+        return not categories and self._words(column) >= PROSE_WORDS
 
     def text(self, columns: Sequence[str], prose: Sequence[str], optional: bool) -> tuple[str, ...]:
         sure, likely, possible = (_called(names, columns) for names in TEXT_NAMES)
+        # Short or repetitive texts under a telling name still rival prose under another.
+        faint = all(self._words(each) < 2 * PROSE_WORDS for each in prose)
+        named = likely + possible if prose and faint else likely
+        rivals = [each for each in named if each not in prose and self._words(each) > 1]
         likely = [each for each in likely if each in prose or not prose]
-        for found in (sure, likely, prose, possible):
+        for found in (sure, likely, [*rivals, *prose], possible):
             if len(found) == 1:
                 return (found[0],)
             if found:
@@ -110,6 +112,9 @@ class _Finder:
 
     def asking(self, problem: str, option: str) -> InvalidInput:
         return InvalidInput(f"{self._name}: {problem}. {self._listing()} Name one with {option}.")
+
+    def _words(self, column: str) -> float:
+        return mean(map(word_count, self._values(column) or [""]))
 
     def _distinct(self, column: str) -> bool:
         return 0 < len(set(self._values(column))) == len(self._values(column))

@@ -19,6 +19,8 @@ _UNDIVIDED = "\x1f"
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 # The share of the first rows that must have one width before a separator is believed.
 _REGULAR = 0.6
+# How far the end of a broken row is sought.
+_BROKEN_LINES = 100
 
 csv.field_size_limit(MAX_ROW_CHARACTERS)
 
@@ -30,7 +32,7 @@ class Dialect:
     escape: str | None = None
 
     def parse(self, runs: Iterable[list[str] | None]) -> Iterator[Cells]:
-        """Parse runs of lines. After a broken row, go on from its second line."""
+        """Parse runs of lines, and go on after a broken row."""
         waiting: list[str] = []
         number = line = 1
         for run in chain(runs, [_END]):
@@ -47,16 +49,31 @@ class Dialect:
                 if ran_out and not final and sum(map(len, waiting[done:])) <= MAX_ROW_CHARACTERS:
                     break
                 problem = _UNCLOSED if ran_out else _STRAY
-                place = f" (line {line + done})" if line + done != number else ""
+                first, span = line + done, self._broken_span(waiting[done : done + _BROKEN_LINES])
+                place = f" (line {first})" if first != number else ""
+                if span > 1:
+                    place = f" (lines {first} to {first + span - 1})"
                 yield Cells([number], [[]], {number: problem + place})
-                number, done = number + 1, done + 1
+                number, done = number + 1, done + span
             line, waiting = line + done, waiting[done:]
             if run is None:
                 yield Cells([number], [[]], {number: TOO_LONG})
                 number, line = number + 1, line + 1
 
+    def _broken_span(self, lines: list[str]) -> int:
+        """How many lines a broken row takes: one, unless its field is plainly closed further on."""
+        edge, quote = re.escape(self.delimiter), re.escape(self.quote)
+        opening = rf"(?:^|{edge}) *{quote}"
+        rest = re.split(opening, lines[0])[-1] + "".join(lines[1:])
+        mark = re.search(rf"({opening})|{quote}(?:{edge}|$)", rest, re.M)
+        return 1 + rest.count("\n", 0, mark.start()) if mark and mark[1] is None else 1
+
     def _whole_rows(self, lines: Iterable[str]) -> tuple[list[list[str]], int, bool]:
         """The rows before the first fault, the lines they took, and whether a quote stayed open."""
+        if self.escape:
+            # Before anything else a backslash is itself, as in C:\new, and csv would drop it.
+            lone = re.compile(rf"(\\[\\\n{re.escape(self.quote + self.delimiter)}])|(\\)")
+            lines = (lone.sub(r"\1\2\2", line) for line in lines)
         reader = csv.reader(
             lines,
             delimiter=self.delimiter,
@@ -119,6 +136,10 @@ class Trial:
         return self.header.known if self.header else 0
 
     @property
+    def skips_rows(self) -> bool:
+        return self.header is not None and any(map(filled, self.rows[: self.header.position]))
+
+    @property
     def evidence(self) -> tuple[bool, int, bool, float, bool, int]:
         """Recognised names count most, then whether the rows have one width."""
         several = self.width > 1
@@ -166,7 +187,7 @@ def _best_quoting(delimiter: str, lines: list[str], options: ReadOptions) -> Tri
         if trial.regularity == 1 and (
             usual.regularity < 1
             or (dialect.quote == "'" and 2 * usual.still_quoted > len(usual.rows))
-            or (dialect.quote == "" and len(trial.rows) > len(usual.rows))
+            or (dialect.quote == "" and len(trial.rows) > len(usual.rows) and '""' not in sample)
         ):
             return trial
         if dialect.quote == "'" and trial.regularity > max(usual.regularity + 0.1, 0.9):

@@ -10,6 +10,8 @@ from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import webencodings
+
 from routing.errors import InvalidInput
 from routing.text.markup import html_to_text
 from service.corpus.limits import MAX_ROW_CHARACTERS, TOO_LONG
@@ -149,5 +151,8 @@ def _body(part: MIMEPart) -> str:
     declared = part.get_content_charset()
     if declared in (None, "us-ascii", "unknown-8bit"):
         declared = encoding_of(BytesIO(content))
+    elif meant := webencodings.lookup(declared):
+        # As browsers read labels: iso-8859-1, for one, stands for Windows-1252.
+        declared = meant.codec_info.name
     text = content.decode(declared or "utf-8", errors="replace")
     return html_to_text(text) if part.get_content_subtype() == "html" else text

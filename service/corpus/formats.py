@@ -57,7 +57,7 @@ def _table(source: Source, options: ReadOptions) -> Table:
     # Sentences hold commas too, so a file with no telling name must show that it is a table.
     if (
         kind in _DELIMITED
-        or trial.known
+        or (trial.known and (trial.width > 1 or not trial.skips_rows))
         or options.delimiter
         or options.header
         or (trial.width > 1 and (options.text_columns or trial.dialect.delimiter == "\t"))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from service.corpus.names import is_id_name, is_text_name, plain_name
+from service.corpus.names import is_detail_name, is_id_name, is_text_name, plain_name
 from service.corpus.options import ReadOptions
-from service.corpus.values import word_count
+from service.corpus.values import PROSE_WORDS, word_count
 
 # How far down a header may lie, under a title and the details of an export.
 _TOP_ROWS = 30
@@ -41,7 +41,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
         for position, row in enumerate(rows[:_TOP_ROWS])
         if (known := _known_names(row, wanted))
         and 2 * sizes[position] > usual
-        and _only_preamble_above(position, rows, sizes)
+        and _only_preamble_above(position, rows, sizes, faint=known < 2)
     ]
     if named:
         return max(named, key=lambda header: (header.known, sizes[header.position]))
@@ -67,15 +67,21 @@ def _is_name(cell: str) -> bool:
     return 0 < word_count(cell) <= 3 and len(cell) <= 60 and not _NUMERIC.fullmatch(cell)
 
 
-def _only_preamble_above(position: int, rows: Sequence[Row], sizes: Sequence[int]) -> bool:
-    """Titles are narrower than the table or set apart from it; one row may group the columns."""
-    if position == 0 or not sizes[position - 1]:
-        return True
+def _only_preamble_above(
+    position: int, rows: Sequence[Row], sizes: Sequence[int], *, faint: bool
+) -> bool:
+    """Titles are narrower than the table or set apart from it; one row may group the columns.
+
+    A `faint` header, known by one name, is data if several full rows of prose come before it.
+    """
     full = [
         above
         for above in range(position)
         if sizes[above] >= sizes[position] and not rows[above][0].startswith(("#", "sep="))
     ]
+    if position and not sizes[position - 1]:
+        prose = sum(max(map(word_count, rows[above])) > PROSE_WORDS for above in full)
+        return not faint or prose < 2 or "text" in map(plain_name, rows[position])
     grouping = position - 1
     return not full or (
         full == [grouping] and sizes[position] > 1 and all(map(_is_name, rows[grouping]))
@@ -84,14 +90,19 @@ def _only_preamble_above(position: int, rows: Sequence[Row], sizes: Sequence[int
 
 def _unlike(top: Row, body: Sequence[Row], by_number: bool) -> bool:
     """Whether the top row differs from the rest as names do from values."""
-    over_numbers = over_prose = False
+    over_details = over_prose = False
     for column, cell in enumerate(top):
         below = [row[column] for row in body if column < len(row) and row[column].strip()]
         if not below or not cell.strip():
             continue
-        if _NUMERIC.fullmatch(cell) or cell in below:
+        if _NUMERIC.fullmatch(cell) or _pattern(cell) in map(_pattern, below):
             return False
-        over_numbers |= all(_NUMERIC.fullmatch(value[:100]) for value in below)
+        over_details |= is_detail_name(cell) or all(_NUMERIC.fullmatch(v[:100]) for v in below)
         over_prose |= median(map(word_count, below)) > 2 * word_count(cell) + 1
     all_names = all(map(_is_name, filter(str.strip, top)))
-    return over_numbers or (over_prose and all_names and not by_number)
+    return over_details or (over_prose and all_names and not by_number)
+
+
+def _pattern(cell: str) -> str:
+    """Equal for T-1 and T-20."""
+    return re.sub(r"\d+", "0", cell[:500])

@@ -9,10 +9,11 @@ from typing import Any
 from routing.errors import InvalidInput
 from service.corpus.json_stream import Place, items_of
 from service.corpus.limits import MAX_NESTING, TOO_DEEP, TOO_LONG
-from service.corpus.names import is_text_name
+from service.corpus.names import is_id_name, is_text_name
 from service.corpus.options import ReadOptions
 from service.corpus.source import CHUNK, Text
 from service.corpus.table import Records, Table, paths_in
+from service.corpus.values import PROSE_WORDS, word_count
 
 # How many records are looked at for the names of their fields.
 _SAMPLE = 2000
@@ -112,6 +113,7 @@ def _place_of_records(text: Text, options: ReadOptions) -> Place:
     if not text.head(CHUNK).lstrip().startswith("{"):
         return ()
     of_objects: dict[Place, bool] = {}
+    of_texts: set[Place] = set()
     fields = set()
     with text.open() as stream:
         for place, listed, value, _ in items_of(stream, text.source.name, inside=True):
@@ -119,21 +121,36 @@ def _place_of_records(text: Text, options: ReadOptions) -> Place:
                 return ()
             if listed:
                 of_objects[place] = isinstance(value, dict | list)
+                if place not in of_texts and _holds_text(value, options):
+                    of_texts.add(place)
             else:
                 fields.add(".".join(place))
     lists = [place for place in of_objects if of_objects[place]]
-    if fields & {"text", *options.text_columns} or (not lists and any(map(is_text_name, fields))):
-        return ()
-    lists = lists or list(of_objects)
+    is_record = fields & {"text", *options.text_columns} or (
+        not lists and any(map(is_text_name, fields))
+    )
+    lists = lists or sorted(of_texts) or list(of_objects)
     names = {".".join(place): place for place in (of_objects if options.sheet else lists)}
     if options.sheet in names:
         return names[options.sheet]
-    if len(lists) > 1 or (options.sheet and names):
+    if is_record and not of_texts and not options.sheet:
+        return ()
+    if len(lists) > 1 or (
+        names and (options.sheet or (is_record and any(map(is_id_name, fields))))
+    ):
         raise InvalidInput(
             f"{text.source.name} holds the lists {', '.join(map(repr, islice(names, 20)))}. "
             "Choose one with --sheet."
+            + (" If the whole file is one document, put it in [ ]." if is_record else "")
         )
     return lists[0] if lists else ()
+
+
+def _holds_text(item: Any, options: ReadOptions) -> bool:
+    """Whether a list's item could be a document, as a tag or an attachment could not."""
+    if isinstance(item, dict):
+        return any(is_text_name(key) or key in options.text_columns for key in item)
+    return isinstance(item, str) and word_count(item) >= PROSE_WORDS
 
 
 def _listed(text: Text, wanted: Place) -> Iterator[Records]:

@@ -48,6 +48,10 @@ _ID = re.compile(
     r"(doc|document|ticket|case|issue|message|review|comment|post|article|record|tweet|complaint)"
     r"(id|key|no|number|#)|uuid|guid|identifier"
 )
+_DETAIL = re.compile(
+    r"(customer|user|first|last|full|your)?(name|email|emailaddress)"
+    r"|(start|submission|creation)?(date|time|timestamp)|(created|submitted)(at|on)?"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -58,6 +62,11 @@ def plain_name(name: str) -> str:
 
 def is_text_name(name: str) -> bool:
     return any(plain_name(name) in names for names in TEXT_NAMES)
+
+
+def is_detail_name(name: str) -> bool:
+    """Who or when, which forms and surveys record beside questions of any wording."""
+    return _DETAIL.fullmatch(plain_name(name)) is not None
 
 
 def is_id_name(name: str) -> bool:

@@ -84,7 +84,17 @@ def encoding_of(file: IO[bytes]) -> str | None:
         sample = block
     allowed = _ENCODINGS + (_OTHER_LATIN if len(sample) >= _TELLING_BYTES else ())
     found = chardet.detect(sample, max_bytes=CHUNK, include_encodings=allowed, compat_names=False)
-    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    name = found["encoding"]
+    if name and not name.startswith("utf") and _is_mostly_utf8(sample):
+        return "utf-8"
+    return name
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """A few stray bytes are faults in their own rows, and no reason to misread all the others."""
+    sound = sample.decode(errors="ignore")
+    strays = len(sample) - len(sound.encode())
+    return strays <= len(sound) - len(sound.encode("ascii", errors="ignore"))
 
 
 @dataclass(frozen=True)

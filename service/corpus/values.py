@@ -6,6 +6,9 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
+# Names, codes and dates have fewer words than this, on average.
+PROSE_WORDS = 3
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # The surrogates that stand for bytes which could not be decoded.
 UNDECODED = re.compile("[\udc80-\udcff]")

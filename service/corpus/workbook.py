@@ -28,6 +28,8 @@ from service.corpus.table import Table
 from service.corpus.values import as_string
 
 _BLOCK_ROWS = 4096
+# A sheet with more rows than this is no cover or note.
+_NOTE_ROWS = 30
 # The column and the far row of each cell that has content.
 _COLUMN = re.compile(rb' r="([A-Z]{1,3})\d+"[^>/]*>')
 _FAR_ROW = re.compile(rb' r="[A-Z]{1,3}(\d{4,10})"[^>/]*>')
@@ -48,6 +50,11 @@ class _Sheet:
             self.header is not None and filled(self.sample[self.header.position]) > 1,
         )
 
+    def rivals(self, best: "_Sheet") -> bool:
+        """A legend may have the better names, but not the more rows."""
+        is_table = self.promise[2] or self.sheet.height > _NOTE_ROWS
+        return self.promise == best.promise or (is_table and self.sheet.height > best.sheet.height)
+
 
 def workbook_table(source: Source, options: ReadOptions) -> Table:
     try:
@@ -66,7 +73,7 @@ def workbook_table(source: Source, options: ReadOptions) -> Table:
         raise InvalidInput(f"{source.name} is damaged, or is not an Excel workbook.") from None
 
     best = max(sheets, key=lambda each: each.promise)
-    rivals = [each.sheet.name for each in sheets if each.promise == best.promise]
+    rivals = [each.sheet.name for each in sheets if each.rivals(best)]
     if len(rivals) > 1 and any(best.promise):
         raise InvalidInput(
             f"{source.name} has tables on the sheets {', '.join(map(repr, rivals))}. "

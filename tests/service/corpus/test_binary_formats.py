@@ -60,6 +60,13 @@ def test_two_tables_need_a_choice(workbook):
         read(path, sheet="May")
 
 
+def test_a_legend_does_not_win_over_a_longer_table(workbook):
+    data = [("Ref", "Problem"), *((n, f"parcel {n} has not come yet") for n in range(9))]
+    path = workbook(Data=data, Legend=[("Field", "Description"), ("Ref", "The ticket's number")])
+    with pytest.raises(InvalidInput, match=r"'Data', 'Legend'.*--sheet"):
+        read(path)
+
+
 def test_a_stray_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "text", "stray"

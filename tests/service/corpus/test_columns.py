@@ -40,6 +40,18 @@ def test_two_likely_texts_are_listed_and_asked_about(choose, header):
         choose(header, (1, LONG, OTHER))
 
 
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("id,message,address", ("Payment failed for some reason", "{} High Street London")),
+        ("id,title,author", ("Dune Messiah {}", "Frank Patrick Herbert {}")),
+    ],
+)
+def test_a_telling_name_over_short_or_repeated_texts_is_not_passed_over(choose, header, cells):
+    with pytest.raises(InvalidInput, match="the text could be in"):
+        choose(header, *((n, *(cell.format(n) for cell in cells)) for n in range(40)))
+
+
 def test_of_two_likely_ids_the_distinct_one_is_taken(choose):
     header = "ticket_id,message_id,text"
     assert choose(header, (1, 1, LONG), (1, 2, OTHER)).id == "message_id"

@@ -91,6 +91,14 @@ def test_latin_code_pages_are_told_apart(save, encoding, text):
     assert read(save("a.csv", as_csv([("id", "text"), *documents.items()]), encoding)) == documents
 
 
+@pytest.mark.parametrize("stray", [b"Gr\xfc\xdfe", b"cut \xe2\x80"])
+def test_a_stray_byte_in_utf8_breaks_only_its_row(save, stray):
+    path = save("a.csv", PLAIN.encode() + b"013," + stray + b",other\n")
+    with pytest.raises(InvalidInput, match=r"Row 8 .* --encoding"):
+        read(path)
+    assert read(path, skip_bad_rows=True) == DOCUMENTS
+
+
 def test_the_encoding_can_be_overruled(save):
     path = save("a.csv", "id,text\n1,Моя карта не пришла\n", "koi8-r")
     assert read(path, encoding="koi8-r") == {"1": "Моя карта не пришла"}
@@ -142,6 +150,53 @@ def test_a_value_that_is_a_common_name_does_not_make_a_header(save):
 def test_a_header_of_unknown_names_is_no_document(save):
     rows = [("Zeit", "Was können wir besser machen?"), ("2024-01-02", "Die Lieferung kam zu spät")]
     assert texts(save("a.csv", as_csv(rows))) == ["Die Lieferung kam zu spät"]
+
+
+@pytest.mark.parametrize(
+    ("top", "first"),
+    [
+        (("Timestamp", "What went wrong with your order?"), "2024/01/02 10:0{}:00 AM EST"),
+        (("Customer name", "Please describe your problem"), "Customer {}"),
+    ],
+)
+def test_a_surveys_question_is_no_document(save, top, first):
+    rows = [(first.format(n), f"the parcel was {n} days late") for n in range(5)]
+    assert texts(save("a.csv", as_csv([top, *rows]))) == [text for _, text in rows]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("T-1", "Refund please"), ("T-2", "I was charged twice for one order this month")],
+        [
+            ("cards", "my card has not arrived yet"),
+            ("app", "the app will not open today"),
+            (),
+            ("complaint", "Refund please"),
+            ("fees", "why was I charged twice"),
+        ],
+    ],
+)
+def test_a_short_row_of_data_is_no_header(save, rows):
+    assert texts(save("a.csv", as_csv(rows))) == [row[1] for row in rows if row]
+
+
+def test_a_backslash_that_escapes_nothing_is_kept(save):
+    content = 'id,text\n1,"open C:\\new\\table.txt"\n2,"say \\"hi\\", \\\\ now"\n'
+    assert texts(save("a.csv", content)) == ["open C:\\new\\table.txt", 'say "hi", \\ now']
+
+
+def test_quoted_tsv_may_hold_what_looks_like_a_row(save):
+    rows = [("1", 'He said "hi"'), ("2", "first\n3\tsecond")]
+    assert read(save("a.tsv", as_csv([("id", "text"), *rows], delimiter="\t"))) == dict(rows)
+
+
+@pytest.mark.parametrize("start", ['My 27" monitor\nHello, help', 'Hello, help\nmy 27" monitor'])
+def test_a_broken_row_of_several_lines_is_skipped_whole(save, start):
+    path = save("a.csv", f'id,text\n1,first\n2,"{start}\nRegards, Ann"\n3,third\n')
+    with pytest.raises(InvalidInput, match=r"Row 3 .*lines 3 to 5"):
+        read(path)
+    assert list(read(path, skip_bad_rows=True)) == ["1", "3"]
 
 
 def test_the_header_and_dialect_can_be_overruled(save):

@@ -34,6 +34,19 @@ def test_mail_is_its_subject_and_body(save, tmp_path, subtype):
     assert read(tmp_path) == read(path) == {"a.eml": f"Rückgabe\n\n{body}"}
 
 
+@pytest.mark.parametrize(
+    ("label", "codec", "body"),
+    [
+        ("windows-874", "cp874", "สวัสดี"),
+        ("iso-8859-8-i", "iso8859-8", "שלום"),
+        ("iso-8859-1", "cp1252", "it’s €5"),
+    ],
+)
+def test_a_mails_charset_is_read_as_its_sender_meant_it(save, label, codec, body):
+    path = save("a.eml", f"Subject: Hi\nContent-Type: text/plain; charset={label}\n\n{body}", codec)
+    assert texts(path) == [f"Hi\n\n{body}"]
+
+
 def test_hidden_and_binary_files_and_outward_links_are_counted(save, tmp_path):
     secret = save("outside/secret.txt", "not for the corpus")
     save("corpus/a.txt", "a document")
@@ -85,3 +98,8 @@ def test_brackets_and_stars_in_a_name_match_nothing_else(save):
 )
 def test_a_text_file_is_one_document_a_line(save, lines):
     assert texts(save("a.txt", "\n".join(lines))) == lines
+
+
+def test_a_line_that_is_a_columns_name_drops_none_above_it(save):
+    path = save("a.txt", "where is my parcel\n\nFeedback\nI love the app\n")
+    assert texts(path) == ["where is my parcel", "Feedback", "I love the app"]

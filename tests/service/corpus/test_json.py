@@ -57,6 +57,17 @@ def test_the_lists_in_a_record_are_not_taken_for_the_records(save):
     assert read(save("b.json", content)) == {"a": "hi", "b": "hi"}
 
 
+@pytest.mark.parametrize(("key", "item"), [("message", str), ("text", lambda text: {"text": text})])
+def test_a_wrappers_own_text_does_not_hide_its_list(save, key, item):
+    lines = ["my card has not arrived", "I was charged twice"]
+    wrapper = {key: "June export", "data": list(map(item, lines))}
+    assert texts(save("a.json", json.dumps(wrapper))) == lines
+    path = save("b.json", json.dumps({"id": 1, **wrapper}))
+    with pytest.raises(InvalidInput, match=r"'data'.*--sheet.*one document"):
+        read(path)
+    assert texts(path, sheet="data") == lines
+
+
 def test_two_lists_of_records_need_a_choice(save):
     path = save("a.json", json.dumps({"tickets": RECORDS, "users": [{"id": 1}]}))
     with pytest.raises(InvalidInput, match=r"'tickets', 'users'.*--sheet"):
