@@ -1,6 +1,6 @@
 """A topic tree in memory, with no database and no server."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from routing.errors import InvalidInput
 from routing.hierarchy.balance import OutlineBalance, outline_balance
 from routing.progress import Progress, silent
+from routing.tables import rows_of
 from routing.text.encoder import load_encoder
 from routing.text.reading import Reading, plan_reading
 from routing.topics.corpus import Corpus
@@ -100,8 +101,7 @@ class TopicTree:
             and documents.dtype.kind == "f"
         ):
             raise InvalidInput("Give a list of vectors to route, not one vector.")
-        listed = documents if isinstance(documents, Sequence | np.ndarray) else list(documents)
-        return self._router.route(listed, force=force, explain=explain, greedy=greedy)
+        return self._router.route(rows_of(documents), force=force, explain=explain, greedy=greedy)
 
     @property
     def topics(self) -> tuple[Topic, ...]:
@@ -180,7 +180,7 @@ def _build(
 def _checked_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise InvalidInput("Give a list of texts, not one string.")
-    listed = list(texts)
+    listed = list(rows_of(texts))
     for row, text in enumerate(listed):
         if not isinstance(text, str):
             raise InvalidInput(f"The text at index {row} is a {type(text).__name__}, not a string.")

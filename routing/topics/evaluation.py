@@ -1,7 +1,7 @@
 """Score routing results against labels."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from routing.errors import InvalidInput
 from routing.hierarchy.quality import adjusted_rand, mutual_information
+from routing.tables import rows_of
 from routing.topics.results import RouteResult
 
 COVERAGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -57,12 +58,15 @@ class Evaluation:
         return asdict(self)
 
 
-def evaluate(results: Sequence[RouteResult], label_paths: Sequence[Sequence[str]]) -> Evaluation:
-    """`results` were routed with `force`. Each document's labels run from coarse to fine.
+def evaluate(results: Sequence[RouteResult], label_paths: Iterable[Any]) -> Evaluation:
+    """`results` were routed with `force`. Each document has a label, or several, coarse to fine.
 
     A document with no path or no label is counted in `statuses` and not scored.
     """
-    scored = [(r.path, tuple(p)) for r, p in zip(results, label_paths, strict=True) if r.path and p]
+    given = list(map(_label_path, rows_of(label_paths)))
+    if len(given) != len(results):
+        raise InvalidInput(f"There are {len(given):,} labels for {len(results):,} results.")
+    scored = [(r.path, p) for r, p in zip(results, given, strict=True) if r.path and p]
     if not scored:
         raise InvalidInput("No document has both a text and a label, so there is nothing to score.")
     paths, labels = zip(*scored, strict=True)
@@ -94,7 +98,13 @@ def evaluate(results: Sequence[RouteResult], label_paths: Sequence[Sequence[str]
     )
 
 
-def _levels(paths: Sequence[tuple[str, ...]]) -> list[np.ndarray]:
+def _label_path(labels: Any) -> tuple[Hashable, ...]:
+    """Missing labels, NaN among them, are left out."""
+    listed = labels if isinstance(labels, list | tuple | np.ndarray) else [labels]
+    return tuple(label for label in listed if label not in (None, "") and label == label)
+
+
+def _levels(paths: Sequence[tuple[Hashable, ...]]) -> list[np.ndarray]:
     """Each path's group number at each depth. A short path stays where it ends."""
     levels = []
     for depth in range(1, max(map(len, paths)) + 1):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from operator import index
+from os import PathLike, fspath
 from typing import Any
 
 from routing.errors import InvalidInput
@@ -40,6 +41,10 @@ class BuildOptions:
                 object.__setattr__(self, "levels", tuple(map(index, self.levels)))
         except TypeError:
             raise InvalidInput("topics is a whole number, and levels a list of them.") from None
+        if isinstance(self.model, PathLike):
+            object.__setattr__(self, "model", fspath(self.model))
+        if not isinstance(self.model, str | None):
+            raise InvalidInput("model is a Hugging Face name or a folder, not a loaded model.")
         if sum(getattr(self, name) is not None for name in COUNT_OPTIONS) > 1:
             raise InvalidInput("Give only one of topics, levels, cut and height.")
         if self.topics is not None and self.topics < 1:
