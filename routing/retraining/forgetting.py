@@ -39,15 +39,23 @@ class Remaining:
 
 
 def forget(
-    taxonomy: Taxonomy, erased: Sequence[Erased], remaining: Callable[[int], Remaining]
+    taxonomy: Taxonomy,
+    erased: Sequence[Erased],
+    remaining: Callable[[int], Remaining],
+    *,
+    doubt_names: bool = False,
 ) -> Taxonomy:
-    """The same object if nothing had to change. Ids, sizes and nesting never do."""
+    """The same object if nothing had to change. Ids, sizes and nesting never do.
+
+    `doubt_names` says that an erased document once had a text that is gone. A name outlives the
+    version that drew it, so any name may have come from that text, wherever the document is now.
+    """
     remaining = cache(remaining)
     sketch = recall(taxonomy)
     touched = {document.leaf for document in erased} - {-1}
     unpinned = [sketch.pins.pop(document.id, None) for document in erased]
     remade = _forget_centroids(sketch, touched, remaining)
-    _forget_words(sketch, erased, remaining)
+    _forget_words(sketch, erased, remaining, doubt_names)
     if not (remade or any(unpinned)) and sketch.topics == taxonomy.outline.by_id:
         return taxonomy
     draft, calibration = draft_of(sketch), taxonomy.calibration
@@ -103,28 +111,42 @@ def _from_survivors(space: Space, cells: list[Cell], vectors: np.ndarray | None)
 
 
 def _forget_words(
-    sketch: Sketch, erased: Sequence[Erased], remaining: Callable[[int], Remaining]
+    sketch: Sketch,
+    erased: Sequence[Erased],
+    remaining: Callable[[int], Remaining],
+    doubt_names: bool,
 ) -> None:
-    """Drop the terms that may have come from an erased text, unless survivors vouch for them.
-
-    Where the text is gone, any term of its leaf may have.
-    """
+    """Drop the terms that may have come from an erased text, unless survivors vouch for them."""
     outline = sketch.outline
     search = KeywordSearch({term for topic in outline.topics for term in _terms(topic)})
     suspect = search.found_in("\n".join(document.text for document in erased))
     terms_in = cache(search.found_in)
-    unread = {outline.leaves[d.leaf].id for d in erased if not d.text and d.leaf >= 0}
+    unread = _drawn_from_lost_texts(sketch, erased)
     cleared: dict[str, set[str]] = {}
     for topic in reversed(outline.topics):
         below = set().union(*(cleared[child.id] for child in outline.children[topic.id]))
-        doubted = (_terms(topic) if topic.id in unread else _terms(topic) & suspect) - below
-        for number in outline.spans[topic.id]:
-            if doubted:
-                doubted -= _witnessed(doubted, map(terms_in, set(remaining(number).texts)))
+        doubted = _terms(topic) if topic.id in unread else _terms(topic) & suspect
+        if doubt_names:
+            doubted |= _drawn_name(topic)
+        doubted -= below
+        if doubted:
+            texts = (text for n in outline.spans[topic.id] for text in set(remaining(n).texts))
+            doubted -= _witnessed(doubted, map(terms_in, texts))
         cleared[topic.id] = below | (_terms(topic) - doubted)
         if doubted:
             suspect |= doubted
             _drop_terms(sketch, topic, doubted)
+
+
+def _drawn_from_lost_texts(sketch: Sketch, erased: Sequence[Erased]) -> set[str]:
+    """The topics any of whose terms may have come from an erased text that is gone."""
+    outline = sketch.outline
+    leaves = {outline.leaves[d.leaf].id for d in erased if not d.text and d.leaf >= 0}
+    topics = {topic for leaf in leaves for topic in sketch.path(leaf)}
+    if leaves and (sketch.moved or sketch.shaped):
+        # A move or a merge takes a leaf out of its group, and leaves the group's keywords behind.
+        topics |= sketch.shaped | {t.id for t in outline.topics if outline.children[t.id]}
+    return topics
 
 
 def _drop_terms(sketch: Sketch, topic: Topic, dropped: set[str]) -> None:
@@ -139,9 +161,13 @@ def _drop_terms(sketch: Sketch, topic: Topic, dropped: set[str]) -> None:
 
 
 def _terms(topic: Topic) -> set[str]:
-    """A name that a person gave, or a numbered one, came from no document."""
+    return {*topic.keywords, *_drawn_name(topic)}
+
+
+def _drawn_name(topic: Topic) -> set[str]:
+    """Its terms. A name that a person gave, or a numbered one, came from no document."""
     drawn = topic.name and not topic.renamed and not topic.name.removeprefix("topic ").isdigit()
-    return {*topic.keywords, *(name_terms(topic.name) if drawn else ())}
+    return set(name_terms(topic.name) if drawn else ())
 
 
 def _witnessed(terms: set[str], terms_by_text: Iterable[set[str]]) -> set[str]:

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Row
 
 from routing.retraining.forgetting import Erased, Remaining, forget
 from routing.text.reading import Reading
-from service.store.digests import contained, digest_texts, document_keys, positions
-from service.store.documents import erased_keys, read_texts
+from service.store.digests import NO_TEXT, contained, digest_texts, document_keys, positions
+from service.store.documents import earlier_digests, erased_keys, read_texts
 from service.store.tables import vector_blocks
 from service.store.vectors import SUPPLIED, Entries, read_entries, read_vectors
 from service.store.versions import read_filing, read_taxonomy, stored_versions, write_taxonomy
@@ -25,6 +25,7 @@ def forget_in_versions(
     keys, digests, rewritten = document_keys(tree, ids), digest_texts(texts), []
     filed = np.zeros(len(keys), bool)
     gone = np.concatenate([erased_keys(connection, tree), keys])
+    text_is_lost = any(digest != NO_TEXT for _, digest in earlier_digests(connection, tree, keys))
     survivors = None
     # Versions that share a filing follow one another, and so share the reading of it.
     for version in sorted(stored_versions(connection, tree), key=lambda v: v.filed_in):
@@ -37,7 +38,9 @@ def forget_in_versions(
         # Where the version read an earlier text, nobody knows any more what that said.
         changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
         erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]
-        forgotten = forget(taxonomy, erased, survivors.of_leaf)
+        # A purged document has no record of earlier texts, so only the versions tell of them.
+        text_is_lost |= bool((digests_then[changed] != NO_TEXT).any())
+        forgotten = forget(taxonomy, erased, survivors.of_leaf, doubt_names=text_is_lost)
         if forgotten is not taxonomy:
             write_taxonomy(connection, tree, version.number, forgotten)
             rewritten.append(version.number)

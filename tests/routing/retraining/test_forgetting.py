@@ -2,11 +2,13 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
-from routing.retraining.edits import Pin, Rename
+from routing.retraining.edits import Move, Pin, Rename
 from routing.retraining.forgetting import Erased, Remaining, forget
 from routing.retraining.memory import pins
 from routing.topics.geometry import similarities
+from routing.topics.outline import Outline
 from tests.routing.retraining.subjects import Tree, corpus_of, documents, without, word
 
 
@@ -89,3 +91,16 @@ def test_the_next_rebuild_retires_a_leaf_that_erasure_all_but_emptied(tree):
     tree.build = replace(tree.build, taxonomy=erase(tree, ids))
     lineage = tree.retrain({id_: item for id_, item in tree.held.items() if id_ not in ids})
     assert [(change.kind, change.topic) for change in lineage] == [("retired", leaf)]
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_lost_text_takes_with_it_the_words_that_only_its_group_had(tree, moved):
+    group = tree.outline.by_id[tree.parent(0)]
+    name = f"{word(1)} & {word(3)}"
+    marked = replace(group, name=f"okonkwo, {name}", keywords=("okonkwo", word(2)))
+    outline = Outline(tuple(marked if t is group else t for t in tree.outline.topics))
+    tree.build = replace(tree.build, taxonomy=replace(tree.taxonomy, outline=outline))
+    if moved:
+        tree.edit(Move(tree.leaf(0), None))
+    left = erase(tree, ["0/0/0"], texts_kept=False).outline.by_id[group.id]
+    assert (left.name, left.keywords) == (name, (word(2),))

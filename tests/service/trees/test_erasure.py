@@ -159,3 +159,30 @@ def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path, monkeypatch, large)
         int(piece.partition(b">")[0]) for piece in files.split(b"<secret")[1:] if b">" in piece[:5]
     }
     assert found == {n for n in range(6000) if n % 3}
+
+
+@pytest.mark.parametrize("fate", ["replaced", "replaced and pruned", "purged"])
+def test_a_name_goes_from_later_versions_though_its_text_is_lost(
+    database, pass_days, monkeypatch, fate
+):
+    plant_tree(database)
+    stored, own = load_version(database, "default").taxonomy, leaf_of(database, 0)
+    topics = [replace(t, name="okonkwo & refund") if t == own else t for t in stored.outline.topics]
+    with database.write("default") as connection:
+        write_taxonomy(connection, "default", 1, replace(stored, outline=Outline(tuple(topics))))
+    others = [leaf_of(database, subject).name for subject in (1, 2, 3)]
+
+    if fate == "purged":
+        build_tree(database, "default", [subject_batch(each=29)], mode="replace")
+    else:
+        redacted = Batch(["d0-29"], ["[redacted]"], subject_vector(1)[None])
+        build_tree(database, "default", [redacted], mode="add")
+    if fate == "replaced and pruned":
+        monkeypatch.setattr("service.trees.pruning.NEWEST_SPARED", 1)
+    pass_days(60)
+    pruned = prune(database, "default")
+    assert (bool(pruned.documents), bool(pruned.versions)) == (fate == "purged", "pruned" in fate)
+
+    assert erase_documents(database, "default", ["d0-29"]).erased == 1
+    assert [leaf_of(database, subject).name for subject in range(4)] == ["refund", *others]
+    assert b"okonkwo" not in everything(database)
