@@ -10,9 +10,14 @@ from routing.topics.outline import Outline
 
 # Shared documents over the mean size of the two topics. Under a half they are different topics.
 LEAST_OVERLAP = 0.5
+# Of the new topic's documents that the old version held, this share must be the old topic's.
+# Otherwise a small topic's id would pass to a large one that is mostly other subjects.
+LEAST_PURITY = 0.5
 # A match must rest on at least this share of the documents that topics usually have in common,
 # or a few strays would pass an id to a new subject.
 LEAST_SUPPORT = 0.25
+# Old documents that fit a topic this well, against its new ones, are of the same subject.
+LEAST_RELATIVE_FIT = 0.9
 # Between near equals, a leaf's id goes to a leaf and a group's to a group.
 SAME_KIND_BONUS = 0.15
 
@@ -31,10 +36,13 @@ def carry_ids(sketch: Sketch, survey: Survey, old: Outline) -> None:
     new_shared = _by_topic(new, by_leaves.sum(axis=0))
     sizes = _by_topic(new, np.bincount(filed, survey.weights, len(new.leaves)))
     usual = survey.weights[known].sum() / survey.documents
+    old_sizes = np.array([topic.size for topic in old.topics])
+    grown = (shared > LEAST_SUPPORT * old_sizes[:, None]) & _kept_subject(sketch, survey, filed)
 
     pairs = np.argwhere(
         (2 * shared >= LEAST_OVERLAP * np.add.outer(old_shared, new_shared))
-        & (shared > LEAST_SUPPORT * usual * sizes)
+        & (shared >= LEAST_PURITY * new_shared)
+        & ((shared > LEAST_SUPPORT * usual * sizes) | grown)
     )
     scored = []
     for row, column in pairs:
@@ -55,6 +63,21 @@ def carry_ids(sketch: Sketch, survey: Survey, old: Outline) -> None:
 def leaf_numbers(sketch: Sketch, survey: Survey) -> np.ndarray:
     numbers = {leaf.id: number for number, leaf in enumerate(sketch.outline.leaves)}
     return np.array([numbers[cell.topic] for cell in sketch.cells])[sketch.census(survey).cells]
+
+
+def _kept_subject(sketch: Sketch, survey: Survey, filed: np.ndarray) -> np.ndarray:
+    """For each topic, whether its old documents are as much at home in it as its new ones."""
+    outline, fits = sketch.outline, sketch.census(survey).fits
+
+    def mean_fits(chosen: np.ndarray) -> np.ndarray:
+        weights = survey.weights * chosen
+        total, count = (
+            _by_topic(outline, np.bincount(filed, values, len(outline.leaves)))
+            for values in (weights * fits, weights)
+        )
+        return total / np.maximum(count, 1)
+
+    return mean_fits(survey.known >= 0) >= LEAST_RELATIVE_FIT * mean_fits(survey.known < 0)
 
 
 def _by_topic(outline: Outline, by_leaf: np.ndarray) -> np.ndarray:

@@ -274,3 +274,25 @@ def test_a_text_that_arrives_hundreds_of_times_gets_a_leaf_and_keeps_it():
     assert all(tree.leaf_of(document) == topic for document, topic in before.items())
     assert not tree.retrain(tree.held | documents([0], each=5, batch=1))
     assert tree.leaf(40) == leaf
+
+
+def test_an_id_does_not_pass_to_a_topic_that_is_mostly_other_subjects():
+    held = documents([0], each=45) | documents([1, 2], each=35) | documents([4, 8])
+    tree = Tree.of(held, levels=(5,))
+    small, apart = tree.leaf(0), tree.leaf(4)
+    tree.retrain(held, BuildOptions(topics=3))
+    assert tree.leaf(0) == tree.leaf(1) == tree.leaf(2) != small
+    assert (tree.heirs(small), tree.leaf(4)) == ((tree.leaf(0),), apart)
+
+
+def test_a_topic_that_grows_tenfold_by_new_documents_keeps_its_id(tree):
+    named = ids_and_names(tree)
+    tree.retrain(tree.held | documents([0], each=400, batch=1), fresh=True)
+    assert ids_and_names(tree) == named
+
+
+def test_an_id_does_not_follow_its_documents_into_a_large_new_subject():
+    tree = Tree.of(documents([0], each=10) | documents([4, 8], each=200), topics=3)
+    small = tree.leaf(0)
+    tree.retrain(tree.held | documents([1], each=300), fresh=True)
+    assert tree.leaf(0) == tree.leaf(1) != small
