@@ -6,6 +6,8 @@ from typing import Any, ClassVar, get_args
 
 from routing.errors import InvalidInput
 
+MAX_NAME_LENGTH = 200
+
 
 @dataclass(frozen=True)
 class Rename:

@@ -7,13 +7,12 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from routing.errors import Conflict, InvalidInput, NotFound
-from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Unpin
+from routing.retraining.edits import MAX_NAME_LENGTH, Lock, Merge, Move, Pin, Rename, Unpin
 from routing.retraining.sketch import Pinned, Sketch
 from routing.topics.corpus import Corpus
 from routing.topics.geometry import similarities, take
 from routing.topics.outline import MAX_DEPTH
 
-MAX_NAME_LENGTH = 200
 # Two points this close may score alike after rounding, so they cannot lead to two leaves.
 SAME_POINT = 0.999
 

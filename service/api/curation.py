@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi import Body as InBody
 from pydantic import Field
 
-from routing.retraining.edits import edit_from_json
+from routing.retraining.edits import MAX_NAME_LENGTH, edit_from_json
 from service.api.bodies import JsonRoute
 from service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
 from service.api.paging import Page, Paging
@@ -26,7 +26,7 @@ class Rename(_Edit):
 
     action: Literal["rename"]
     topic: Label
-    name: Label
+    name: Annotated[Label, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class Merge(_Edit):

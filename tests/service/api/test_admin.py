@@ -119,6 +119,16 @@ def test_an_edit_routes_at_once_is_logged_and_can_be_rolled_back(either_server):
     assert [(v["version"], v["active"]) for v in versions] == [(2, False), (1, True)]
 
 
+def test_the_limit_on_a_name_is_the_one_that_the_schema_states(server):
+    tree = server.plant()
+    path = f"/v1/admin/trees/{tree}/edits"
+    rename = {"action": "rename", "topic": leaf(server, tree, 0)["id"]}
+    schemas = server.client.get("/openapi.json").json()["components"]["schemas"]
+    assert schemas["Rename"]["properties"]["name"]["maxLength"] == 200
+    assert server.admin.post(path, json=rename | {"name": "x" * 200}).is_success
+    problem_detail(server.admin.post(path, json=rename | {"name": "x" * 201}), 422)
+
+
 def test_every_kind_of_edit_reaches_the_tree(server):
     tree = server.plant()
     admin = f"/v1/admin/trees/{tree}"
