@@ -9,7 +9,7 @@ from service.api.fields import Body, TreeName, VersionNumber, examples
 from service.api.paging import Page, Paging
 from service.api.runtime import Running, Store
 from service.store.catalog import LARGEST_NUMBER
-from service.trees import activation, versions
+from service.trees import activation, previews, versions
 from service.trees.versions import VersionInfo
 
 
@@ -57,5 +57,8 @@ def diff_versions(
     before: Annotated[int, Query(alias="from", ge=1, le=LARGEST_NUMBER, examples=[1])],
     after: Annotated[int, Query(alias="to", ge=1, le=LARGEST_NUMBER, examples=[2])],
 ) -> versions.VersionDiff:
-    """The topics added, removed, renamed, moved and resized between two versions."""
-    return versions.diff_versions(database, tree, before, after)
+    """The topics added, removed, renamed, moved and resized between two versions.
+
+    From the active version to the held one, it includes the edits that approval would apply.
+    """
+    return previews.preview_switch(database, tree, before, after).change

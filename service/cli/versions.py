@@ -1,5 +1,6 @@
 """Commands that list, compare, switch and prune versions."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -65,19 +66,25 @@ def diff(
     With no versions, say what the held one would change, or else what the active one changed.
     """
     from service.trees.catalog import show_tree
-    from service.trees.versions import diff_versions, get_version
+    from service.trees.previews import preview_switch
+    from service.trees.versions import get_version
 
-    with open_database(create=False) as database:
+    with open_database(create=False) as database, progress_bar() as progress:
         if before is None:
             before, after = _latest_change(database, tree)
         elif after is None:
             after = get_version(database, tree).version
-        change = diff_versions(database, tree, before, after)
-        view = show_tree(database, tree, change.after)
+        preview = preview_switch(database, tree, before, after, progress=progress)
+        view = replace(show_tree(database, tree, after), topics=preview.outline.topics)
+    change = preview.change
     if as_json:
         emit(change)
-    else:
-        print_change(change, view)
+        return
+    print_change(change, view)
+    if change.edits_applied:
+        say(f"\nApproval keeps {count(change.edits_applied, 'edit')} made since it was held.")
+    if change.edits_skipped:
+        say(f"\nApproval drops {count(change.edits_skipped, 'edit')} that it can no longer apply.")
 
 
 def _latest_change(database: "Database", tree: str) -> tuple[int, int]:

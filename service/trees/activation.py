@@ -5,16 +5,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from routing.executor import IN_PROCESS
 from routing.progress import Progress, silent
-from routing.retraining.edits import Edit
-from routing.retraining.lineage import Revision
 from service.store.catalog import require_tree, update_tree
 from service.store.database import Database
-from service.store.history import ancestry, changes_along, read_edits, read_lineage
-from service.store.versions import read_build, read_taxonomy, require_version, write_taxonomy
-from service.trees.base import Base
-from service.trees.embedding import gather
+from service.store.versions import read_taxonomy, require_version, write_taxonomy
+from service.trees.catching_up import catch_up, missed_edits
 from service.trees.publishing import (
     NewVersion,
     Overtaken,
@@ -25,7 +20,6 @@ from service.trees.publishing import (
     until_published,
     write_version,
 )
-from service.trees.selection import Selection
 from service.trees.versions import VersionInfo, describe_version
 
 
@@ -41,7 +35,7 @@ def activate_version(
     def attempt() -> VersionInfo:
         with database.write(tree) as connection:
             version = require_version(connection, tree, number)
-            if not _missed_edits(connection, version):
+            if not missed_edits(connection, version):
                 _switch(connection, version)
                 return describe_version(connection, tree)
         return _activate_with_edits(database, tree, number, progress)
@@ -65,57 +59,32 @@ def _switch(connection: Connection, version: Row[Any]) -> None:
         update_tree(connection, tree, rolled_back=number < row.active_version)
 
 
-def _missed_edits(connection: Connection, version: Row[Any]) -> list[Edit]:
-    """For the held version: the edits that the active one has and it lacks, oldest first."""
-    tree, row = version.tree, require_tree(connection, version.tree)
-    if version.number != row.held_version:
-        return []
-    since = ancestry(connection, tree, row.active_version)
-    since -= ancestry(connection, tree, version.number)
-    return [edit for number, edit in read_edits(connection, tree).items() if number in since]
-
-
 def _activate_with_edits(
     database: Database, tree: str, number: int, progress: Progress
 ) -> VersionInfo:
     from routing.retraining.anchors import approve
-    from routing.retraining.replaying import replay_edits
 
-    with database.read() as connection:
-        held = Base.read(connection, require_version(connection, tree, number))
-        active = Base.read(connection, require_version(connection, tree))
-        edits = _missed_edits(connection, held.heading)
-        build, members = read_build(connection, held.heading)
-        lineage = changes_along(read_lineage(connection, tree), {number}, ())
-        selection = Selection.of_keys(database, connection, tree, members.keys)
-    gathered = gather(selection, held.encoding, progress, IN_PROCESS)
-    replayed = replay_edits(
-        Revision(build, tuple(lineage)),
-        edits,
-        gathered.corpus,
-        active.taxonomy,
-        active.leaves_of(gathered.members),
-        taken=active.taken,
-        progress=progress,
-    )
-    build = replayed.revision.build
-    revision = replace(replayed.revision, build=replace(build, taxonomy=approve(build.taxonomy)))
+    caught_up = catch_up(database, tree, number, progress)
+    if caught_up is None:
+        raise Overtaken(f"The active version of the tree {tree!r} changed meanwhile. Try again.")
+    held, build = caught_up.held, caught_up.revision.build
+    revision = replace(caught_up.revision, build=replace(build, taxonomy=approve(build.taxonomy)))
     summary = f"Version {number} with the edits made since"
-    if replayed.skipped:
-        summary += f", but for {len(replayed.skipped)} that no longer applied"
+    if caught_up.skipped:
+        summary += f", but for {caught_up.skipped} that no longer applied"
     new = NewVersion(
         revision,
-        gathered.members,
-        active.heading,
-        held.heading.kind,
+        caught_up.members,
+        caught_up.active,
+        held.kind,
         summary,
-        held.heading.corpus_digest,
-        held.heading.vectors_since,
+        held.corpus_digest,
+        held.vectors_since,
     )
     with database.write(tree) as connection:
-        check_base(connection, tree, active.heading)
-        check_unerased(connection, tree, gathered.members.keys)
-        if require_version(connection, tree, number).stamp != held.heading.stamp:
+        check_base(connection, tree, caught_up.active)
+        check_unerased(connection, tree, caught_up.members.keys)
+        if require_version(connection, tree, number).stamp != held.stamp:
             raise Overtaken(f"Version {number} changed meanwhile. Try again.")
         write_version(connection, tree, new)
         return describe_version(connection, tree)

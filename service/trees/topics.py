@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from sqlalchemy import Connection, select
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, select
 from routing.errors import NotFound
 from routing.retraining.lineage import Change, follow
 from routing.topics.outline import Outline, Topic
+from service.store.catalog import require_tree
 from service.store.database import Database
 from service.store.digests import NO_TEXT, positions
 from service.store.documents import read_ledger, read_texts
@@ -18,6 +20,8 @@ from service.store.versions import read_filing, read_outline, require_version
 
 # Candidates are looked up this many at a time, since some will be gone or be copies of others.
 _CANDIDATES_AT_ONCE = 500
+
+State = Literal["live", "retired", "withdrawn", "absent"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,12 @@ class LineageEvent:
 
 @dataclass(frozen=True)
 class TopicView:
-    """A retired topic has only its last known name, its live `successors` and its `lineage`."""
+    """A topic that is not live has only its last known name, its `successors` and its `lineage`.
+
+    A `withdrawn` one belongs to versions that were rolled back or never approved, and counts as
+    `retired`. An `absent` one came after this version, on the way to the active or the held one.
+    The successors of either are the topics that it came from. `made_in` is a version's number.
+    """
 
     tree: str
     version: int
@@ -47,6 +56,8 @@ class TopicView:
     size: int
     locked: bool
     retired: bool
+    state: State
+    made_in: int | None
     path: tuple[TopicName, ...]
     children: tuple[TopicName, ...]
     successors: tuple[TopicName, ...]
@@ -76,6 +87,7 @@ def show_topic(
         live = outline.by_id.get(topic_id)
         topic = live or _retired_topic(connection, tree, topic_id)
         events, changes = _history(connection, tree, number)
+        state, made_in = _standing(connection, tree, number, topic_id)
     heirs = () if live else follow(topic_id, changes, outline)
     return TopicView(
         tree=tree,
@@ -86,7 +98,9 @@ def show_topic(
         keywords=topic.keywords,
         size=topic.size,
         locked=topic.locked,
-        retired=live is None,
+        retired=live is None and state != "absent",
+        state="live" if live else state,
+        made_in=made_in,
         path=_names(outline.paths.get(topic_id, ())),
         children=_names(outline.children.get(topic_id, ())),
         successors=_names(outline.by_id[heir] for heir in heirs),
@@ -115,6 +129,21 @@ def _history(
     history, chain = read_lineage(connection, tree), ancestry(connection, tree, number)
     events = [LineageEvent(n, c.kind, c.topic, c.successors) for n, c in history if n in chain]
     return events, changes_along(history, chain, {n for n, _ in history} - chain)
+
+
+def _standing(
+    connection: Connection, tree: str, number: int, topic_id: str
+) -> tuple[State, int | None]:
+    """Why the version would lack the id, and which version made it."""
+    row = require_tree(connection, tree)
+    history = read_lineage(connection, tree)
+    makers = {n for n, change in history if (change.kind, change.topic) == ("added", topic_id)}
+    if made := makers & ancestry(connection, tree, number):
+        return "retired", min(made)
+    for head in filter(None, (row.active_version, row.held_version)):
+        if made := makers & ancestry(connection, tree, head):
+            return "absent", min(made)
+    return "withdrawn", min(makers, default=None)
 
 
 def _retired_topic(connection: Connection, tree: str, topic_id: str) -> Topic:

@@ -35,9 +35,15 @@ class VersionInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class VersionDiff(Diff):
+    """From the active version to the held one, it is what approval would change: the held version
+    first gets the edits made since. `edits_skipped` counts those that no longer apply.
+    """
+
     tree: str
     before: int
     after: int
+    edits_applied: int = 0
+    edits_skipped: int = 0
 
 
 def list_versions(
@@ -85,14 +91,6 @@ def _info(tree: Row[Any], row: Row[Any]) -> VersionInfo:
         hold_reason=row.hold_reason if held else None,
         kept=row.kept,
     )
-
-
-def diff_versions(database: Database, tree: str, before: int, after: int) -> VersionDiff:
-    """What would change for a client that went from one version to the other, in either order."""
-    with database.read() as connection:
-        for number in (before, after):
-            require_version(connection, tree, number)
-        return compare_versions(connection, tree, before, after)
 
 
 def compare_versions(connection: Connection, tree: str, before: int, after: int) -> VersionDiff:

@@ -7,12 +7,13 @@ import { counted, number } from "./format.js";
 const LISTED = 50;
 
 export async function changesTo({ tree, summary }, version) {
-  const [diff, before, after] = await Promise.all([
+  const [diff, before] = await Promise.all([
     get(adminPath(tree, "diff"), { from: summary.version, to: version }),
-    get(treePath(tree)),
-    get(treePath(tree), { version }),
+    get(treePath(tree), { version: summary.version }),
   ]);
-  const names = new Map([...before.topics, ...after.topics].map(({ id, name }) => [id, name]));
+  // A held version gains the edits made since, so its stored names may not be those that go live.
+  const known = [...before.topics, ...diff.added, ...diff.renamed];
+  const names = new Map(known.map(({ id, name }) => [id, name]));
   const quoted = (text) => h("q", h("bdi", text));
   const named = (id) => (id === null ? "the top level" : quoted(names.get(id) ?? id));
   const listed = (ids) => ids.map((id, place) => [place > 0 && ", ", named(id)]);
@@ -49,6 +50,10 @@ export async function changesTo({ tree, summary }, version) {
       `Against version ${summary.version}, which is live: ${counted(diff.kept, "topic id")} kept.`,
       kinds.length === 0 && " No topic is added, retired, renamed or moved.",
     ),
+    diff.edits_applied > 0 &&
+      note(`Approval keeps ${counted(diff.edits_applied, "edit")} made since it was held.`),
+    diff.edits_skipped > 0 &&
+      note(`Approval drops ${counted(diff.edits_skipped, "edit")} that it can no longer apply.`),
     kinds.map(group),
   );
 }

@@ -42,7 +42,7 @@ export class TopicsView {
       );
     } else if (wanted) {
       this.#browser.tell(
-        awaited(describe(session, wanted).then((found) => retired(outline, found))),
+        awaited(describe(session, wanted).then((found) => missing(outline, found))),
       );
     } else {
       this.#browser.tell(topicSummary(topic), topicContents(topic), aboutVersion(shown));
@@ -152,15 +152,33 @@ function lineage(outline, { id, lineage: events }) {
   );
 }
 
-function retired(outline, topic) {
+/** A topic that the version on show lacks. */
+function missing(outline, topic) {
   const heirs = mentions(
     outline,
     topic.successors.map(({ id }) => id),
   );
-  return [
+  const heading = (label) => [
     h("h2", h("bdi", topic.name)),
-    h("p.identity", h("code", topic.id), badge("warning", "Retired")),
-    section("Successors", heirs.length ? h("p", heirs) : note("None: its subject has gone.")),
-    lineage(outline, topic),
+    h("p.identity", h("code", topic.id), badge("warning", label)),
+  ];
+  if (topic.state === "retired") {
+    return [
+      heading("Retired"),
+      section("Successors", heirs.length ? h("p", heirs) : note("None: its subject has gone.")),
+      lineage(outline, topic),
+    ];
+  }
+  const isWithdrawn = topic.state === "withdrawn";
+  return [
+    heading(isWithdrawn ? "Withdrawn" : "Not in this version"),
+    note(
+      `Made in version ${topic.made_in}`,
+      isWithdrawn ? ", which was rolled back or never approved." : ".",
+    ),
+    section(
+      "Came from",
+      heirs.length ? h("p", heirs) : note(`No topic of version ${topic.version}.`),
+    ),
   ];
 }

@@ -40,7 +40,7 @@ async function activate({ tree }, { version }) {
 }
 
 function activateButton(session, version, selector) {
-  const isBack = version.version < session.summary.version;
+  const isBack = !version.held && version.version < session.summary.version;
   const action = isBack ? "Roll back" : "Activate";
   const title = `${action}${isBack ? " to" : ""} version ${version.version}`;
   const confirm = () =>

@@ -95,6 +95,17 @@ def test_diff_alone_shows_what_waits_or_else_what_last_changed(topictree, corpus
     assert compared() == (1, 4)
 
 
+def test_diff_does_not_say_that_approval_would_undo_later_edits(topictree, corpus, leaves):
+    topictree("rename", leaves[0], "Money")
+    topictree("activate", 1)
+    topictree("build", *corpus("more", subjects=[4]), "--add")
+    topictree("rename", leaves[1], "Access")
+    topictree("split", leaves[2])
+    said = topictree("diff").out
+    assert "0 retired" in said and "renamed" not in said
+    assert "keeps 2 edits" in said
+
+
 def test_a_held_build_exits_with_3_until_it_is_approved(topictree, corpus, leaves):
     topictree("rename", leaves[0], "Money")
     topictree("activate", 1)

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from sqlalchemy import func, select
 
 from routing.errors import Conflict, InvalidInput, NotFound
 from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Split
+from routing.retraining.memory import pins
 from routing.topics.router import Router
 from service.store.tables import version_arrays
 from service.store.vectors import read_entries
@@ -14,9 +17,10 @@ from service.trees.edits import edit_tree, list_edits
 from service.trees.incoming import Batch
 from service.trees.loading import active_versions, load_build, load_version, note_pinned
 from service.trees.policy import set_policy
+from service.trees.previews import preview_switch
 from service.trees.pruning import prune
 from service.trees.topics import show_topic, successors_of, topic_examples
-from service.trees.versions import diff_versions, keep_version, list_versions
+from service.trees.versions import keep_version, list_versions
 from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
 
 
@@ -109,6 +113,58 @@ def test_edits_made_while_a_version_is_held_go_live_with_it(database, leaves):
     assert build_tree(database, "default").held_version is None
 
 
+def pin_a_newcomer(database, topic):
+    add_documents(database, "default", [subject_batch([1], each=1, seed=5, prefix="late")])
+    edit(database, Pin("late1-0", topic))
+
+
+def test_a_document_added_and_pinned_during_a_hold_stays_pinned(database, leaves):
+    upheave(database)
+    pin_a_newcomer(database, leaves[0])
+    live = activate_version(database, "default", 2)
+    assert (live.summary, live.documents) == ("Version 2 with the edits made since", 61)
+    assert pins(load_version(database, "default").taxonomy) == {"late1-0": leaves[0]}
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_a_document_added_and_pinned_during_a_build_stays_pinned(database, leaves, fresh):
+    def interrupt(stage, done=0, total=0):
+        if stage == "publishing" and numbers(database) == [1]:
+            pin_a_newcomer(database, leaves[0])
+
+    add_documents(database, "default", [subject_batch([4])])
+    assert build_tree(database, "default", fresh=fresh, progress=interrupt).version == 3
+    assert pins(load_version(database, "default").taxonomy) == {"late1-0": leaves[0]}
+
+
+def test_the_preview_of_a_held_version_is_what_approval_then_changes(database, leaves):
+    upheave(database)
+    for change in Rename(leaves[0], "Money"), Split(leaves[1]), Lock(leaves[0]):
+        edit(database, change)
+    edit(database, Rename(leaves[3], "Power"))
+    change = preview_switch(database, "default", 6, 2).change
+    assert (change.renamed, change.locked) == ((), ())
+    assert (change.edits_applied, change.edits_skipped) == (3, 1)
+    assert numbers(database) == [6, 5, 4, 3, 2, 1]
+    activate_version(database, "default", 2)
+    happened = preview_switch(database, "default", 6, 7).change
+    assert happened == replace(change, after=7, edits_applied=0, edits_skipped=0)
+
+
+def test_an_id_is_absent_before_it_is_made_and_withdrawn_by_a_rollback(database, leaves):
+    def standing(version=None):
+        view = show_topic(database, "default", topic, version)
+        return view.state, view.retired, view.made_in
+
+    build_tree(database, "default", [subject_batch([4])], mode="add")
+    topic = leaf_of(database, 4).id
+    assert (standing(), standing(1)) == (("live", False, 2), ("absent", False, 2))
+    edit(database, Merge((topic,), into=leaves[0]))
+    assert standing() == ("retired", True, 2)
+    activate_version(database, "default", 1)
+    assert (standing(), heirs(database, topic)) == (("withdrawn", True, 2), set())
+
+
 def test_every_edit_makes_a_logged_version_and_survives_a_rebuild(database, leaves):
     edit(database, Rename(leaves[0], "Money"))
     edit(database, Merge((leaves[1],), into=leaves[0]))
@@ -177,7 +233,7 @@ def test_ids_that_a_rollback_withdrew_lead_back_and_are_not_reused(database, lea
     parts = list_edits(database, "default")[0].details["ids"]
     activate_version(database, "default", 1)
     assert heirs(database, parts[0]) == {leaves[0]}
-    removed = diff_versions(database, "default", 2, 1).removed
+    removed = preview_switch(database, "default", 2, 1).change.removed
     assert {topic.id: topic.successors for topic in removed} == dict.fromkeys(parts, (leaves[0],))
     edit(database, Split(leaves[0]))
     assert not set(parts) & set(list_edits(database, "default")[0].details["ids"])

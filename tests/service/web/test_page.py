@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from service.store.database import Database
+from service.trees.builds import build_tree
 from service.trees.documents import add_documents
 from service.trees.incoming import Batch
 from tests.service.samples import leaf_of, plant_tree, subject_batch
@@ -128,6 +129,29 @@ def test_a_rebuild_after_a_rollback_waits_until_it_is_activated(as_admin, server
     press(waiting, "Activate version 3")
     confirm(page, "Activate", 3)
     assert server.client.get("/v1/trees/held").json()["version"] == 3
+
+
+def test_a_version_held_before_an_edit_is_approved_and_not_rolled_back_to(as_admin, server, store):
+    plant_tree(store, "late")
+    build_tree(store, "late", [subject_batch(range(2))], mode="replace")
+    rename = {"action": "rename", "topic": leaf_of(store, 0, tree="late").id, "name": "Money"}
+    server.admin.post("/v1/admin/trees/late/edits", json=rename).raise_for_status()
+
+    page = as_admin("tree=late&view=versions")
+    waiting = page.locator(".card", has_text="Version 2 is waiting for approval")
+    expect(waiting).to_contain_text("keeps 1 edit made since")
+    expect(waiting).not_to_contain_text("Renamed")
+    press(waiting, "Activate version 2")
+    confirm(page, "Activate", 4)
+
+
+def test_a_topic_made_after_the_version_on_show_is_not_called_retired(visit, server, store):
+    plant_tree(store, "grown")
+    build_tree(store, "grown", [subject_batch([4])], mode="add")
+    page = visit(f"{server.url}/#tree=grown&topic={leaf_of(store, 4, tree='grown').id}&version=1")
+    expect(page.locator(".identity")).to_contain_text("Not in this version")
+    expect(page.locator(".panel")).to_contain_text("Made in version 2.")
+    expect(page.locator(".panel")).not_to_contain_text(re.compile("Retired|gone|Here since"))
 
 
 def test_an_admin_moves_merges_splits_and_locks(as_admin, server, store):
