@@ -58,7 +58,10 @@ def topic(
 
 
 def _print_topic(view: "TopicView") -> None:
-    if view.retired:
+    if view.state in ("absent", "withdrawn"):
+        where = f"made in version {view.made_in}, and not in version {view.version}"
+        say(f"{view.id}  {one_line(view.name)}: {where}")
+    elif view.retired:
         say(f"{view.id}  {one_line(view.name)}: retired by version {view.version}")
     else:
         path = one_line(" > ".join(step.name for step in view.path))

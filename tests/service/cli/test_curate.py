@@ -34,6 +34,12 @@ def test_a_merged_id_answers_with_its_successor(topictree, leaves):
     assert f"now {leaves[0]}" in topictree("diff", 1, 2).out
 
 
+def test_a_later_topic_is_said_to_be_missing_from_an_earlier_version(topictree, leaves):
+    topictree("split", leaves[0])
+    part = topic(topictree, leaves[0])["children"][0]["id"]
+    assert "made in version 2, and not in version 1" in topictree("topic", part, "--version", 1).out
+
+
 def test_a_topic_is_split_and_others_are_moved_under_it(topictree, leaves):
     assert topictree("split", leaves[0], "--parts", 3).code == 0
     assert len(topic(topictree, leaves[0])["children"]) == 3
