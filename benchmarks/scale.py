@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,10 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.commands import Run, print_table, save_corpus, topictree
 from benchmarks.quality import Split
+from service.corpus.documents import read_documents
+from service.corpus.options import ReadOptions
+from service.store.database import Database
+from service.trees.builds import build_tree
 from topictree import TopicTree
 
 NAME = "arxiv_titles"
@@ -83,8 +88,32 @@ def million(arguments: argparse.Namespace, scratch: Path) -> Rows:
         vectors += real[rows]
         files = save_corpus(scratch / "noisy", range(count), (texts[row] for row in rows), vectors)
         run = topictree(f"sqlite:///{scratch}/{count}.db", "build", *files, "--json")
-        leaves = len(json.loads(run.output)["topics"])
-        yield f"{count:,} real vectors with noise added", f"{cost(run)}, {leaves} topics"
+        topics = len(json.loads(run.output)["topics"])
+        stored = f"{(scratch / f'{count}.db').stat().st_size / 2**20:,.0f} MB stored"
+        yield f"{count:,} real vectors with noise added", f"{cost(run)}, {topics} topics, {stored}"
+        yield f"Its stages at {count:,}, seconds", stages(scratch / "noisy")
+
+
+def stages(stem: Path) -> str:
+    """From a second build, in this process."""
+    seconds: Counter[str] = Counter()
+    running, since = "reading", time.perf_counter()
+
+    def progress(stage: str, done: int = 0, total: int = 0) -> None:
+        nonlocal running, since
+        now = time.perf_counter()
+        seconds[running] += now - since
+        running, since = stage, now
+
+    options = ReadOptions(vectors=stem.with_suffix(".npy"))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Database(f"sqlite:///{folder}/stages.db") as database,
+        read_documents(stem.with_suffix(".jsonl"), options) as documents,
+    ):
+        build_tree(database, "default", documents, progress=progress)
+        progress("done")
+    return ", ".join(f"{stage} {spent:.1f}" for stage, spent in seconds.items() if spent >= 0.05)
 
 
 def loss(arguments: argparse.Namespace, scratch: Path) -> Rows:
