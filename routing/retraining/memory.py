@@ -15,7 +15,7 @@ from routing.topics.builder import finish
 from routing.topics.corpus import Corpus
 from routing.topics.drafting import Draft
 from routing.topics.options import BuildOptions
-from routing.topics.scoring import Scorer
+from routing.topics.scoring import Filing, Scorer
 from routing.topics.taxonomy import Build, Taxonomy
 
 
@@ -95,9 +95,19 @@ def seal(
     notes: Mapping[str, Any],
     progress: Progress,
     executor: Executor,
+    earlier: Filing | None = None,
 ) -> Build:
-    """File, calibrate, name and link the corpus by a sketch, and remember the sketch."""
-    built = finish(corpus, draft_of(sketch), options, reading, progress=progress, executor=executor)
+    """File, calibrate, name and link the corpus by a sketch, and remember the sketch.
+
+    `earlier` is where the version with these `notes` filed each row. It stands if no centroid has
+    moved since, as on most nights.
+    """
+    draft = draft_of(sketch)
+    known = earlier if notes.get("filed_by") == draft.scorer.digest else None
+    built = finish(
+        corpus, draft, options, reading, known=known, progress=progress, executor=executor
+    )
+    notes = {**notes, "filed_by": draft.scorer.digest}
     return replace(built, taxonomy=remember(sketch, replace(built.taxonomy, notes=notes)))
 
 

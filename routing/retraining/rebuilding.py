@@ -20,6 +20,7 @@ from routing.text.reading import Reading
 from routing.topics.builder import build
 from routing.topics.corpus import Corpus
 from routing.topics.options import BuildOptions
+from routing.topics.scoring import Filing
 from routing.topics.taxonomy import Taxonomy
 
 
@@ -37,7 +38,8 @@ def first_build(
     sketch = recall(built.taxonomy)
     sketch.drafted_from = len(corpus.distinct)
     sketch.measure(Survey.of(corpus, built.filing.leaves, sketch.space))
-    taxonomy = remember(sketch, replace(built.taxonomy, notes={"corpus": _fingerprint(corpus)}))
+    notes = {"corpus": _fingerprint(corpus), "filed_by": built.taxonomy.scorer.digest}
+    taxonomy = remember(sketch, replace(built.taxonomy, notes=notes))
     lineage = tuple(Change("added", topic) for topic in sketch.topics)
     return Revision(replace(built, taxonomy=taxonomy), lineage, explicit=True)
 
@@ -50,6 +52,7 @@ def rebuild(
     reading: Reading | None = None,
     *,
     fresh: bool = False,
+    earlier: Filing | None = None,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
@@ -58,6 +61,7 @@ def rebuild(
 
     `previous_leaves` gives each row's leaf number in `previous`, or -1 for a new document. Counts
     bind only if `options` are given or the build is `fresh`. No new topic gets an id in `taken`.
+    `earlier` has the same leaves with their fits, and spares filing those documents again.
     """
     if not len(corpus):
         raise InvalidInput("The corpus holds no documents.")
@@ -81,7 +85,9 @@ def rebuild(
         old = recall(previous, taken)
         sketch = redraft(corpus, previous_leaves, old, plan, progress=progress, executor=executor)
 
-    built = seal(sketch, corpus, options, reading, {"corpus": fingerprint}, progress, executor)
+    notes = {**previous.notes, "corpus": fingerprint}
+    earlier = None if explicit else earlier
+    built = seal(sketch, corpus, options, reading, notes, progress, executor, earlier)
     lineage = succession(
         previous.outline, sketch.outline, previous_leaves, built.filing.leaves, sketch.changes
     )

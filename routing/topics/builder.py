@@ -15,6 +15,7 @@ from routing.topics.dendrogram import link_topics
 from routing.topics.drafting import Draft, draft_topics
 from routing.topics.options import BuildOptions
 from routing.topics.outline import Outline
+from routing.topics.scoring import Filing
 from routing.topics.taxonomy import Build, Taxonomy
 
 
@@ -38,12 +39,13 @@ def finish(
     options: BuildOptions,
     reading: Reading,
     *,
+    known: Filing | None = None,
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
 ) -> Build:
     """File, calibrate, name and link. The draft's ids, nesting and scorer stand as they are."""
     scorer, embed = draft.scorer, corpus.embed_phrases
-    filing = scorer.file(corpus.vectors, progress=progress, executor=executor)
+    filing = scorer.file(corpus.vectors, known, progress=progress, executor=executor)
     progress("calibrating")
     calibration = calibrate(corpus, scorer, filing.leaves, options.false_alarm_rate)
     progress("naming")

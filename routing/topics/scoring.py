@@ -1,5 +1,7 @@
 """How close a document is to each leaf. The builder files and the router routes by this alone."""
 
+import hashlib
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,6 +78,13 @@ class Scorer:
     def leaf_count(self) -> int:
         return int(self.owners[-1]) + 1
 
+    @property
+    def digest(self) -> str:
+        """Equal for scorers that file every document alike, to the bit."""
+        parts = (self.space.centre, self.space.axes, self.centroids, self.owners)
+        content = b"".join(part.astype("<f8").tobytes() for part in parts)
+        return hashlib.sha256(content).hexdigest()[:32]
+
     @cached_property
     def _grid_centroids(self) -> np.ndarray:
         return on_grid(self.centroids)
@@ -97,15 +106,26 @@ class Scorer:
         return cosines
 
     def file(
-        self, vectors: np.ndarray, *, progress: Progress = silent, executor: Executor = IN_PROCESS
+        self,
+        vectors: np.ndarray,
+        known: Filing | None = None,
+        *,
+        progress: Progress = silent,
+        executor: Executor = IN_PROCESS,
     ) -> Filing:
-        count = len(vectors)
-        filing = Filing(*(np.empty(count, kind) for kind in _FILING_TYPES))
-        shards = (np.asarray(vectors[rows]) for rows in chunks(count, SHARD_ROWS))
-        filed = executor.map(_file_shard, self, shards)
-        for rows, part in zip(chunks(count, SHARD_ROWS), filed, strict=True):
+        """`known` is this scorer's own earlier filing, with the leaf -1 for rows that it lacks."""
+        shards: list[slice] | list[np.ndarray]
+        if known is None:
+            filing = Filing(*(np.empty(len(vectors), kind) for kind in _FILING_TYPES))
+            shards = list(chunks(len(vectors), SHARD_ROWS))
+        else:
+            filing, wanted = deepcopy(known), np.flatnonzero(known.leaves < 0)
+            shards = [wanted[part] for part in chunks(len(wanted), SHARD_ROWS)]
+        filed = executor.map(_file_shard, self, (np.asarray(vectors[rows]) for rows in shards))
+        for number, part in enumerate(filed):
+            rows = shards[number]
             filing.leaves[rows], filing.fits[rows], filing.margins[rows] = part
-            progress("filing", rows.stop, count)
+            progress("filing", number + 1, len(shards))
         return filing
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Row
 
+from routing.topics.scoring import Filing
 from routing.topics.taxonomy import Taxonomy
 from service.store.digests import positions
 from service.store.history import taken_ids
@@ -20,18 +21,18 @@ class Base:
     heading: Row[Any]
     taxonomy: Taxonomy
     members: Members
-    leaves: np.ndarray
+    filing: Filing
     taken: frozenset[str]
 
     @classmethod
     def read(cls, connection: Connection, heading: Row[Any]) -> "Base":
-        names = [field.name for field in fields(Members)]
-        filing = read_filing(connection, heading, [*names, "leaves"])
+        members, filing = ([field.name for field in fields(kind)] for kind in (Members, Filing))
+        arrays = read_filing(connection, heading, [*members, *filing])
         return cls(
             heading,
             read_taxonomy(connection, heading.tree, heading.number),
-            Members(*(filing[name] for name in names)),
-            filing["leaves"],
+            Members(*(arrays[name] for name in members)),
+            Filing(*(arrays[name] for name in filing)),
             taken_ids(connection, heading.tree),
         )
 
@@ -39,10 +40,11 @@ class Base:
     def encoding(self) -> Encoding:
         return Encoding(self.taxonomy.reading, self.heading.width, self.heading.vectors_since)
 
-    def leaves_of(self, members: Members, *, whatever_vector: bool = False) -> np.ndarray:
-        """Each member's leaf number, or -1 if it was not here with the same content."""
+    def filing_of(self, members: Members, *, whatever_vector: bool = False) -> Filing:
+        """Where each member was filed. Its leaf is -1 if it was not here with the same content."""
         found = positions(members.keys, self.members.keys)
         same = (found >= 0) & (self.members.text_digests[found] == members.text_digests)
         if not whatever_vector:
             same &= self.members.vector_digests[found] == members.vector_digests
-        return np.where(same, self.leaves[found], -1)
+        leaves = np.where(same, self.filing.leaves[found], -1)
+        return Filing(leaves, self.filing.fits[found], self.filing.margins[found])

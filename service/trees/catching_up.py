@@ -64,7 +64,7 @@ def catch_up(database: Database, tree: str, number: int, progress: Progress) -> 
         edits,
         gathered.corpus,
         active.taxonomy,
-        active.leaves_of(gathered.members),
+        active.filing_of(gathered.members).leaves,
         taken=active.taken,
         progress=progress,
     )

@@ -65,14 +65,15 @@ def propose(
         revision = first_build(corpus, options, reading, progress=progress, executor=executor)
     else:
         re_encoded = encoding.vectors_since != base.heading.vectors_since
-        leaves = base.leaves_of(gathered.members, whatever_vector=fresh or re_encoded)
+        earlier = base.filing_of(gathered.members, whatever_vector=fresh or re_encoded)
         revision = rebuild(
             corpus,
             base.taxonomy,
-            leaves,
+            earlier.leaves,
             None if plain else options,
             reading,
             fresh=fresh,
+            earlier=None if re_encoded else earlier,
             taken=base.taken,
             progress=progress,
             executor=executor,
@@ -80,7 +81,7 @@ def propose(
         if revision is not None and not revision.explicit:
             progress("checking the change")
             verdict = gate(
-                base.taxonomy, revision, corpus, leaves, budget=outset.policy.gate_budget
+                base.taxonomy, revision, corpus, earlier.leaves, budget=outset.policy.gate_budget
             )
             objections = verdict.reasons if verdict.held else ()
     if revision is None:

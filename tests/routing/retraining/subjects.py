@@ -16,6 +16,7 @@ from routing.topics.corpus import Corpus
 from routing.topics.geometry import unit
 from routing.topics.options import BuildOptions
 from routing.topics.outline import MAX_DEPTH
+from routing.topics.scoring import Filing
 
 WIDTH = 64
 FAMILY = 4
@@ -86,6 +87,9 @@ class Tree:
 
     def revise(self, held, options=None, **how):
         leaves = self.leaves_of(held)
+        places = {id_: row for row, id_ in enumerate(self.held)}
+        rows, filing = [places.get(id_, 0) for id_ in held], self.build.filing
+        how["earlier"] = Filing(leaves, filing.fits[rows], filing.margins[rows])
         return rebuild(corpus_of(held), self.taxonomy, leaves, options, taken=self.taken, **how)
 
     def retrain(self, held, options=None, **how):

@@ -1,9 +1,11 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
+import numpy as np
 import pytest
 
 from routing.errors import InvalidInput, NotFound
 from routing.retraining.edits import Rename
+from service.store.versions import read_build, require_version
 from service.trees.activation import activate_version
 from service.trees.builds import build_tree
 from service.trees.catalog import list_trees, show_tree
@@ -162,3 +164,23 @@ def test_vectors_too_large_for_memory_give_the_same_tree(database, monkeypatch):
     add_documents(database, "mapped", [subject_batch()])
     build_tree(database, "mapped", options={"topics": 4})
     assert show_tree(database, "mapped").topics == show_tree(database, "default").topics
+
+
+def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database):
+    filed = []
+
+    class Counting:
+        def map(self, task, shared, shards):
+            for shard in shards:
+                filed.append(len(shard))
+                yield task(shared, shard)
+
+    planted = subject_batch()
+    plant_tree(database)
+    add_documents(database, "default", [MORE])
+    assert build_tree(database, "default", executor=Counting()).version == 2
+    assert filed == [len(MORE.ids)]
+    with database.read() as connection:
+        build, _ = read_build(connection, require_version(connection, "default"))
+    afresh = build.taxonomy.scorer.file(np.concatenate([planted.vectors, MORE.vectors]))
+    assert np.array_equal(astuple(build.filing), astuple(afresh))
