@@ -23,6 +23,12 @@ from topictree import TopicTree
 
 NAME = "arxiv_titles"
 PLANTED = 200
+SUBJECTS = (
+    ("bbc_news", "entertainment"),
+    ("massive_en", "email_sendemail"),
+    ("massive_en", "play_music"),
+    ("banking77", "card_payment_fee_charged"),
+)
 # The length of the noise added to each unit vector of the made-up million.
 NOISE = 0.3
 # BERTopic is given this many times topictree's time before it is stopped.
@@ -141,17 +147,17 @@ def planted(arguments: argparse.Namespace, scratch: Path) -> Rows:
         corpora.load(arguments.corpora, NAME).texts,
         corpora.embedded(arguments.corpora, NAME),
     )
-    for name, label in (("bbc_news", "entertainment"), ("massive_en", "email_sendemail")):
+    for name, label in SUBJECTS:
         source = corpora.load(arguments.corpora, name)
         rows = np.flatnonzero(np.array(source.labels) == label)[:PLANTED]
         tree = TopicTree.from_vectors(
             np.concatenate([vectors, corpora.embedded(arguments.corpora, name)[rows]]),
             texts + [source.texts[row] for row in rows],
         )
-        leaf, held = Counter(path[-1] for path in tree.paths[len(texts) :]).most_common(1)[0]
+        leaves = Counter(path[-1] for path in tree.paths[len(texts) :]).most_common(3)
         yield (
             f"{len(rows)} of `{name}`'s {label} among the titles",
-            f"{held} in a leaf of {leaf.size}",
+            "; ".join(f"{n} in “{leaf.name}”, of {leaf.size:,}" for leaf, n in leaves if n >= 10),
         )
 
 

@@ -12,7 +12,7 @@ from routing.hierarchy.linkage import linkage
 from routing.hierarchy.merges import peak_heights
 from routing.progress import Progress, silent
 from routing.topics.branches import Branches
-from routing.topics.choosing import counted_groups, natural_groups
+from routing.topics.choosing import ISLAND_SHARE, counted_groups, natural_groups
 from routing.topics.geometry import group_sums, main_axes, unit
 from routing.topics.options import MOST_LEAVES, BuildOptions
 from routing.topics.refining import refine
@@ -68,8 +68,21 @@ def find_leaves(
         progress("choosing topics")
         branches, count = Branches.of(merges, graph, linked, masses), options.leaf_count
         groups = counted_groups(branches, count) if count else natural_groups(branches)
-        groups = refine(smoothed, groups, weights)
+        groups = _refined(smoothed, groups, masses)
     return Leaves(Space(centre, _whitening(points, groups)), groups)
+
+
+def _refined(points: np.ndarray, groups: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """Among micro-clusters, small groups stay as they are: one or two heavy strays would outweigh
+    their members and carry them off.
+    """
+    sizes = np.bincount(groups, masses)
+    small = (sizes < ISLAND_SHARE * sizes.mean()) & (masses.max() > 1)
+    free = ~small[groups]
+    numbers, among = np.unique(groups[free], return_inverse=True)
+    refined = groups.copy()
+    refined[free] = numbers[refine(points[free], among, masses[free])]
+    return refined
 
 
 def _centre(vectors: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -18,8 +18,8 @@ MICRO_CLUSTERS = 24_000
 PER_LEAF = 4
 # A document looks for its micro-cluster within the nearest of this many cells only.
 CELLS = 256
-# Half of the seeds are drawn evenly. The other half favour documents that fit their cell badly,
-# down to this worst share, because that is where a small subject is found.
+# A third of the seeds are drawn evenly. A small subject either fits its cell badly or has a small
+# cell to itself, so a third favour bad fits, down to this worst share, and a third small cells.
 RARE_SHARE = 0.005
 
 
@@ -80,7 +80,8 @@ def _draw_seeds(fits: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
     """About `count` positions among documents in hash order, at least one in each cell."""
     ranks = np.argsort(np.argsort(fits, kind="stable")) / len(fits)
     rarity = 1 / (ranks + RARE_SHARE)
-    chances = 1 + rarity / rarity.mean()
+    smallness = 1 / np.bincount(cells)[cells]
+    chances = 1 + rarity / rarity.mean() + smallness / smallness.mean()
     # A document's place in hash order is its random number.
     drawn = np.argsort(np.arange(1, len(fits) + 1) / chances, kind="stable")[:count]
     return np.union1d(drawn, np.unique(cells, return_index=True)[1])

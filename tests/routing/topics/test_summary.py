@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from routing.topics import options, summary
+from routing.topics import leaves, options, summary
+from routing.topics.refining import refine
+from routing.topics.smoothing import NEIGHBOURS
 from tests.routing.topics.subjects import leaf_ids, subjects
 from topictree import TopicTree, cut
 
@@ -30,6 +32,21 @@ def test_a_small_subject_survives_summarising(corpus, method):
     assert adjusted_rand_score(labels, leaves) > 0.99
     assert set(labels[np.isin(leaves, leaves[labels == 10])]) == {10}
     assert adjusted_rand_score(cut(tree.merges, clusters=len(tree.leaves))[tree.units], leaves) == 1
+
+
+def test_a_tight_subject_with_a_cell_to_itself_gets_enough_seeds_to_be_their_neighbours():
+    rng = np.random.default_rng(0)
+    cells = rng.permutation(np.append(rng.integers(255, size=440_000), [255] * 200))
+    fits = np.where(cells == 255, 0.9, rng.uniform(0.2, 0.7, len(cells)))
+    assert (cells[summary._draw_seeds(fits, cells, 24_000)] == 255).sum() > NEIGHBOURS
+
+
+def test_a_heavy_micro_cluster_does_not_take_over_a_small_group():
+    angles = np.array([0, 0.1, 1, 2, 2.1])
+    points = np.c_[np.cos(angles), np.sin(angles)].astype(np.float32)
+    groups, masses = np.array([0, 0, 1, 1, 1]), np.array([10.0, 10, 100, 5000, 5000])
+    assert refine(points, groups, masses).tolist() == [0, 0, 0, 1, 1]
+    assert leaves._refined(points, groups, masses).tolist() == groups.tolist()
 
 
 def test_row_order_changes_nothing(corpus):
