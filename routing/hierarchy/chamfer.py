@@ -26,16 +26,18 @@ JOINS_PER_REPORT = 1000
 class Clusters(NamedTuple):
     """Each cluster is kept at its first row; `labels` gives every point's cluster.
 
+    `circles` leads from each point to another of its cluster, and so round them all.
     `sums` names the row of `matrix` that holds a cluster's Ch, and is -1 for a lone point.
     `groups` lists the clusters that have one. `closed` is 0 for a cluster, and infinite for a row
     that has been absorbed. `costs` and `targets` give each cluster's best merge, as of join number
-    `searched`; `formed` is the join that made it. `nothing` is a row of zeros.
+    `searched`; `formed` is the join that made it.
     """
 
     matrix: np.ndarray
     weights: np.ndarray
     totals: np.ndarray
     labels: np.ndarray
+    circles: np.ndarray
     sums: np.ndarray
     groups: np.ndarray
     closed: np.ndarray
@@ -43,7 +45,6 @@ class Clusters(NamedTuple):
     targets: np.ndarray
     searched: np.ndarray
     formed: np.ndarray
-    nothing: np.ndarray
 
 
 def chamfer_joins(
@@ -61,6 +62,7 @@ def chamfer_joins(
         weights / unit,
         totals=weights / unit,
         labels=np.arange(count, dtype=np.uint32),
+        circles=np.arange(count),
         sums=np.full(count, -1),
         groups=np.empty(count, np.uint32),
         closed=np.zeros(count, dtype),
@@ -68,7 +70,6 @@ def chamfer_joins(
         targets=np.arange(count),
         searched=np.full(count, -1),
         formed=np.zeros(count, np.int64),
-        nothing=np.zeros(count, dtype),
     )
     for_each_tile(
         lambda rows, _: _find_nearest(clusters, variant, rows.start, rows.stop),
@@ -88,9 +89,9 @@ def chamfer_joins(
 @kernel
 def _link(clusters: Clusters, variant: int, groups: int, joins: np.ndarray, done: int) -> int:
     """Fill `joins` from `done` on. Takes and returns the length of `clusters.groups`."""
-    outward, inward = np.empty(len(clusters.costs)), np.empty(len(clusters.costs))
+    outward, inward = np.empty_like(clusters.closed), np.empty_like(clusters.costs)
     while done < len(joins):
-        source = _least(clusters.costs)
+        source = _least(clusters.costs.view(np.int64))
         target: Any = np.int64(clusters.labels[clusters.targets[source]])
         # A symmetric cost can rise when the target grows, so it is then only a lower bound.
         if variant == SYMMETRIC and clusters.formed[target] > clusters.searched[source]:
@@ -112,7 +113,7 @@ def _link(clusters: Clusters, variant: int, groups: int, joins: np.ndarray, done
 @kernel
 def _find_nearest(clusters: Clusters, variant: int, start: int, stop: int) -> None:
     """The first search, for some of the points."""
-    outward, inward = np.empty(len(clusters.costs)), np.empty(len(clusters.costs))
+    outward, inward = np.empty_like(clusters.closed), np.empty_like(clusters.costs)
     for point in range(start, stop):
         if variant == SYMMETRIC:
             _inward(clusters, point, inward)
@@ -123,14 +124,12 @@ def _find_nearest(clusters: Clusters, variant: int, start: int, stop: int) -> No
 def _merge_rows(clusters: Clusters, groups: int, low: int, high: int, scratch: np.ndarray) -> None:
     """Leave the union's distances in row `low` and its Ch in row `high`.
 
-    Memory is the bottleneck, so one pass reads all the rows together.
+    No loop touches more than two rows: with more, the compiler gives up on vector instructions.
     """
     matrix, sums, listed = clusters.matrix, clusters.sums, clusters.groups[:groups]
-    kept, freed = matrix[low], matrix[high]
-    low_weight = clusters.weights[low] if sums[low] < 0 else 0.0
-    high_weight = clusters.weights[high] if sums[high] < 0 else 0.0
-    low_sums = clusters.nothing if sums[low] < 0 else matrix[sums[low]]
-    high_sums = clusters.nothing if sums[high] < 0 else matrix[sums[high]]
+    kept, freed, narrow = matrix[low], matrix[high], matrix.dtype.type
+    low_weight = narrow(clusters.weights[low] if sums[low] < 0 else 0.0)
+    high_weight = narrow(clusters.weights[high] if sums[high] < 0 else 0.0)
     for place in range(groups):
         scratch[place] = 0
     for point, weight in ((low, low_weight), (high, high_weight)):
@@ -139,17 +138,24 @@ def _merge_rows(clusters: Clusters, groups: int, low: int, high: int, scratch: n
                 scratch[place] += weight * matrix[listed[place], point]
     for other in range(len(kept)):
         a, b = kept[other], freed[other]
-        kept[other] = a if a < b else b
-        freed[other] = low_weight * a + high_weight * b + low_sums[other] + high_sums[other]
+        kept[other] = np.fmin(a, b)  # A comparison here compiles to masked stores, which are slow.
+        freed[other] = low_weight * a + high_weight * b
     for place, group in enumerate(listed):
-        freed[group] = scratch[place] + low_sums[group] + high_sums[group]
+        freed[group] = scratch[place]
+    for part in (low, high):
+        if sums[part] >= 0:
+            summed = matrix[sums[part]]
+            for other in range(len(freed)):
+                freed[other] += summed[other]
 
 
 @kernel
 def _enrol(clusters: Clusters, groups: int, low: int, high: int) -> int:
-    labels = clusters.labels
-    for point in range(len(labels)):
-        labels[point] = low if labels[point] == high else labels[point]
+    labels, circles = clusters.labels, clusters.circles
+    point = high
+    while labels[point] == high:
+        labels[point], point = low, circles[point]
+    circles[low], circles[high] = circles[high], circles[low]
     if clusters.sums[low] < 0:
         clusters.groups[groups] = low
         groups += 1
@@ -203,7 +209,7 @@ def _search(
     """Find a cluster's best merge. The symmetric variant needs its `inward` to be ready."""
     matrix, closed, lone = clusters.matrix, clusters.closed, clusters.sums[cluster] < 0
     row = matrix[cluster if lone else clusters.sums[cluster]]
-    weight = clusters.weights[cluster] if lone else 1.0
+    weight = matrix.dtype.type(clusters.weights[cluster] if lone else 1.0)
     for other in range(len(row)):
         outward[other] = weight * row[other] + closed[other]
     if lone:
@@ -213,21 +219,23 @@ def _search(
         for other in range(len(row)):
             outward[other] += inward[other]
     outward[cluster] = np.inf
-    target = _least(outward)
+    if outward.itemsize == 4:
+        target = _least(outward.view(np.int32))
+    else:
+        target = _least(outward.view(np.int64))
     divisor = clusters.totals[cluster] if variant == NORMALISED else 1.0
     clusters.costs[cluster], clusters.targets[cluster] = outward[target] / divisor, target
     clusters.searched[cluster] = done
 
 
 @kernel
-def _least(values: np.ndarray) -> int:
-    """The first place of the least value. None is negative, so their bits sort as they do, and
-    integer minima use vector instructions.
+def _least(bits: np.ndarray) -> int:
+    """The first place of the least of some floats. None is negative, so their bits sort as they
+    do, and integer minima use vector instructions.
     """
-    bits = values.view(np.int64)
     least, place = bits[0], 0
-    for start in range(0, len(bits), 256):
-        block, lowest = bits[start : start + 256], least
+    for start in range(0, len(bits), 128):
+        block, lowest = bits[start : start + 128], least
         for offset in range(len(block)):
             lowest = min(lowest, block[offset])
         if lowest < least:

@@ -8,9 +8,10 @@ from routing.hierarchy.compiled import kernel, summing_kernel
 from routing.hierarchy.tiles import for_each_tile, upper_tiles
 from routing.progress import Progress
 
-# A tile's float64 distances fit in a core's second-level cache. With a side that is a power of two,
-# the cells of a column would all compete for the same few lines of the first-level one.
-TILE = 264
+# BLAS is faster on large tiles, but those on the diagonal do their work twice, so a side is about
+# an eighth of the rows, within these bounds. Neither is a power of two, at which the cells of a
+# column would all compete for the same few lines of the cache.
+TILE_SIDES = (136, 520)
 # Up to this width, or this many multiplications, subtracting coordinates is as fast as a product.
 DIRECT_WIDTH = 8
 DIRECT_WORK = 200_000
@@ -71,7 +72,7 @@ def _each_distance_tile(
             tile /= 2
         keep(tile, rows, columns)
 
-    tiles = upper_tiles(count, TILE)
+    tiles = upper_tiles(count, int(np.clip(count // 128 * 16 + 8, *TILE_SIDES)))
     for_each_tile(measure, tiles, lambda done: progress("distances", done, len(tiles)))
 
 

@@ -13,8 +13,8 @@ from routing.progress import Progress
 # Longer lists mean fewer searches, and more work to keep each. Narrow vectors are cheap to search,
 # so they get shorter lists than this.
 CANDIDATES = 16
-# Multiplications below which trying every pair directly beats setting up a search.
-DIRECT_WORK = 400_000
+# Trying every pair beats a search up to this many numbers in all, as if each row had 16 more.
+DIRECT_WORK = 16_000
 # A search has paid for itself if one seeker in this many then merges. On data where it does not
 # (hubs, mass ties, detail too fine for float32), the chain makes up the number unaided, which
 # keeps the whole quadratic.
@@ -38,7 +38,7 @@ def ward_joins(centroids: np.ndarray, sizes: np.ndarray, progress: Progress) -> 
     states = np.full(count, SEEKING, np.uint8)
     joins = np.empty((count - 1, 3))
     done = 0
-    while len(clusters) ** 2 * (width + 16) > DIRECT_WORK and done < len(joins):
+    while len(clusters) * (width + 16) > DIRECT_WORK and done < len(joins):
         seekers = _search(forest, clusters, states, progress)
         goal = done + 1 + seekers // SEEKERS_PER_JOIN
         done = walk(forest, clusters, states, joins, done, 0)

@@ -16,6 +16,8 @@ from routing.hierarchy.compiled import kernel, summing_kernel
 SPLITTER = 2.0**17 + 1
 # Keeps a bound that was derived from rounded costs below the cost that it bounds.
 SLACK = 1 - 1e-9
+# As much again, counted in a float's last bits.
+CLOSE_BITS = 2**23
 
 # What a cluster is known to be waiting for, during one walk.
 FREE, BLOCKED, SEEKING = 0, 1, 2
@@ -37,6 +39,18 @@ class Forest(NamedTuple):
     heights: np.ndarray
 
 
+class Roll(NamedTuple):
+    """The living clusters side by side, for trying all of them with vector instructions.
+
+    Column `places[c]` of `axes` is cluster c's centroid and then the inverse of its size.
+    """
+
+    clusters: np.ndarray
+    places: np.ndarray
+    axes: np.ndarray
+    costs: np.ndarray
+
+
 @kernel
 def walk(
     forest: Forest,
@@ -56,6 +70,7 @@ def walk(
     for cluster in clusters:
         lightest = min(lightest, forest.sizes[cluster])
         states[cluster] = FREE
+    roll = _call_roll(forest, clusters if done < goal else clusters[:0])
     chain = np.empty(len(owners) + 1, np.int64)
     costs = np.empty(len(owners) + 1)
     pooled = np.empty(2 * forest.partners.shape[1], np.int64)
@@ -68,7 +83,7 @@ def walk(
             top = chain[depth - 1]
             partner, cost = _cheapest_listed(forest, top)
             if partner < 0 and done < goal:
-                partner, cost = _cheapest_of_all(forest, top, clusters)
+                partner, cost = _cheapest_of_all(forest, top, roll, len(owners) - done)
             if partner < 0 or states[partner] != FREE:
                 for link in range(depth):
                     states[chain[link]] = BLOCKED
@@ -82,6 +97,9 @@ def walk(
             _pool_lists(forest, low, high, costs[depth - 1], lightest, pooled, pooled_bounds)
             joins[done, 0], joins[done, 1], joins[done, 2] = low, high, _merge(forest, low, high)
             done += 1
+            if done < goal:
+                _enter(forest, roll, roll.clusters[len(owners) - done], roll.places[high])
+                _enter(forest, roll, low, roll.places[low])
             depth -= 2
             # Rounding alone can lead a chain back to an earlier link, which is now gone.
             for link in range(depth):
@@ -147,14 +165,51 @@ def _cheapest_listed(forest: Forest, cluster: int) -> tuple[int, float]:
 
 
 @kernel
-def _cheapest_of_all(forest: Forest, cluster: int, clusters: np.ndarray) -> tuple[int, float]:
-    centroids, sizes, owners = forest.centroids, forest.sizes, forest.owners
+def _call_roll(forest: Forest, clusters: np.ndarray) -> Roll:
+    count = len(clusters)
+    axes = np.empty((forest.centroids.shape[1] + 1, count))
+    roll = Roll(np.empty_like(clusters), np.empty_like(forest.owners), axes, np.empty(count))
+    place = 0
+    for cluster in clusters:
+        if forest.owners[cluster] == cluster:
+            _enter(forest, roll, cluster, place)
+            place += 1
+    return roll
+
+
+@kernel
+def _enter(forest: Forest, roll: Roll, cluster: int, place: int) -> None:
+    roll.clusters[place], roll.places[cluster] = cluster, place
+    for axis in range(forest.centroids.shape[1]):
+        roll.axes[axis, place] = forest.centroids[cluster, axis]
+    roll.axes[-1, place] = 1 / forest.sizes[cluster]
+
+
+@kernel
+def _cheapest_of_all(forest: Forest, cluster: int, roll: Roll, living: int) -> tuple[int, float]:
+    """The quick sums are rounded otherwise than `_cost`'s, so they only choose whom to ask."""
+    costs, place = roll.costs[:living], roll.places[cluster]
+    for other in range(living):
+        costs[other] = 0
+    for axis in range(len(roll.axes) - 1):
+        line, own = roll.axes[axis], roll.axes[axis, place]
+        for other in range(living):
+            costs[other] += (line[other] - own) ** 2
+    inverses, own = roll.axes[-1], roll.axes[-1, place]
+    for other in range(living):
+        costs[other] /= own + inverses[other]
+    costs[place] = np.inf
+    # No cost is negative, so their bits sort as they do.
+    bits = costs.view(np.int64)
+    lowest = bits[place]
+    for other in range(living):
+        lowest = min(lowest, bits[other])
     best, least = -1, np.inf
-    for other in clusters:
-        if other != cluster and owners[other] == other:
-            cost = _rounded(_cost(centroids, sizes, cluster, other))
-            if _precedes(cost, other, least, best):
-                best, least = other, cost
+    for other in range(living):
+        if bits[other] <= lowest + CLOSE_BITS and other != place:
+            cost = _rounded(_cost(forest.centroids, forest.sizes, cluster, roll.clusters[other]))
+            if _precedes(cost, roll.clusters[other], least, best):
+                best, least = roll.clusters[other], cost
     return best, least
 
 
