@@ -2,6 +2,8 @@
 
 import io
 import logging
+from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import torch
 
 from routing.text.identity import PROBES
 from routing.text.reference import ReferenceModel, quietly
+from routing.text.rewriting import rewritten
 from routing.text.runtime import (
     Export,
     FastModel,
@@ -36,13 +39,13 @@ CHECK_TEXTS = (
 
 
 def export_model(reference: ReferenceModel) -> Export | None:
-    """At the fastest precision that agrees with the reference; None if there is none."""
+    """The fastest graph and precision that agree with the reference; None if none do."""
     expected = reference.embed(CHECK_TEXTS)
-    try:
-        traced = _trace(reference)
-        for precision in precisions():
+    trace = cache(partial(_trace, reference))
+    for precision, rewrite in product(precisions(), (True, False)):
+        try:
             export = Export(
-                _compile(traced, precision),
+                _compile(rewritten(trace()) if rewrite else trace(), precision),
                 reference.splitter.tokenizer,
                 reference.identity,
                 precision,
@@ -54,9 +57,9 @@ def export_model(reference: ReferenceModel) -> Export | None:
             )
             if _least_cosine(FastModel(export), expected) >= LEAST_COSINE:
                 return export
-    except Exception:
-        # Whatever stops an export, the model still runs on sentence-transformers.
-        logger.debug("The export failed.", exc_info=True)
+        except Exception:
+            # Whatever stops an export, the model still runs on sentence-transformers.
+            logger.debug("An export failed.", exc_info=True)
     return None
 
 

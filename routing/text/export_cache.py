@@ -19,7 +19,7 @@ from routing.text.sources import Source
 logger = logging.getLogger(__name__)
 
 # Raise this when an export's files or their meaning change.
-FORMAT = 1
+FORMAT = 2
 _SETTINGS = ("precision", "prompt", "window", "room", "pad", "check")
 
 

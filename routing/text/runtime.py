@@ -106,17 +106,21 @@ class FastModel:
     def embed(self, windows: Sequence[str]) -> np.ndarray:
         token_ids = self._tokenise(windows)
         plan = plan_batches([len(ids) for ids in token_ids], self._cores)
-        batches = (pad_batch(token_ids, rows, self._export.pad) for rows in plan)
+        pad, window = self._export.pad, self._export.window
+        batches = (pad_batch(token_ids, rows, pad, window) for rows in plan)
         vectors = np.empty((len(windows), self.identity.width), np.float32)
         if len(plan) >= self._cores > 1:
-            self._run_side_by_side(batches, vectors)
+            self._run_side_by_side(batches, len(plan), vectors)
             return vectors
         for batch in batches:
             with self._request_lock:
                 vectors[batch.rows] = self._request.infer([batch.tokens, batch.mask])[0]
         return vectors
 
-    def _run_side_by_side(self, batches: Iterable[Batch], vectors: np.ndarray) -> None:
+    def _run_side_by_side(self, batches: Iterable[Batch], count: int, vectors: np.ndarray) -> None:
+        # Batches wait behind the running ones, so that no lane idles while Python is busy. Making
+        # a request waits for a running batch to end, so all are made first.
+        idle = [self._many_lanes.create_infer_request() for _ in range(min(count, 3 * self._cores))]
         running: deque[tuple[Any, Batch]] = deque()
 
         def finish_oldest() -> Any:
@@ -126,9 +130,7 @@ class FastModel:
             return request
 
         for batch in batches:
-            # Batches wait behind the running ones, so that no lane idles while Python is busy.
-            full = len(running) == 3 * self._cores
-            request = finish_oldest() if full else self._many_lanes.create_infer_request()
+            request = idle.pop() if idle else finish_oldest()
             request.start_async([batch.tokens, batch.mask])
             running.append((request, batch))
         while running:

@@ -90,13 +90,23 @@ def test_windows_fit_and_hold_every_word_once(encoder, words):
     assert max(sizes) <= 60
 
 
-@given(st.lists(st.integers(1, 600)), st.integers(1, 8))
+@given(st.lists(st.integers(0, 600)), st.integers(1, 8))
 def test_batches_hold_each_text_once_within_the_budget(lengths, lanes):
     plan = plan_batches(lengths, lanes)
     assert sorted(row for rows in plan for row in rows) == list(range(len(lengths)))
     for rows in plan:
         assert lengths[rows[0]] == max(lengths[row] for row in rows)
-        assert len(rows) == 1 or len(rows) * lengths[rows[0]] <= BATCH_TOKENS
+        assert sum(lengths[row] for row in rows[1:]) <= BATCH_TOKENS
+
+
+def test_short_texts_of_mixed_lengths_give_each_lane_one_equal_batch():
+    lengths = [9, 40, 12, 14, 20, 11, 10, 28, 13, 15, 8, 12, 17, 11, 10, 10]
+    tokens = [sum(lengths[row] for row in rows) for rows in plan_batches(lengths, 2)]
+    assert tokens == [120, 120]
+
+
+def test_short_texts_are_not_padded_to_the_length_of_a_long_one():
+    assert plan_batches([10, 250, 10, 10]) == [[1], [0, 2, 3]]
 
 
 @pytest.mark.parametrize(
