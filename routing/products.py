@@ -25,7 +25,10 @@ def torch_product(a: np.ndarray, b: np.ndarray, device: str) -> np.ndarray:
     shortened = torch.backends.cuda.matmul.fp32_precision == "tf32"
     precision = torch.float64 if shortened else torch.float32
     left, right = (torch.tensor(np.ascontiguousarray(m), device=device) for m in (a, b))
-    return (left.to(precision) @ right.to(precision).T).float().cpu().numpy()
+    result = (left.to(precision) @ right.to(precision).T).float()
+    # Copying to memory that is not pinned takes longer than a processor's cores take to multiply.
+    received = torch.empty(result.shape, dtype=torch.float32, pin_memory=result.is_cuda)
+    return received.copy_(result).numpy()
 
 
 @cache

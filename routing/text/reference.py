@@ -25,6 +25,11 @@ from routing.text.windows import Splitter
 # A model with several prompts and no default gets the first of these. A query's prompt is not
 # among them: it is for one side of a search, and here all texts are on the same side.
 PROMPT_NAMES = ("clustering", "classification", "document", "passage", "corpus")
+# The library's own default.
+CPU_BATCH_TEXTS = 32
+# A GPU mostly waits for Python unless its batches are large. In half precision these take the
+# memory that the library's default takes for texts of 512 tokens.
+GPU_BATCH_TOKENS = 32_768
 
 
 class ReferenceModel:
@@ -36,6 +41,7 @@ class ReferenceModel:
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         # The model reconfigures its tokenizer on each call, which two threads must not do at once.
         self._lock = Lock()
+        self._moved = False
         try:
             with quietly(), torch.random.fork_rng(devices=[]):
                 # Layers that a checkpoint lacks start at random, and must start alike each time.
@@ -60,16 +66,30 @@ class ReferenceModel:
 
     def move_to(self, device: str) -> None:
         """Run on a GPU from now on, in half precision unless that changes the embeddings."""
-        full_precision = self.network
+        full_precision, self._moved = self.network, True
         self.network = deepcopy(full_precision).half().to(device)
         if not self.identity.agrees_with(fingerprint(self.embed(PROBES))):
             self.network = full_precision.to(device)
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
+        if not self._moved:
+            return self._encode(windows, CPU_BATCH_TEXTS)
+        # A token takes at least a byte, so these are bounds that cost no tokenising.
+        overhead = self.window - self.splitter.room
+        tokens = np.array([min(len(text.encode()) + overhead, self.window) for text in windows])
+        waiting = np.argsort(-tokens)
+        vectors = np.empty((len(windows), self.identity.width), np.float32)
+        while len(waiting):
+            rows, waiting = np.split(waiting, [GPU_BATCH_TOKENS // max(tokens[waiting[0]], 1)])
+            vectors[rows] = self._encode([windows[row] for row in rows], len(rows))
+        return vectors
+
+    def _encode(self, windows: Sequence[str], batch_size: int) -> np.ndarray:
         with self._lock:
             vectors = self.network.encode(
                 list(windows),
                 prompt=self.prompt,
+                batch_size=batch_size,
                 normalize_embeddings=True,
                 show_progress_bar=False,
             )

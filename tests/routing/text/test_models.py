@@ -138,3 +138,18 @@ def test_a_hub_model_that_is_out_of_reach_is_refused(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(Unavailable, match="'example/absent' cannot be loaded"):
         identify_model("example/absent")
+
+
+def test_a_gpus_batches_keep_to_their_tokens_and_the_texts_to_their_order(tiny_model, monkeypatch):
+    from routing.text.reference import ReferenceModel
+
+    texts = ["a", "where is my refund", "bc", "a long complaint " * 9, "def", "lost card"] * 3
+    model = ReferenceModel(locate(str(tiny_model)))
+    on_processor = model.embed(texts)
+    model.move_to("cpu")
+    monkeypatch.setattr("routing.text.reference.GPU_BATCH_TOKENS", 64)
+    shapes = []
+    model.network[0].register_forward_pre_hook(lambda _, f: shapes.append(f[0]["input_ids"].shape))
+    assert np.allclose(model.embed(texts), on_processor, atol=0.002)
+    assert max(rows * tokens for rows, tokens in shapes) <= 64
+    assert max(rows for rows, _ in shapes) > 2
