@@ -12,6 +12,10 @@ from benchmarks import corpora, peers
 from benchmarks.commands import print_table, save_corpus, topictree
 from topictree import TopicTree, evaluate
 
+TWO_LEVELS = ("clinc150", "massive_en", "arxiv_balanced")
+SAMPLES = 8
+SAMPLED = 0.9
+
 
 class Split:
     """A corpus's train and test rows. Labels are read for scoring and for their number only."""
@@ -78,19 +82,33 @@ def beside_bertopic(split: Split) -> dict[str, float]:
     }
 
 
-def clinc_figures(folder: Path, model: str) -> dict[str, float]:
+def top_level(split: Split) -> list[str]:
+    """The score moves with small changes to the corpus, so samples of it are built too."""
+    broad = [path[0] for path in split.paths]
+    levels = len(set(broad)), split.topics
+    count, random = len(split.train), np.random.default_rng(0)
+    samples = [random.permutation(count)[: int(SAMPLED * count)] for _ in range(SAMPLES)]
+    scores = []
+    for rows in [np.arange(count), *samples]:
+        texts = [split.train_texts[row] for row in rows]
+        tree = TopicTree.from_vectors(split.train[rows], texts, levels=levels)
+        results = tree.route(split.test, force=True)
+        scores.append(adjusted_rand_score(broad, [result.path[0].id for result in results]))
+    whole, *rest = scores
+    figures = whole, np.mean(rest), min(rest), max(rest)
+    return ["{},{}".format(*levels), *(f"{figure:.3f}" for figure in figures)]
+
+
+def out_of_scope_figure(folder: Path, model: str) -> dict[str, float]:
     split = Split(folder, "clinc150", model)
     tree = split.build(levels=(10, 150))
     inside = tree.route(split.test, force=True)
     outside = tree.route(corpora.embedded(folder, "clinc150_oos", model))
     return {
-        "`clinc150`, `--levels 10,150`: top level against the domains, ARI": adjusted_rand_score(
-            [path[0] for path in split.paths], [result.path[0].id for result in inside]
-        ),
         "`clinc150_oos` against the test rows: AUROC of typicality": roc_auc_score(
             [True] * len(inside) + [False] * len(outside),
             [result.typicality for result in inside + outside],
-        ),
+        )
     }
 
 
@@ -124,7 +142,15 @@ def main() -> None:
         ["", *arguments.names, "Mean"],
         ([label, *(f"{x:.3g}" for x in [*row, np.mean(row)])] for label, row in rows.items()),
     )
-    figures = clinc_figures(arguments.corpora, arguments.model)
+    print_table(
+        ["Top level, ARI", "`--levels`", "All train rows", "Samples: mean", "Least", "Most"],
+        (
+            [name, *top_level(Split(arguments.corpora, name, arguments.model))]
+            for name in arguments.names
+            if name in TWO_LEVELS
+        ),
+    )
+    figures = out_of_scope_figure(arguments.corpora, arguments.model)
     if arguments.model == corpora.DEFAULT_MODEL:
         figures |= japanese_figure(arguments.corpora)
     print_table(["", "Figure"], ([label, f"{x:.3f}"] for label, x in figures.items()))

@@ -11,7 +11,7 @@ from routing.hierarchy.methods import check_method
 from routing.progress import Progress, silent
 from routing.topics.copies import often_sent, strays
 from routing.topics.corpus import Corpus
-from routing.topics.geometry import members_of
+from routing.topics.geometry import group_means, members_of
 from routing.topics.ids import new_id
 from routing.topics.leaves import find_leaves
 from routing.topics.levels import Branch, nest
@@ -60,8 +60,8 @@ def draft_topics(
     if len(rows) < len(points) or len(apart):
         centroids, groups = _settle(points, np.concatenate([centroids, apart]), weights, options, 1)
     nested = len(centroids) - len(apart)
-    sizes = np.bincount(groups, weights)
-    top_level = [*nest(centroids[:nested], sizes[:nested], options), *range(nested, len(sizes))]
+    means, sizes = group_means(points, groups, weights), np.bincount(groups, weights)
+    top_level = [*nest(means[:nested], sizes[:nested], options), *range(nested, len(sizes))]
     members = members_of(groups, len(centroids))
     contents = [corpus.hashes[summary.rows[rows]].tobytes() for rows in members]
     topics, order = _identify(top_level, contents, taken)

@@ -68,6 +68,12 @@ def group_sums(
     return np.asarray(members @ points)
 
 
+def group_means(points: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean of each group's points. No group is empty."""
+    totals = np.bincount(groups, weights).astype(np.float32)
+    return group_sums(points, groups, len(totals), weights) / totals[:, None]
+
+
 def members_of(groups: np.ndarray, count: int) -> list[np.ndarray]:
     """The rows in each group, ascending."""
     order = np.argsort(groups, kind="stable")

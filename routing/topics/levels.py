@@ -1,16 +1,14 @@
-"""Nest the leaves into a few levels that a person can read.
-
-Each leaf counts once here, whatever its size, which keeps related leaves together better than
-weighing them does.
-"""
+"""Nest the leaves into a few levels that a person can read."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from routing.hierarchy.cuts import cut
 from routing.hierarchy.linkage import linkage
-from routing.topics.geometry import chunks, group_sums, members_of, similarities, unit
+from routing.topics.geometry import group_means, group_sums, members_of
+from routing.topics.kinship import drawn_together
 from routing.topics.options import BuildOptions
 from routing.topics.outline import MAX_DEPTH, READABLE_CHILDREN
 from routing.topics.refining import refine
@@ -18,44 +16,42 @@ from routing.topics.refining import refine
 # A leaf's number, or the branches under an inner topic.
 Branch = int | list["Branch"]
 
-# How hard related leaves pull on each other before they are linked, and the power of their cosine
-# that shares the pull out. This does for leaves what smoothing does for documents.
-PULL = 1.5
-PULL_SHARPNESS = 1.5
 # The shares of the corpus between which a top-level topic should stay.
 TOP_SHARES = (0.005, 0.45)
 # With no count given, more leaves than this get a level of broad subjects above them.
 FLAT_LEAVES = 7
+# A close family is drawn together to nearly one point. Gaps under this, within it, are not clear.
+LEAST_DISTANCE = 0.01
 
 
-def nest(centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions) -> list[Branch]:
-    """The top level. No inner topic has one child, and larger topics come first."""
+def nest(means: np.ndarray, sizes: np.ndarray, options: BuildOptions) -> list[Branch]:
+    """The top level, from the mean of each leaf's documents and their number.
+
+    No inner topic has one child, and larger topics come first.
+    """
     if options.levels:
-        return _by_counts(centroids, sizes, options)
+        return _by_counts(means, sizes, options)
     flat = READABLE_CHILDREN if options.topics else FLAT_LEAVES
-    return _by_choice(np.arange(len(sizes)), centroids, sizes, options, flat, depth=1)
+    return _by_choice(np.arange(len(sizes)), means, sizes, options, flat, depth=1)
 
 
-def _by_counts(centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions) -> list[Branch]:
+def _by_counts(means: np.ndarray, sizes: np.ndarray, options: BuildOptions) -> list[Branch]:
     branches: list[Branch] = list(range(len(sizes)))
     for count in reversed((options.levels or ())[:-1]):
-        points = _pulled(centroids)
-        merges = linkage(points, options.linkage, options.metric)
-        groups = refine(points, cut(merges, clusters=count))
+        [groups] = _groupings(drawn_together(means), sizes, [count], options)
         branches = [
             _largest_first([branches[row] for row in rows], sizes[rows])
             if len(rows) > 1
             else branches[rows[0]]
             for rows in members_of(groups, count)
         ]
-        centroids = unit(group_sums(centroids, groups, count, sizes))
-        sizes = np.bincount(groups, sizes)
+        means, sizes = group_means(means, groups, sizes), np.bincount(groups, sizes)
     return _largest_first(branches, sizes)
 
 
 def _by_choice(
     leaves: np.ndarray,
-    centroids: np.ndarray,
+    means: np.ndarray,
     sizes: np.ndarray,
     options: BuildOptions,
     flat: int,
@@ -63,9 +59,9 @@ def _by_choice(
 ) -> list[Branch]:
     if len(leaves) <= flat or depth == MAX_DEPTH:
         return _largest_first(leaves.tolist(), sizes[leaves])
-    groups = _clearest_groups(centroids[leaves], sizes[leaves], options, top=depth == 1)
+    groups = _clearest_groups(means[leaves], sizes[leaves], options, top=depth == 1)
     branches = [
-        _by_choice(leaves[rows], centroids, sizes, options, READABLE_CHILDREN, depth + 1)
+        _by_choice(leaves[rows], means, sizes, options, READABLE_CHILDREN, depth + 1)
         if len(rows) > 1
         else int(leaves[rows[0]])
         for rows in members_of(groups, groups.max() + 1)
@@ -74,15 +70,14 @@ def _by_choice(
 
 
 def _clearest_groups(
-    centroids: np.ndarray, sizes: np.ndarray, options: BuildOptions, *, top: bool
+    means: np.ndarray, sizes: np.ndarray, options: BuildOptions, *, top: bool
 ) -> np.ndarray:
     """Of the readable counts that do not make the tree needlessly deep, the best by silhouette."""
     levels = max(2, math.ceil(math.log(len(sizes), READABLE_CHILDREN)))
     fewest = max(3, round(0.7 * len(sizes) ** (1 / levels)))
     most = max(fewest, min(READABLE_CHILDREN, len(sizes) // 2))
-    points = _pulled(centroids)
-    merges = linkage(points, options.linkage, options.metric)
-    candidates = [refine(points, cut(merges, clusters=k)) for k in range(fewest, most + 1)]
+    points = drawn_together(means)
+    candidates = _groupings(points, sizes, range(fewest, most + 1), options)
 
     def merit(groups: np.ndarray) -> tuple[bool, float]:
         shares = np.bincount(groups, sizes) / sizes.sum()
@@ -92,17 +87,13 @@ def _clearest_groups(
     return max(candidates, key=merit)
 
 
-def _pulled(centroids: np.ndarray) -> np.ndarray:
-    points = unit(centroids - centroids.mean(axis=0))
-    pulled = np.empty_like(points)
-    for rows in chunks(len(points)):
-        pulls = np.maximum(similarities(points[rows], points), 0) ** PULL_SHARPNESS
-        np.fill_diagonal(pulls[:, rows], 0)
-        towards = pulls @ points
-        # A leaf with no relatives stays where it is.
-        towards /= np.maximum(np.linalg.norm(towards, axis=1, keepdims=True), 0.2)
-        pulled[rows] = unit(points[rows] + PULL * towards)
-    return pulled
+def _groupings(
+    points: np.ndarray, sizes: np.ndarray, counts: Iterable[int], options: BuildOptions
+) -> list[np.ndarray]:
+    # This keeps related leaves together better than counting each once, or by its documents.
+    weights = np.sqrt(sizes / sizes.mean())
+    merges = linkage(points, options.linkage, options.metric, weights=weights)
+    return [refine(points, cut(merges, clusters=count), weights) for count in counts]
 
 
 def _silhouette(points: np.ndarray, groups: np.ndarray, sizes: np.ndarray) -> float:
@@ -114,7 +105,8 @@ def _silhouette(points: np.ndarray, groups: np.ndarray, sizes: np.ndarray) -> fl
     own = distances[rows, groups] / np.maximum(others, 1e-9)
     distances[rows, groups] = np.inf
     nearest = (distances / totals).min(axis=1)
-    widths = np.where(others > 0, (nearest - own) / np.maximum(np.maximum(nearest, own), 1e-9), 0)
+    scales = np.maximum(np.maximum(nearest, own), LEAST_DISTANCE)
+    widths = np.where(others > 0, (nearest - own) / scales, 0)
     return float(np.average(widths, weights=sizes))
 
 
