@@ -16,7 +16,7 @@ from service.store.digests import contained, document_keys
 from service.store.history import ancestry, changes_along, read_edits, read_lineage
 from service.store.versions import Members, read_build, require_version
 from service.trees.base import Base
-from service.trees.embedding import gather
+from service.trees.embedding import Encoding, gather
 from service.trees.selection import Selection
 
 
@@ -48,7 +48,6 @@ def catch_up(database: Database, tree: str, number: int, progress: Progress) -> 
         heading = require_version(connection, tree, number)
         if not (edits := missed_edits(connection, heading)):
             return None
-        held = Base.read(connection, heading)
         active = Base.read(connection, require_version(connection, tree))
         build, members = read_build(connection, heading)
         lineage = changes_along(read_lineage(connection, tree), {number}, ())
@@ -58,7 +57,8 @@ def catch_up(database: Database, tree: str, number: int, progress: Progress) -> 
     # Imported here, since it brings in the builder, which a server that only routes never needs.
     from routing.retraining.replaying import replay_edits
 
-    gathered = gather(selection, held.encoding, progress, IN_PROCESS)
+    encoding = Encoding(build.taxonomy.reading, heading.width, heading.vectors_since)
+    gathered = gather(selection, encoding, progress, IN_PROCESS)
     replayed = replay_edits(
         Revision(build, tuple(lineage)),
         edits,
