@@ -26,7 +26,7 @@ JOINS_PER_REPORT = 1000
 class Clusters(NamedTuple):
     """Each cluster is kept at its first row; `labels` gives every point's cluster.
 
-    `circles` leads from each point to another of its cluster, and so round them all.
+    `circles` links the points of each cluster in a ring.
     `sums` names the row of `matrix` that holds a cluster's Ch, and is -1 for a lone point.
     `groups` lists the clusters that have one. `closed` is 0 for a cluster, and infinite for a row
     that has been absorbed. `costs` and `targets` give each cluster's best merge, as of join number
@@ -124,7 +124,7 @@ def _find_nearest(clusters: Clusters, variant: int, start: int, stop: int) -> No
 def _merge_rows(clusters: Clusters, groups: int, low: int, high: int, scratch: np.ndarray) -> None:
     """Leave the union's distances in row `low` and its Ch in row `high`.
 
-    No loop touches more than two rows: with more, the compiler gives up on vector instructions.
+    No pass along the rows takes more than two: with more, the compiler uses no vector instructions.
     """
     matrix, sums, listed = clusters.matrix, clusters.sums, clusters.groups[:groups]
     kept, freed, narrow = matrix[low], matrix[high], matrix.dtype.type

@@ -13,7 +13,7 @@ from routing.progress import Progress
 # Longer lists mean fewer searches, and more work to keep each. Narrow vectors are cheap to search,
 # so they get shorter lists than this.
 CANDIDATES = 16
-# Trying every pair beats a search up to this many numbers in all, as if each row had 16 more.
+# Trying every pair beats a search while clusters × (width + 16) is no more than this.
 DIRECT_WORK = 16_000
 # A search has paid for itself if one seeker in this many then merges. On data where it does not
 # (hubs, mass ties, detail too fine for float32), the chain makes up the number unaided, which

@@ -16,7 +16,7 @@ from routing.hierarchy.compiled import kernel, summing_kernel
 SPLITTER = 2.0**17 + 1
 # Keeps a bound that was derived from rounded costs below the cost that it bounds.
 SLACK = 1 - 1e-9
-# As much again, counted in a float's last bits.
+# A quick sum within this many last bits (a billionth) of the least may belong to the true least.
 CLOSE_BITS = 2**23
 
 # What a cluster is known to be waiting for, during one walk.

@@ -2,7 +2,6 @@
 
 import io
 import logging
-from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -11,7 +10,7 @@ import torch
 
 from routing.text.identity import PROBES
 from routing.text.reference import ReferenceModel, quietly
-from routing.text.rewriting import rewritten
+from routing.text.rewriting import REWRITABLE, rewritten
 from routing.text.runtime import (
     Export,
     FastModel,
@@ -41,14 +40,16 @@ CHECK_TEXTS = (
 def export_model(reference: ReferenceModel) -> Export | None:
     """The fastest graph and precision that agree with the reference; None if none do."""
     expected = reference.embed(CHECK_TEXTS)
-    trace = cache(partial(_trace, reference))
-    for precision, rewrite in product(precisions(), (True, False)):
-        try:
+    try:
+        traced = _trace(reference)
+        rewrites = (True, False) if reference.architecture in REWRITABLE else (False,)
+        for precision, skips_padding in product(precisions(), rewrites):
             export = Export(
-                _compile(rewritten(trace()) if rewrite else trace(), precision),
+                _compile(rewritten(traced) if skips_padding else traced, precision),
                 reference.splitter.tokenizer,
                 reference.identity,
                 precision,
+                skips_padding,
                 reference.prompt,
                 reference.window,
                 reference.splitter.room,
@@ -57,9 +58,9 @@ def export_model(reference: ReferenceModel) -> Export | None:
             )
             if _least_cosine(FastModel(export), expected) >= LEAST_COSINE:
                 return export
-        except Exception:
-            # Whatever stops an export, the model still runs on sentence-transformers.
-            logger.debug("An export failed.", exc_info=True)
+    except Exception:
+        # Whatever stops an export, the model still runs on sentence-transformers.
+        logger.debug("The export failed.", exc_info=True)
     return None
 
 

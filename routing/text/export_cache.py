@@ -19,8 +19,8 @@ from routing.text.sources import Source
 logger = logging.getLogger(__name__)
 
 # Raise this when an export's files or their meaning change.
-FORMAT = 2
-_SETTINGS = ("precision", "prompt", "window", "room", "pad", "check")
+FORMAT = 3
+_SETTINGS = ("precision", "skips_padding", "prompt", "window", "room", "pad", "check")
 
 
 def read_export(source: Source) -> Export | None:

@@ -28,7 +28,7 @@ PROMPT_NAMES = ("clustering", "classification", "document", "passage", "corpus")
 # The library's own default.
 CPU_BATCH_TEXTS = 32
 # A GPU mostly waits for Python unless its batches are large. In half precision these take the
-# memory that the library's default takes for texts of 512 tokens.
+# memory that the library's default takes for 512-token texts. In float32 there are half as many.
 GPU_BATCH_TOKENS = 32_768
 
 
@@ -41,7 +41,7 @@ class ReferenceModel:
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         # The model reconfigures its tokenizer on each call, which two threads must not do at once.
         self._lock = Lock()
-        self._moved = False
+        self._gpu_tokens = 0
         try:
             with quietly(), torch.random.fork_rng(devices=[]):
                 # Layers that a checkpoint lacks start at random, and must start alike each time.
@@ -64,15 +64,19 @@ class ReferenceModel:
             # A model is someone else's files, and their loaders raise every kind of error.
             raise cannot_load(source.name, _reason(error)) from error
 
+    @property
+    def architecture(self) -> str | None:
+        return getattr(getattr(self.network[0], "config", None), "model_type", None)
+
     def move_to(self, device: str) -> None:
         """Run on a GPU from now on, in half precision unless that changes the embeddings."""
-        full_precision, self._moved = self.network, True
+        full_precision, self._gpu_tokens = self.network, GPU_BATCH_TOKENS
         self.network = deepcopy(full_precision).half().to(device)
         if not self.identity.agrees_with(fingerprint(self.embed(PROBES))):
-            self.network = full_precision.to(device)
+            self.network, self._gpu_tokens = full_precision.to(device), GPU_BATCH_TOKENS // 2
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
-        if not self._moved:
+        if not self._gpu_tokens:
             return self._encode(windows, CPU_BATCH_TEXTS)
         # A token takes at least a byte, so these are bounds that cost no tokenising.
         overhead = self.window - self.splitter.room
@@ -80,7 +84,7 @@ class ReferenceModel:
         waiting = np.argsort(-tokens)
         vectors = np.empty((len(windows), self.identity.width), np.float32)
         while len(waiting):
-            rows, waiting = np.split(waiting, [GPU_BATCH_TOKENS // max(tokens[waiting[0]], 1)])
+            rows, waiting = np.split(waiting, [self._gpu_tokens // max(tokens[waiting[0]], 1)])
             vectors[rows] = self._encode([windows[row] for row in rows], len(rows))
         return vectors
 

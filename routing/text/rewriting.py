@@ -13,6 +13,9 @@ from routing.text.runtime import import_openvino
 
 ops = import_openvino().opset13
 
+# These keep a text's length from layer to layer. Others pad or pool within, and a rewritten graph
+# of theirs would read out of bounds, which ends the process.
+REWRITABLE = ("bert", "distilbert", "modernbert", "mpnet", "roberta", "xlm-roberta")
 _ELEMENTWISE = ("Add", "Subtract", "Multiply", "Divide", "Gelu", "Relu", "Swish", "Tanh", "Sigmoid")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from routing.text.batches import Batch, pad_batch, plan_batches
+from routing.text.batches import COMPUTED, SKIPPED, Batch, pad_batch, plan_batches
 from routing.text.identity import ModelIdentity
 from routing.text.processors import usable_cores
 from routing.text.windows import Splitter
@@ -37,6 +37,7 @@ class Export:
     tokenizer: Tokenizer
     identity: ModelIdentity
     precision: str
+    skips_padding: bool
     prompt: str
     window: int
     room: int
@@ -98,6 +99,7 @@ class FastModel:
         self.identity = export.identity
         self.splitter = Splitter(export.tokenizer, export.room)
         self._export = export
+        self._padding = SKIPPED if export.skips_padding else COMPUTED
         self._cores = usable_cores()
         self._one_lane = self._start(streams=1, threads=min(self._cores, LATENCY_THREADS))
         self._request = self._one_lane.create_infer_request()
@@ -105,9 +107,8 @@ class FastModel:
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
         token_ids = self._tokenise(windows)
-        plan = plan_batches([len(ids) for ids in token_ids], self._cores)
-        pad, window = self._export.pad, self._export.window
-        batches = (pad_batch(token_ids, rows, pad, window) for rows in plan)
+        plan = plan_batches([len(ids) for ids in token_ids], self._cores, self._padding)
+        batches = (self._padded(token_ids, rows) for rows in plan)
         vectors = np.empty((len(windows), self.identity.width), np.float32)
         if len(plan) >= self._cores > 1:
             self._run_side_by_side(batches, len(plan), vectors)
@@ -116,6 +117,11 @@ class FastModel:
             with self._request_lock:
                 vectors[batch.rows] = self._request.infer([batch.tokens, batch.mask])[0]
         return vectors
+
+    def _padded(self, token_ids: list[list[int]], rows: list[int]) -> Batch:
+        # A model may have no positions beyond its window.
+        width = min(self._padding.width(len(token_ids[rows[0]])), self._export.window)
+        return pad_batch(token_ids, rows, self._export.pad, width)
 
     def _run_side_by_side(self, batches: Iterable[Batch], count: int, vectors: np.ndarray) -> None:
         # Batches wait behind the running ones, so that no lane idles while Python is busy. Making

@@ -20,12 +20,15 @@ RELATED = 0.5
 # Each round moves a topic this hard towards its relatives, against 1 for staying.
 PULL = 3
 ROUNDS = 3
+# In fewer dimensions than this, strangers often lie side by side, so the pull fades out.
+ROOMY_WIDTH = 32
 
 
 def drawn_together(means: np.ndarray) -> np.ndarray:
     """Unit rows for two or more topics, from the mean of each one's documents."""
     start = points = _evened(means)
     usual, spread = _usual_cosines(start)
+    pull = PULL * min(1, means.shape[1] / ROOMY_WIDTH) ** 2
     for _ in range(ROUNDS):
         towards = np.empty_like(points)
         for rows in chunks(len(points), 512):
@@ -34,7 +37,7 @@ def drawn_together(means: np.ndarray) -> np.ndarray:
             pulls = np.maximum((ours + (cosines - usual) / spread) / 2 - RELATED, 0)
             np.fill_diagonal(pulls[:, rows], 0)
             towards[rows] = pulls @ points
-        points = unit(points + PULL * unit(towards))
+        points = unit(points + pull * unit(towards))
     return points
 
 

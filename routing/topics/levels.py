@@ -90,7 +90,7 @@ def _clearest_groups(
 def _groupings(
     points: np.ndarray, sizes: np.ndarray, counts: Iterable[int], options: BuildOptions
 ) -> list[np.ndarray]:
-    # This keeps related leaves together better than counting each once, or by its documents.
+    # Square roots keep related leaves together better than equal weights, or the sizes do.
     weights = np.sqrt(sizes / sizes.mean())
     merges = linkage(points, options.linkage, options.metric, weights=weights)
     return [refine(points, cut(merges, clusters=count), weights) for count in counts]

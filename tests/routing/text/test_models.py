@@ -146,8 +146,8 @@ def test_a_gpus_batches_keep_to_their_tokens_and_the_texts_to_their_order(tiny_m
     texts = ["a", "where is my refund", "bc", "a long complaint " * 9, "def", "lost card"] * 3
     model = ReferenceModel(locate(str(tiny_model)))
     on_processor = model.embed(texts)
-    model.move_to("cpu")
     monkeypatch.setattr("routing.text.reference.GPU_BATCH_TOKENS", 64)
+    model.move_to("cpu")
     shapes = []
     model.network[0].register_forward_pre_hook(lambda _, f: shapes.append(f[0]["input_ids"].shape))
     assert np.allclose(model.embed(texts), on_processor, atol=0.002)

@@ -1,14 +1,21 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
 
 from routing.text import export
+from routing.text.batches import COMPUTED
+from routing.text.loading import load_model
 from routing.text.reference import ReferenceModel
-from routing.text.rewriting import rewritten
+from routing.text.rewriting import REWRITABLE, rewritten
 from routing.text.runtime import FastModel, compile_options, openvino_core
 from routing.text.sources import locate
 from tests.routing.text.tiny_models import WINDOW, save_tiny_model
 
 pytestmark = pytest.mark.usefixtures("export_cache")
+
+POOLINGS = ("mean", "weightedmean", "lasttoken", "max", "cls")
+TEXTS = ["ok", "lost card"]
 
 
 def run(graph, lengths):
@@ -25,17 +32,7 @@ def token_products(graph):
     return [str(shape[0]) for shape in shapes if len(shape) == 3 and shape[2].is_static]
 
 
-@pytest.mark.parametrize(
-    ("kind", "pooling"),
-    [
-        ("bert", "mean"),
-        ("bert", "max"),
-        ("xlm-roberta", "cls"),
-        ("mpnet", "mean"),
-        ("distilbert", "weightedmean"),
-        ("modernbert", "lasttoken"),
-    ],
-)
+@pytest.mark.parametrize(("kind", "pooling"), list(zip(REWRITABLE, cycle(POOLINGS))))
 def test_dense_layers_skip_the_padding_and_the_vectors_stay(tmp_path, kind, pooling):
     folder = save_tiny_model(tmp_path / "model", kind=kind, layers=2, pooling=pooling)
     traced = export._trace(ReferenceModel(locate(str(folder))))
@@ -45,14 +42,21 @@ def test_dense_layers_skip_the_padding_and_the_vectors_stay(tmp_path, kind, pool
         assert np.allclose(run(faster, lengths), run(traced, lengths), atol=1e-6)
 
 
-@pytest.mark.parametrize("fault", ["raises", "changes the vectors"])
-def test_a_graph_that_rewriting_breaks_is_exported_as_traced(tmp_path, monkeypatch, fault):
+def test_a_graph_that_rewriting_changes_is_exported_as_traced(tmp_path, monkeypatch):
     reference, other = (
         ReferenceModel(locate(str(save_tiny_model(tmp_path / str(seed), seed=seed))))
         for seed in (0, 1)
     )
-    monkeypatch.setattr(
-        export, "rewritten", lambda _: 1 / 0 if fault == "raises" else export._trace(other)
-    )
-    vectors = FastModel(export.export_model(reference)).embed(["lost card"])
-    assert (vectors * reference.embed(["lost card"])).sum() > 0.9999
+    monkeypatch.setattr(export, "rewritten", lambda _: export._trace(other))
+    exported = export.export_model(reference)
+    assert not exported.skips_padding
+    assert (FastModel(exported).embed(TEXTS) * reference.embed(TEXTS)).sum(axis=1).min() > 0.9999
+
+
+@pytest.mark.parametrize("kind", ["longformer", "convbert", "gpt2"])
+def test_other_architectures_get_no_pads_of_ours_and_keep_their_vectors(tmp_path, kind):
+    folder = str(save_tiny_model(tmp_path / "model", kind=kind, layers=2))
+    model, reference = load_model(locate(folder)), ReferenceModel(locate(folder))
+    assert getattr(model, "_padding", COMPUTED) is COMPUTED
+    for text in TEXTS:
+        assert (model.embed([text]) * reference.embed([text])).sum() > 0.999

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -45,3 +47,13 @@ def test_leaves_that_are_all_equally_far_apart_stay_so(means):
     points = drawn_together(means.astype(np.float32))
     cosines = (points @ points.T)[np.triu_indices(len(means), 1)]
     assert np.ptp(cosines) < 1e-3
+
+
+@pytest.mark.parametrize("options", [BuildOptions(levels=(8, 48)), BuildOptions(topics=48)])
+@pytest.mark.parametrize("seed", range(5))
+def test_neighbouring_families_stay_apart_in_three_dimensions(options, seed):
+    corners = np.array(list(product([-1, 1], repeat=3)))
+    random = np.random.default_rng(seed)
+    means = corners.repeat(6, axis=0) + random.normal(0, 0.15, (48, 3))
+    top = nest(means.astype(np.float32), random.uniform(20, 200, 48), options)
+    assert grouped(top) == np.arange(48).reshape(8, 6).tolist()
