@@ -2,6 +2,8 @@
 
 import io
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -40,10 +42,14 @@ CHECK_TEXTS = (
 def export_model(reference: ReferenceModel) -> Export | None:
     """The fastest graph and precision that agree with the reference; None if none do."""
     expected = reference.embed(CHECK_TEXTS)
-    try:
+    traced = None
+    with _may_fail():
         traced = _trace(reference)
-        rewrites = (True, False) if reference.architecture in REWRITABLE else (False,)
-        for precision, skips_padding in product(precisions(), rewrites):
+    if traced is None:
+        return None
+    rewrites = (True, False) if reference.architecture in REWRITABLE else (False,)
+    for precision, skips_padding in product(precisions(), rewrites):
+        with _may_fail():
             export = Export(
                 _compile(rewritten(traced) if skips_padding else traced, precision),
                 reference.splitter.tokenizer,
@@ -58,10 +64,16 @@ def export_model(reference: ReferenceModel) -> Export | None:
             )
             if _least_cosine(FastModel(export), expected) >= LEAST_COSINE:
                 return export
-    except Exception:
-        # Whatever stops an export, the model still runs on sentence-transformers.
-        logger.debug("The export failed.", exc_info=True)
     return None
+
+
+@contextmanager
+def _may_fail() -> Iterator[None]:
+    """Whatever stops one way of running a model, there is a slower one."""
+    try:
+        yield
+    except Exception:
+        logger.debug("An export failed.", exc_info=True)
 
 
 class TokensToVectors(torch.nn.Module):

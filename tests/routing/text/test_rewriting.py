@@ -42,12 +42,13 @@ def test_dense_layers_skip_the_padding_and_the_vectors_stay(tmp_path, kind, pool
         assert np.allclose(run(faster, lengths), run(traced, lengths), atol=1e-6)
 
 
-def test_a_graph_that_rewriting_changes_is_exported_as_traced(tmp_path, monkeypatch):
+@pytest.mark.parametrize("raises", [True, False])
+def test_a_graph_that_rewriting_breaks_is_exported_as_traced(tmp_path, monkeypatch, raises):
     reference, other = (
         ReferenceModel(locate(str(save_tiny_model(tmp_path / str(seed), seed=seed))))
         for seed in (0, 1)
     )
-    monkeypatch.setattr(export, "rewritten", lambda _: export._trace(other))
+    monkeypatch.setattr(export, "rewritten", lambda _: 1 / 0 if raises else export._trace(other))
     exported = export.export_model(reference)
     assert not exported.skips_padding
     assert (FastModel(exported).embed(TEXTS) * reference.embed(TEXTS)).sum(axis=1).min() > 0.9999
