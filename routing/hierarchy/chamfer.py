@@ -122,10 +122,7 @@ def _find_nearest(clusters: Clusters, variant: int, start: int, stop: int) -> No
 
 @kernel
 def _merge_rows(clusters: Clusters, groups: int, low: int, high: int, scratch: np.ndarray) -> None:
-    """Leave the union's distances in row `low` and its Ch in row `high`.
-
-    No pass along the rows takes more than two: with more, the compiler uses no vector instructions.
-    """
+    """Leave the union's distances in row `low` and its Ch in row `high`."""
     matrix, sums, listed = clusters.matrix, clusters.sums, clusters.groups[:groups]
     kept, freed, narrow = matrix[low], matrix[high], matrix.dtype.type
     low_weight = narrow(clusters.weights[low] if sums[low] < 0 else 0.0)

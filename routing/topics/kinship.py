@@ -31,6 +31,7 @@ def drawn_together(means: np.ndarray) -> np.ndarray:
     pull = PULL * min(1, means.shape[1] / ROOMY_WIDTH) ** 2
     for _ in range(ROUNDS):
         towards = np.empty_like(points)
+        # The pulls are the same in each round, but keeping them would take quadratic memory.
         for rows in chunks(len(points), 512):
             cosines = similarities(start[rows], start)
             ours = (cosines - usual[rows, None]) / spread[rows, None]

@@ -13,7 +13,7 @@ from routing.hierarchy.merges import peak_heights
 from routing.progress import Progress, silent
 from routing.topics.branches import Branches
 from routing.topics.choosing import ISLAND_SHARE, counted_groups, natural_groups
-from routing.topics.geometry import group_sums, main_axes, unit
+from routing.topics.geometry import group_means, main_axes, unit
 from routing.topics.options import MOST_LEAVES, BuildOptions
 from routing.topics.refining import refine
 from routing.topics.scoring import Space
@@ -119,8 +119,7 @@ def _top_gap(merges: np.ndarray) -> float:
 
 def _whitening(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Axes that shrink the directions in which documents of one group differ."""
-    sizes = np.bincount(groups).astype(np.float32)
-    residuals = points - (group_sums(points, groups, len(sizes)) / sizes[:, None])[groups]
+    residuals = points - group_means(points, groups, np.ones(len(groups)))[groups]
     squares, axes = main_axes(residuals)
     count, width = points.shape
     prior = WHITENING_PRIOR * (1 + (DOCUMENTS_PER_AXIS * width / count) ** 2)
