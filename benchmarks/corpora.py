@@ -46,8 +46,8 @@ def embedded(folder: Path, name: str, model: str = DEFAULT_MODEL) -> np.ndarray:
     suffix = "" if model == DEFAULT_MODEL else "." + model.rpartition("/")[2]
     path = cache / f"{name}{suffix}.npy"
     if not path.exists():
-        from routing.text.encoder import load_encoder
-        from routing.text.reading import plan_reading
+        from topictree.routing.embedding.encoder import load_encoder
+        from topictree.routing.text.pipeline import plan_reading
 
         texts = load(folder, name).texts
         reading = plan_reading([], model)

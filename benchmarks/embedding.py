@@ -18,16 +18,16 @@ import torch
 
 from benchmarks import corpora
 from benchmarks.commands import print_header, print_row
-from routing.text.encoder import identify_model, load_encoder
-from routing.text.export import TokensToVectors
-from routing.text.identity import MAX_TOKENS
-from routing.text.processors import usable_cores
-from routing.text.reading import DEFAULT_MODEL, MULTILINGUAL_MODEL, Reading
-from routing.text.reference import ReferenceModel, quietly
-from routing.text.sources import locate
-from routing.topics.builder import build
-from routing.topics.corpus import Corpus
-from routing.topics.options import BuildOptions
+from topictree.routing.builder.build import build
+from topictree.routing.embedding.encoder import identify_model, load_encoder
+from topictree.routing.embedding.export import TokensToVectors
+from topictree.routing.embedding.identity import MAX_TOKENS
+from topictree.routing.embedding.processors import usable_cores
+from topictree.routing.embedding.reference import ReferenceModel, quietly
+from topictree.routing.embedding.sources import locate
+from topictree.routing.text.pipeline import DEFAULT_MODEL, MULTILINGUAL_MODEL, Reading
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.options import BuildOptions
 
 # The corpus, the number of texts and the most words of each. A sample takes the baseline seconds.
 SAMPLES = {

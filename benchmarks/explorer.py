@@ -12,9 +12,9 @@ from pathlib import Path
 from playwright.sync_api import Browser
 
 from benchmarks.commands import print_table
-from routing.topics.outline import Outline
-from service.web.export import explorer_html
 from tests.service.web.browsers import chromium, regular_outline
+from topictree.routing.tree.outline import Outline
+from topictree.service.web.export import explorer_html
 
 COUNTS = (100, 5_000)
 SHAPES = {"4 children a topic": 4, "10 children a topic": 10, "one flat level": max(COUNTS)}

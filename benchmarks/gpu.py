@@ -13,10 +13,10 @@ import numpy as np
 
 from benchmarks import corpora
 from benchmarks.commands import print_header, print_row
-from routing.hierarchy.linkage import linkage
-from routing.products import has_gpu
-from routing.text.encoder import identify_model, load_encoder
-from routing.tree import TopicTree
+from topictree.routing.embedding.encoder import identify_model, load_encoder
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.library.topic_tree import TopicTree
+from topictree.routing.vectors.products import has_gpu
 
 RUNS = 3
 SAMPLES = {"Short": "banking77", "Article": "bbc_news"}

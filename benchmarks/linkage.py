@@ -18,10 +18,10 @@ import numpy as np
 
 from benchmarks import commands
 from benchmarks.corpora import add_arguments, embedded, load
-from routing.hierarchy.comparison import compare_linkages
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.methods import METHODS
-from routing.hierarchy.quality import best_cut_rand
+from topictree.routing.hierarchy.comparison import compare_linkages
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.methods import METHODS
+from topictree.routing.hierarchy.quality import best_cut_rand
 
 REPEATS = 3
 # A run that takes longer than this is steady enough without repeats.

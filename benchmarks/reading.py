@@ -17,11 +17,11 @@ import pandas as pd
 
 from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import add_arguments
-from service.corpus.documents import read_documents
-from service.corpus.options import ReadOptions
-from service.store.database import Database
-from service.trees.catalog import delete_tree
-from service.trees.documents import add_documents
+from topictree.service.documents.browse import add_documents
+from topictree.service.readers.documents import read_documents
+from topictree.service.readers.options import ReadOptions
+from topictree.service.store.database import Database
+from topictree.service.trees.catalog import delete_tree
 
 LOADERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     "jsonl.gz": partial(pd.read_json, lines=True, dtype=False),

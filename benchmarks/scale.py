@@ -15,11 +15,11 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.commands import Run, print_table, save_corpus, topictree
 from benchmarks.quality import Split
-from service.corpus.documents import read_documents
-from service.corpus.options import ReadOptions
-from service.store.database import Database
-from service.trees.builds import build_tree
 from topictree import TopicTree
+from topictree.service.builds.run import build_tree
+from topictree.service.readers.documents import read_documents
+from topictree.service.readers.options import ReadOptions
+from topictree.service.store.database import Database
 
 NAME = "arxiv_titles"
 PLANTED = 200

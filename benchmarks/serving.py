@@ -43,8 +43,8 @@ class Text(BaseModel):
 def peer_app() -> FastAPI:
     """The usual way to serve a model. Runs in a process of its own."""
     from benchmarks.embedding import onnx_runtime
-    from routing.text.reference import ReferenceModel
-    from routing.text.sources import locate
+    from topictree.routing.embedding.reference import ReferenceModel
+    from topictree.routing.embedding.sources import locate
 
     reference = ReferenceModel(locate(corpora.DEFAULT_MODEL))
     is_onnx = os.environ["BENCHMARK_PEER"] == ONNX
@@ -83,8 +83,8 @@ def peer(name: str) -> Iterator[int]:
 
 def build_tree(folder: Path, texts: list[str]) -> str:
     """Build in a database in the folder, and give its URL."""
-    from service.store.database import Database
-    from service.trees import builds, incoming
+    from topictree.service.store.database import Database
+    from topictree.service.trees import builds, incoming
 
     with Database(f"sqlite:///{folder}/serving.db") as database:
         batch = incoming.Batch([str(row) for row in range(len(texts))], texts)

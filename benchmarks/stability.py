@@ -9,12 +9,12 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import Labelled, add_arguments, embedded, load
-from routing.retraining.gate import gate
-from routing.retraining.lineage import Change
-from routing.retraining.rebuilding import first_build, rebuild
-from routing.text.reading import Reading
-from routing.topics.corpus import Corpus
-from routing.topics.options import BuildOptions
+from topictree.routing.retraining.gate import gate
+from topictree.routing.retraining.rebuild import first_build, rebuild
+from topictree.routing.text.pipeline import Reading
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.lineage import Change
+from topictree.routing.tree.options import BuildOptions
 
 CHURNED_CORPORA = ("banking77", "clinc150", "arxiv_balanced")
 REBUILDS = 10

@@ -21,8 +21,8 @@ from sklearn import metrics
 import topictree as library
 from benchmarks import corpora
 from benchmarks.commands import print_table, save_corpus, topictree
-from service.exports.formats import SUFFIXES
 from tests.service.servers import Server, eventually, serve
+from topictree.service.exports.formats import SUFFIXES
 
 NAME = "arxiv_titles"
 TREE = "timings"

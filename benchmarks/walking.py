@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks import corpora
 from benchmarks.commands import print_table
-from routing.text.reading import Reading
-from routing.topics.builder import build
-from routing.topics.corpus import Corpus
-from routing.topics.options import BuildOptions
-from routing.topics.router import Router
+from topictree.routing.builder.build import build
+from topictree.routing.router.router import Router
+from topictree.routing.text.pipeline import Reading
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.options import BuildOptions
 
 
 def main() -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import typer
 
-from service.cli.main import app
-from service.cli.options import HELD, SECTIONS
-from service.settings import PREFIX, Settings
+from topictree.service.cli.main import app
+from topictree.service.cli.options import HELD, SECTIONS
+from topictree.service.settings import PREFIX, Settings
 
 PAGE = Path(__file__).with_name("reference.md")
 

@@ -1,1 +1,1 @@
-"""Alembic revisions, installed as `service.migrations`."""
+"""Alembic revisions, installed as `topictree.migrations`."""

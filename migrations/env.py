@@ -1,4 +1,4 @@
-"""Run migrations on the connection that `service.store.upgrade` has opened and locked."""
+"""Run migrations on the connection that `topictree.service.store.upgrade` has opened and locked."""
 
 from alembic import context
 

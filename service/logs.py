@@ -7,10 +7,13 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
-from routing.errors import TopicTreeError
+from topictree.routing.errors import TopicTreeError
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 _encode = json.JSONEncoder(default=str).encode
+
+# Requests are logged as "service.api.requests", whichever module does it.
+_OURS = ("service", "topictree.service", "uvicorn")
 
 
 class JsonLines(logging.Formatter):
@@ -56,5 +59,5 @@ def log_config(level: str) -> dict[str, Any]:
         "formatters": {"json": {"()": JsonLines}},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
-        "loggers": {name: {"level": level.upper()} for name in ("service", "uvicorn")},
+        "loggers": {name: {"level": level.upper()} for name in _OURS},
     }

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 PREFIX = "TOPICTREE_"
 

@@ -16,9 +16,9 @@ from tests.service.servers import environment, serve
 ROOT = Path(__file__).parents[1]
 INSTALLED_AS = {
     "topictree": "topictree",
-    "routing": "routing",
-    "service": "service",
-    "migrations": "service/migrations",
+    "routing": "topictree/routing",
+    "service": "topictree/service",
+    "migrations": "topictree/migrations",
 }
 
 
@@ -37,7 +37,8 @@ def source(tmp_path_factory):
     """A copy, since setuptools leaves files behind and packs them into the next wheel."""
     copy = tmp_path_factory.mktemp("source")
     for folder in (*INSTALLED_AS, "tests"):
-        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / folder, copy / folder, symlinks=True, ignore=ignore)
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, copy)
     return copy
@@ -67,12 +68,14 @@ def test_an_installed_copy_builds_routes_exports_and_serves(wheel, tmp_path, mon
     monkeypatch.setenv("PYTHONPATH", str(site))
     # A new copy would compile every kernel again, which takes longer than running them uncompiled.
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    for name in ("routing", "service", "migrations"):
+        Path(f"{name}.py").write_text("raise SystemExit('A module of the user was imported.')")
     url = f"sqlite:///{tmp_path / 'topictree.db'}"
 
     def topictree(*arguments):
         return run(site / "bin/topictree", *arguments, env=environment(url))
 
-    where = "import service.migrations as m; print(m.__file__)"
+    where = "import topictree.migrations as m; print(m.__file__)"
     assert Path(run(sys.executable, "-c", where).strip()).is_relative_to(site)
 
     batch = subject_batch()

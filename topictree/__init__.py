@@ -1,22 +1,27 @@
 """Cluster a corpus into a balanced topic tree, and route new documents through it."""
 
-from routing.errors import InvalidInput, TopicTreeError, Unavailable
-from routing.hierarchy.adaptive import adaptive_cut
-from routing.hierarchy.balance import balance_curve, balancedness, tree_balance, tree_height
-from routing.hierarchy.cuts import cut
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.merges import inversions
-from routing.hierarchy.quality import (
+from topictree.routing.errors import InvalidInput, TopicTreeError, Unavailable
+from topictree.routing.hierarchy.adaptive import adaptive_cut
+from topictree.routing.hierarchy.balance import (
+    balance_curve,
+    balancedness,
+    tree_balance,
+    tree_height,
+)
+from topictree.routing.hierarchy.cuts import cut
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import inversions
+from topictree.routing.hierarchy.quality import (
     adjusted_rand,
     best_cut_rand,
     dendrogram_purity,
     mutual_information,
     silhouette,
 )
-from routing.topics.evaluation import Evaluation, evaluate
-from routing.topics.outline import Topic
-from routing.topics.results import Choice, RouteResult, Step
-from routing.tree import TopicTree
+from topictree.routing.library.topic_tree import TopicTree
+from topictree.routing.router.evaluation import Evaluation, evaluate
+from topictree.routing.router.results import Choice, RouteResult, Step
+from topictree.routing.tree.outline import Topic
 
 __all__ = [
     "Choice",

@@ -1,6 +1,6 @@
 """`python -m topictree` is the `topictree` command."""
 
-from service.cli.main import main
+from topictree.service.cli.main import main
 
 if __name__ == "__main__":
     main()

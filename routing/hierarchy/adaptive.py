@@ -6,10 +6,10 @@ The paper samples cuts. A sum of per-cluster scores needs no sampling, so this f
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.errors import InvalidInput
-from routing.hierarchy.cuts import best_nodes, flat_labels
-from routing.hierarchy.merges import checked_merges, children, node_sums
-from routing.hierarchy.points import Points, checked_vectors, checked_weights
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.cuts import best_nodes, flat_labels
+from topictree.routing.hierarchy.merges import checked_merges, children, node_sums
+from topictree.routing.hierarchy.points import Points, checked_vectors, checked_weights
 
 # Each cluster's variance is drawn towards that of all the data, as if by this many more rows.
 # Without it a few near-duplicates would make an infinitely good cluster.

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.hierarchy.merges import (
+from topictree.routing.hierarchy.merges import (
     checked_merges,
     children,
     inversions,
     node_sizes,
     sums_from_root,
 )
-from routing.topics.outline import Outline
+from topictree.routing.tree.outline import Outline
 
 
 @dataclass(frozen=True)

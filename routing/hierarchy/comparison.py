@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from routing.errors import InvalidInput
-from routing.hierarchy.adaptive import adaptive_nodes
-from routing.hierarchy.balance import balancedness, tree_balance, tree_height
-from routing.hierarchy.cuts import cut
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.merges import inversions
-from routing.hierarchy.quality import (
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.adaptive import adaptive_nodes
+from topictree.routing.hierarchy.balance import balancedness, tree_balance, tree_height
+from topictree.routing.hierarchy.cuts import cut
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import inversions
+from topictree.routing.hierarchy.quality import (
     adjusted_rand,
     dendrogram_purity,
     mutual_information,
     silhouette,
 )
-from routing.progress import Progress, silent
+from topictree.routing.progress import Progress, silent
 
 # Rows enough to reach, and so compile or load, the kernels before the clock starts.
 WARM_UP_ROWS = 200

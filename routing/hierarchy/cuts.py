@@ -5,8 +5,14 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.errors import InvalidInput
-from routing.hierarchy.merges import Layout, checked_merges, children, parents, peak_heights
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.merges import (
+    Layout,
+    checked_merges,
+    children,
+    parents,
+    peak_heights,
+)
 
 
 def cut(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from routing.hierarchy.compiled import kernel
+from topictree.routing.hierarchy.compiled import kernel
 
 
 def merges_from_joins(joins: np.ndarray) -> np.ndarray:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.hierarchy.methods import METHODS, check_method
-from routing.hierarchy.points import Points, checked_vectors, checked_weights
-from routing.progress import Progress, silent
+from topictree.routing.hierarchy.methods import METHODS, check_method
+from topictree.routing.hierarchy.points import Points, checked_vectors, checked_weights
+from topictree.routing.progress import Progress, silent
 
 __all__ = ["METHODS", "check_method", "linkage"]
 
@@ -48,8 +48,8 @@ def linkage(
 def _classic_merges(points: Points, method: str, progress: Progress) -> np.ndarray:
     import fastcluster
 
-    from routing.hierarchy.distances import condensed_distances
-    from routing.hierarchy.memory import require_memory
+    from topictree.routing.hierarchy.distances import condensed_distances
+    from topictree.routing.hierarchy.memory import require_memory
 
     require_memory(4 * len(points) ** 2, method, len(points))
     distances = condensed_distances(points.coordinates, points.metric, progress)
@@ -58,11 +58,11 @@ def _classic_merges(points: Points, method: str, progress: Progress) -> np.ndarr
 
 
 def _own_merges(points: Points, sizes: np.ndarray, method: str, progress: Progress) -> np.ndarray:
-    from routing.hierarchy.chamfer import chamfer_joins
-    from routing.hierarchy.divisive import divisive_joins
-    from routing.hierarchy.joins import merges_from_joins
-    from routing.hierarchy.twins import link_distinct
-    from routing.hierarchy.ward import ward_joins
+    from topictree.routing.hierarchy.chamfer import chamfer_joins
+    from topictree.routing.hierarchy.divisive import divisive_joins
+    from topictree.routing.hierarchy.joins import merges_from_joins
+    from topictree.routing.hierarchy.twins import link_distinct
+    from topictree.routing.hierarchy.ward import ward_joins
 
     def link(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if method == "ward":

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from routing.control_groups import group_folders
-from routing.errors import InvalidInput
+from topictree.routing.control_groups import group_folders
+from topictree.routing.errors import InvalidInput
 
 # Asking the system takes longer than linking this little does.
 NEGLIGIBLE_BYTES = 2**24

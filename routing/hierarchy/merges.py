@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 
 def checked_merges(merges: ArrayLike) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Which linkages there are, and the metrics that each can use."""
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 METRICS = ("euclidean", "cosine", "manhattan")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 # Rows enough for a median that lies amid the data.
 ORIGIN_SAMPLE = 33

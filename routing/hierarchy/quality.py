@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from routing.errors import InvalidInput
-from routing.hierarchy.merges import checked_merges, children, node_sizes
-from routing.hierarchy.methods import check_metric
-from routing.hierarchy.points import Points, checked_vectors
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.merges import checked_merges, children, node_sizes
+from topictree.routing.hierarchy.methods import check_metric
+from topictree.routing.hierarchy.points import Points, checked_vectors
 
 # The silhouette is quadratic. This many rows put its standard error near 0.002.
 SILHOUETTE_SAMPLE = 5000

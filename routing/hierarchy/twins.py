@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from routing.hierarchy.compiled import kernel
+from topictree.routing.hierarchy.compiled import kernel
 
 
 def link_distinct(

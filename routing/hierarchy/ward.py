@@ -6,9 +6,9 @@ prove. Only clusters whose lists run out are searched again.
 
 import numpy as np
 
-from routing.hierarchy.ward_candidates import find_candidates
-from routing.hierarchy.ward_chain import SEEKING, Forest, walk
-from routing.progress import Progress
+from topictree.routing.hierarchy.ward_candidates import find_candidates
+from topictree.routing.hierarchy.ward_chain import SEEKING, Forest, walk
+from topictree.routing.progress import Progress
 
 # Longer lists mean fewer searches, and more work to keep each. Narrow vectors are cheap to search,
 # so they get shorter lists than this.

@@ -7,14 +7,14 @@ from itertools import count
 
 import numpy as np
 
-from routing.naming.ranking import Candidate, Ranking
-from routing.naming.sample import sample_texts
-from routing.naming.terms import find_terms
-from routing.naming.wording import inner_terms, keywords, leaf_terms, possible_names
-from routing.naming.words import stems
-from routing.topics.corpus import Corpus
-from routing.topics.outline import Outline, Topic
-from routing.topics.scoring import Filing
+from topictree.routing.naming.phrasing import inner_terms, keywords, leaf_terms, possible_names
+from topictree.routing.naming.ranking import Candidate, Ranking
+from topictree.routing.naming.sample import sample_texts
+from topictree.routing.naming.terms import find_terms
+from topictree.routing.naming.words import stems
+from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.outline import Outline, Topic
 
 EmbedScores = Callable[[Sequence[str]], np.ndarray]
 

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from routing.naming.function_words import Role
-from routing.naming.terms import Terms
-from routing.naming.words import phrase, word_stems
-from routing.topics.outline import Outline, Topic
+from topictree.routing.naming.function_words import Role
+from topictree.routing.naming.terms import Terms
+from topictree.routing.naming.words import phrase, word_stems
+from topictree.routing.tree.outline import Outline, Topic
 
 # A term that one document of a topic holds says nothing of the topic, and something of that one.
 LEAST_IN_TOPIC = 2

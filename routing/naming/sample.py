@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from routing.topics.corpus import Corpus
-from routing.topics.scoring import Filing
+from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.corpus import Corpus
 
 # Names stop changing at about a hundred documents a leaf, and need a dozen or two to be sound.
 # Between those bounds the leaves share a budget, so that naming takes about a second.

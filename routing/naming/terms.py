@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from routing.naming.function_words import Role
-from routing.naming.vocabulary import (
+from topictree.routing.naming.function_words import Role
+from topictree.routing.naming.vocabulary import (
     LOWER_CASE_WEIGHT,
     Stream,
     Vocabulary,

@@ -7,8 +7,8 @@ from itertools import chain, count
 import numpy as np
 from scipy import sparse
 
-from routing.naming.function_words import LANGUAGES, Role
-from routing.naming.words import BREAK, chunks, role_by_script, split_chunk
+from topictree.routing.naming.function_words import LANGUAGES, Role
+from topictree.routing.naming.words import BREAK, chunks, role_by_script, split_chunk
 
 # A language's list applies once it fits this share of the texts best. Applying all of them always
 # would cost English "war", "die" and "van".

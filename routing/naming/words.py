@@ -6,8 +6,8 @@ from functools import cache
 
 import regex
 
-from routing.naming.function_words import LANGUAGES, Role
-from routing.naming.identifiers import is_identifier, without_spaced_identifiers
+from topictree.routing.naming.function_words import LANGUAGES, Role
+from topictree.routing.naming.identifiers import is_identifier, without_spaced_identifiers
 
 # Stands for punctuation, a number or an identifier: no phrase reaches across one.
 BREAK = ""

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from routing.hierarchy.merges import Layout, children, peak_heights
+from topictree.routing.hierarchy.merges import Layout, children, peak_heights
 
 Point = tuple[float, float]
 

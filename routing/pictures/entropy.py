@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from routing.hierarchy.balance import BalanceCurve
-from routing.pictures.canvas import INK, MUTED, PALETTE, WASH
+from topictree.routing.hierarchy.balance import BalanceCurve
+from topictree.routing.pictures.canvas import INK, MUTED, PALETTE, WASH
 
 # More points than a panel has pixels would only make the file larger.
 CURVE_POINTS = 400

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from routing.hierarchy.balance import balance_curve
-from routing.hierarchy.comparison import Comparison, Scores
-from routing.hierarchy.cuts import cut_nodes
-from routing.pictures.branches import Branches
-from routing.pictures.canvas import MUTED, Canvas, Picture, canvas, colour
-from routing.pictures.entropy import balancedness_caption, draw_entropy
+from topictree.routing.hierarchy.balance import balance_curve
+from topictree.routing.hierarchy.comparison import Comparison, Scores
+from topictree.routing.hierarchy.cuts import cut_nodes
+from topictree.routing.pictures.branches import Branches
+from topictree.routing.pictures.canvas import MUTED, Canvas, Picture, canvas, colour
+from topictree.routing.pictures.entropy import balancedness_caption, draw_entropy
 
 # Lengths are in inches.
 MARGIN = 0.65

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from routing.topics.outline import Outline, Topic
+from topictree.routing.tree.outline import Outline, Topic
 
 # A notebook stores its outputs, so a large tree shows only its upper levels and largest topics.
 MOST_TOPICS = 400

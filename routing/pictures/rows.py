@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from routing.pictures.branches import Branches
-from routing.topics.outline import Outline, Topic
+from topictree.routing.pictures.branches import Branches
+from topictree.routing.tree.outline import Outline, Topic
 
 # As many as can be read on one tall page.
 MOST_ROWS = 160

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from routing.hierarchy.balance import balance_curve
-from routing.hierarchy.merges import parents
-from routing.pictures.branches import Branches, Point
-from routing.pictures.canvas import (
+from topictree.routing.hierarchy.balance import balance_curve
+from topictree.routing.hierarchy.merges import parents
+from topictree.routing.pictures.branches import Branches, Point
+from topictree.routing.pictures.canvas import (
     MUTED,
     Canvas,
     Picture,
@@ -20,10 +20,10 @@ from routing.pictures.canvas import (
     printable,
     text_width,
 )
-from routing.pictures.entropy import CUT_STYLE, balancedness_caption, draw_entropy
-from routing.pictures.rows import Row, topic_rows
-from routing.topics.outline import Outline
-from routing.topics.taxonomy import Dendrogram
+from topictree.routing.pictures.entropy import CUT_STYLE, balancedness_caption, draw_entropy
+from topictree.routing.pictures.rows import Row, topic_rows
+from topictree.routing.tree.outline import Outline
+from topictree.routing.tree.tree import Dendrogram
 
 # Lengths are in inches.
 MARGIN = 0.45

@@ -1,1 +1,1 @@
-"""From one version to the next: rebuilds, edits, the gate and erasure."""
+"""From one version to the next: rebuilds, the gate and erasure."""

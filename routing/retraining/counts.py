@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from routing.hierarchy.cuts import cut
-from routing.hierarchy.linkage import linkage
-from routing.retraining.lineage import Change
-from routing.retraining.sketch import Cell, Sketch
-from routing.retraining.survey import Survey
-from routing.retraining.upkeep import fuse
-from routing.topics.geometry import similarities, unit
-from routing.topics.options import BuildOptions
-from routing.topics.outline import Outline
-from routing.topics.scoring import leaf_centroids
+from topictree.routing.hierarchy.cuts import cut
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.retraining.old_topics import fuse
+from topictree.routing.tree.editor import Cell, Sketch
+from topictree.routing.tree.lineage import Change
+from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.outline import Outline
+from topictree.routing.tree.statistics import Survey
+from topictree.routing.vectors.geometry import leaf_centroids, similarities, unit
 
 
 def bind_counts(sketch: Sketch, survey: Survey, options: BuildOptions) -> None:

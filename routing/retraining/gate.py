@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from routing.retraining.lineage import Revision
-from routing.topics.corpus import Corpus
-from routing.topics.geometry import take
-from routing.topics.router import Router
-from routing.topics.taxonomy import Taxonomy
+from topictree.routing.router.router import Router
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.lineage import Revision
+from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.vectors.geometry import take
 
 DEFAULT_BUDGET = 0.15
 # Enough to know a share of 15% to within about one point.

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from routing.executor import Executor
-from routing.progress import Progress
-from routing.retraining.footprints import Footprint
-from routing.retraining.sketch import Cell, Pinned, Sketch
-from routing.text.reading import Reading
-from routing.topics.builder import finish
-from routing.topics.corpus import Corpus
-from routing.topics.drafting import Draft
-from routing.topics.options import BuildOptions
-from routing.topics.scoring import Filing, Scorer
-from routing.topics.taxonomy import Build, Taxonomy
+from topictree.routing.builder.build import finish
+from topictree.routing.builder.draft import Draft
+from topictree.routing.executor import Executor
+from topictree.routing.progress import Progress
+from topictree.routing.text.pipeline import Reading
+from topictree.routing.tree.centroids import Filing, Scorer
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.editor import Cell, Pinned, Sketch
+from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.statistics import Footprint
+from topictree.routing.tree.tree import Build, Taxonomy
 
 
 def pins(taxonomy: Taxonomy) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from routing.retraining.sketch import Sketch
-from routing.topics.geometry import similarities, unit
-from routing.topics.outline import MAX_DEPTH, READABLE_CHILDREN, Outline
+from topictree.routing.tree.editor import Sketch
+from topictree.routing.tree.outline import MAX_DEPTH, READABLE_CHILDREN, Outline
+from topictree.routing.vectors.geometry import similarities, unit
 
 # A newcomer joins a group if it is as close to it as all but this share of the group's leaves.
 LOOSEST_SHARE = 0.1

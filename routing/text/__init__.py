@@ -1,1 +1,1 @@
-"""From text to vectors: cleaning and encoders."""
+"""From a document as it came to the text that is read."""

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from statistics import median
 
-from routing.text.cleaning import CleaningRules
-from routing.text.passages import NUMBER, SHINGLE, Span, Wording
+from topictree.routing.text.cleaning import CleaningRules
+from topictree.routing.text.passages import NUMBER, SHINGLE, Span, Wording
 
 # Text recurs if this many differently worded documents have it, and this share of them.
 RECURRING_DOCUMENTS = 5

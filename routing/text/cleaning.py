@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from routing.text.markup import html_to_text, is_html
-from routing.text.passages import Wording
+from topictree.routing.text.markup import html_to_text, is_html
+from topictree.routing.text.passages import Wording
 
 # Lone surrogates, soft hyphens, zero-width spaces, direction marks, byte-order marks, blank
 # fillers and tag characters. Joiners stay, since Persian and the Indic scripts spell with them.

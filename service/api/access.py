@@ -12,8 +12,8 @@ from fastapi import Response
 from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.api.problems import problem
-from service.settings import Settings
+from topictree.service.api.problems import problem
+from topictree.service.settings import Settings
 
 Role = Literal["none", "client", "admin"]
 

@@ -9,15 +9,24 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from service.api import curation, documents, openapi, operations, retraining, route, trees, versions
-from service.api.access import Guard
-from service.api.bodies import BodyBudget
-from service.api.observing import Observer
-from service.api.problems import FAILURES, answer_failure
-from service.api.runtime import running
-from service.api.shortcut import Shortcut
-from service.settings import Settings
-from service.web.page import mount_explorer
+from topictree.service.api import (
+    curation,
+    documents,
+    openapi,
+    operations,
+    retraining,
+    route,
+    trees,
+    versions,
+)
+from topictree.service.api.access import Guard
+from topictree.service.api.bodies import BodyBudget
+from topictree.service.api.observing import Observer
+from topictree.service.api.problems import FAILURES, answer_failure
+from topictree.service.api.runtime import running
+from topictree.service.api.shortcut import Shortcut
+from topictree.service.settings import Settings
+from topictree.service.web.page import mount_explorer
 
 
 def create_app(settings: Settings) -> ASGIApp:

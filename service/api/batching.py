@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from routing.errors import TopicTreeError
-from routing.topics.results import RouteResult
-from routing.topics.router import Router
-from service.api import metrics
+from topictree.routing.errors import TopicTreeError
+from topictree.routing.router.results import RouteResult
+from topictree.routing.router.router import Router
+from topictree.service.api import metrics
 
 Document = str | np.ndarray | None
 

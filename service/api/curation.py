@@ -6,13 +6,13 @@ from fastapi import APIRouter, Query
 from fastapi import Body as InBody
 from pydantic import Field
 
-from routing.retraining.edits import MAX_NAME_LENGTH, edit_from_json
-from service.api.bodies import JsonRoute
-from service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
-from service.api.paging import Page, Paging
-from service.api.runtime import Running, Store
-from service.trees import edits, topics
-from service.trees.versions import VersionInfo
+from topictree.routing.edits.commands import MAX_NAME_LENGTH, edit_from_json
+from topictree.service.api.bodies import JsonRoute
+from topictree.service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
+from topictree.service.api.paging import Page, Paging
+from topictree.service.api.runtime import Running, Store
+from topictree.service.versions import edits, topics
+from topictree.service.versions.history import VersionInfo
 
 
 class _Edit(Body):

@@ -7,15 +7,15 @@ import numpy as np
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
-from routing.errors import NotFound
-from service.api.bodies import JsonRoute, check_count
-from service.api.fields import Body, DocumentId, TreeName, examples
-from service.api.paging import Page, Paging
-from service.api.runtime import Running, Store
-from service.corpus.rows import content_id
-from service.corpus.values import tidy
-from service.trees import documents, erasure
-from service.trees.incoming import Batch
+from topictree.routing.errors import NotFound
+from topictree.service.api.bodies import JsonRoute, check_count
+from topictree.service.api.fields import Body, DocumentId, TreeName, examples
+from topictree.service.api.paging import Page, Paging
+from topictree.service.api.runtime import Running, Store
+from topictree.service.documents import browse, erase
+from topictree.service.documents.staging import Batch
+from topictree.service.readers.rows import content_id
+from topictree.service.readers.values import tidy
 
 PathId = Annotated[str, Path(description="Any string, slashes included.", examples=["2026/t-1"])]
 
@@ -61,27 +61,27 @@ endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Documents"], route
 
 
 @endpoints.post("/documents")
-def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> documents.ImportReport:
+def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> browse.ImportReport:
     """Add or update documents by id, all or none, without building. Creates the tree if new."""
     check_count(body.documents, runtime.settings.max_batch_documents)
     batches = _batches(body.documents)
-    return documents.add_documents(runtime.database, tree, batches, overwrite=True)
+    return browse.add_documents(runtime.database, tree, batches, overwrite=True)
 
 
 @endpoints.get("/documents")
-def list_documents(database: Store, tree: TreeName, paging: Paging) -> Page[documents.Document]:
+def list_documents(database: Store, tree: TreeName, paging: Paging) -> Page[browse.Document]:
     """The stored documents, with their text."""
-    return paging.of(documents.list_documents, database, tree)
+    return paging.of(browse.list_documents, database, tree)
 
 
 @endpoints.get("/documents/{id:anything}")
-def get_document(database: Store, tree: TreeName, id: PathId) -> documents.Document:
+def get_document(database: Store, tree: TreeName, id: PathId) -> browse.Document:
     """One stored document, with its text."""
-    return documents.get_document(database, tree, id)
+    return browse.get_document(database, tree, id)
 
 
 @endpoints.delete("/documents/{id:anything}")
-def erase_document(runtime: Running, tree: TreeName, id: PathId) -> erasure.Erasure:
+def erase_document(runtime: Running, tree: TreeName, id: PathId) -> erase.Erasure:
     """Erase a document for good. Later imports skip its id."""
     erased = erase_documents(runtime, tree, DocumentIds.model_construct(ids=[id]))
     if erased.unknown:
@@ -90,18 +90,18 @@ def erase_document(runtime: Running, tree: TreeName, id: PathId) -> erasure.Eras
 
 
 @endpoints.post("/erase")
-def erase_documents(runtime: Running, tree: TreeName, body: DocumentIds) -> erasure.Erasure:
+def erase_documents(runtime: Running, tree: TreeName, body: DocumentIds) -> erase.Erasure:
     """Erase documents for good. Ids that the tree never held come back as `unknown`."""
     check_count(body.ids, runtime.settings.max_batch_documents)
-    erased = erasure.erase_documents(runtime.database, tree, [str(id) for id in body.ids])
+    erased = erase.erase_documents(runtime.database, tree, [str(id) for id in body.ids])
     runtime.follow(tree)
     return erased
 
 
 @endpoints.post("/restore")
-def restore_documents(database: Store, tree: TreeName) -> documents.Restoration:
+def restore_documents(database: Store, tree: TreeName) -> browse.Restoration:
     """Bring back the documents that a replacement or the window dropped lately."""
-    return documents.restore_documents(database, tree)
+    return browse.restore_documents(database, tree)
 
 
 def _batches(new: list[NewDocument]) -> list[Batch]:

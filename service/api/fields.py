@@ -15,8 +15,8 @@ from pydantic import (
 )
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from service.corpus.limits import MAX_ID_CHARACTERS
-from service.store.catalog import LARGEST_NUMBER
+from topictree.service.readers.limits import MAX_ID_CHARACTERS
+from topictree.service.store.catalog import LARGEST_NUMBER
 
 _MOST_FIELDS = 64
 

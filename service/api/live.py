@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from routing.errors import NotFound, TopicTreeError, Unavailable
-from routing.topics.router import Router
-from service.api import metrics
-from service.store.database import Database
-from service.trees.loading import (
+from topictree.routing.errors import NotFound, TopicTreeError, Unavailable
+from topictree.routing.router.router import Router
+from topictree.service.api import metrics
+from topictree.service.store.database import Database
+from topictree.service.versions.loading import (
     LoadedVersion,
     VersionKey,
     active_versions,

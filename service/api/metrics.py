@@ -22,7 +22,7 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from service.jobs.health import RetrainingHealth
+from topictree.service.jobs.health import RetrainingHealth
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 

@@ -10,8 +10,8 @@ from http import HTTPMethod
 from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.api import metrics
-from service.logs import request_id
+from topictree.service.api import metrics
+from topictree.service.logs import request_id
 
 _SOUND_REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 _METHODS = frozenset(method.value for method in HTTPMethod)

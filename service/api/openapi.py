@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from routing.topics.results import RouteResult, Step
-from service.api.access import role_needed
-from service.api.problems import MEDIA_TYPE, Problem
+from topictree.routing.router.results import RouteResult, Step
+from topictree.service.api.access import role_needed
+from topictree.service.api.problems import MEDIA_TYPE, Problem
 
 DESCRIPTION = """
 Route documents through a topic tree, and look after the tree.

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
-from routing.errors import Unavailable
-from service.api.access import Role
-from service.api.metrics import exposition
-from service.api.runtime import Running
-from service.jobs.health import RetrainingHealth, retraining_health
+from topictree.routing.errors import Unavailable
+from topictree.service.api.access import Role
+from topictree.service.api.metrics import exposition
+from topictree.service.api.runtime import Running
+from topictree.service.jobs.health import RetrainingHealth, retraining_health
 
 # Well within the ten seconds after which Prometheus gives a scrape up.
 _SCRAPE_PATIENCE_SECONDS = 3

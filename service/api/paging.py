@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
 
-from service.store.catalog import LARGEST_NUMBER
+from topictree.service.store.catalog import LARGEST_NUMBER
 
 Item = TypeVar("Item")
 

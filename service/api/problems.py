@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from routing.errors import Conflict, InvalidInput, NotFound, TopicTreeError, Unavailable
-from service.logs import request_id
+from topictree.routing.errors import Conflict, InvalidInput, NotFound, TopicTreeError, Unavailable
+from topictree.service.logs import request_id
 
 MEDIA_TYPE = "application/problem+json"
 # What nginx logs for a client that left before its reply. It reaches only our logs and metrics.

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from service.api.problems import MEDIA_TYPE, Problem
+from topictree.service.api.problems import MEDIA_TYPE, Problem
 
 MAX_HEADER_BYTES = 64 * 1024
 

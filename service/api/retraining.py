@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field
 
-from service.api.bodies import JsonRoute
-from service.api.fields import Body, Count, Label, TreeName, examples
-from service.api.paging import Page, Paging
-from service.api.runtime import Running, Store
-from service.jobs import queue, schedule
-from service.trees import drift, policy
+from topictree.service.api.bodies import JsonRoute
+from topictree.service.api.fields import Body, Count, Label, TreeName, examples
+from topictree.service.api.paging import Page, Paging
+from topictree.service.api.runtime import Running, Store
+from topictree.service.jobs import queue, schedule
+from topictree.service.trees import drift, policy
 
 JobId = Annotated[str, Path(description="From the reply to a rebuild.")]
 

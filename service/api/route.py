@@ -19,15 +19,15 @@ from pydantic import (
 )
 from starlette.requests import ClientDisconnect
 
-from routing.errors import InvalidInput
-from routing.topics.results import RouteResult
-from routing.topics.router import Router
-from service.api import metrics
-from service.api.batching import Document, QueueFull, failure
-from service.api.bodies import check_count
-from service.api.fields import Body, Count, DocumentId, TreeName, examples
-from service.api.problems import faults, sentence
-from service.api.runtime import runtime_of
+from topictree.routing.errors import InvalidInput
+from topictree.routing.router.results import RouteResult
+from topictree.routing.router.router import Router
+from topictree.service.api import metrics
+from topictree.service.api.batching import Document, QueueFull, failure
+from topictree.service.api.bodies import check_count
+from topictree.service.api.fields import Body, Count, DocumentId, TreeName, examples
+from topictree.service.api.problems import faults, sentence
+from topictree.service.api.runtime import runtime_of
 
 
 class Routable(BaseModel):

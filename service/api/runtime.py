@@ -9,11 +9,11 @@ from typing import Annotated
 from anyio import from_thread
 from fastapi import Depends, Request
 
-from service.api.batching import Batcher
-from service.api.live import LiveVersions
-from service.jobs.recorder import TrafficRecorder
-from service.settings import Settings
-from service.store.database import Database
+from topictree.service.api.batching import Batcher
+from topictree.service.api.live import LiveVersions
+from topictree.service.jobs.recorder import TrafficRecorder
+from topictree.service.settings import Settings
+from topictree.service.store.database import Database
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,15 @@ import uvicorn
 from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
-from routing.errors import InvalidInput, Unavailable
-from service.api.access import is_loopback
-from service.api.app import create_app
-from service.api.metrics import SHARED_FOLDER
-from service.api.protocol import BoundedProtocol
-from service.jobs.worker import Worker
-from service.logs import log_config, start_logging
-from service.settings import Settings, read_settings
-from service.store.database import Database
+from topictree.routing.errors import InvalidInput, Unavailable
+from topictree.service.api.access import is_loopback
+from topictree.service.api.app import create_app
+from topictree.service.api.metrics import SHARED_FOLDER
+from topictree.service.api.protocol import BoundedProtocol
+from topictree.service.jobs.worker import Worker
+from topictree.service.logs import log_config, start_logging
+from topictree.service.settings import Settings, read_settings
+from topictree.service.store.database import Database
 
 # Under the 30 seconds that Kubernetes gives a process to end.
 DRAIN_SECONDS = 25

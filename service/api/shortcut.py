@@ -12,8 +12,8 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
-from service.api.bodies import JsonRequest
-from service.api.problems import answer_failure
+from topictree.service.api.bodies import JsonRequest
+from topictree.service.api.problems import answer_failure
 
 
 class Shortcut:

@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter
 
-from routing.errors import Unavailable
-from service.api.fields import AtVersion, TopicId, TreeName
-from service.api.paging import Page, Paging
-from service.api.runtime import Running, Store
-from service.trees import catalog, topics
+from topictree.routing.errors import Unavailable
+from topictree.service.api.fields import AtVersion, TopicId, TreeName
+from topictree.service.api.paging import Page, Paging
+from topictree.service.api.runtime import Running, Store
+from topictree.service.trees import catalog
+from topictree.service.versions import topics
 
 endpoints = APIRouter(prefix="/v1/trees", tags=["Trees"])
 

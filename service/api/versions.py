@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from service.api.bodies import JsonRoute
-from service.api.fields import Body, TreeName, VersionNumber, examples
-from service.api.paging import Page, Paging
-from service.api.runtime import Running, Store
-from service.store.catalog import LARGEST_NUMBER
-from service.trees import activation, previews, versions
-from service.trees.versions import VersionInfo
+from topictree.service.api.bodies import JsonRoute
+from topictree.service.api.fields import Body, TreeName, VersionNumber, examples
+from topictree.service.api.paging import Page, Paging
+from topictree.service.api.runtime import Running, Store
+from topictree.service.store.catalog import LARGEST_NUMBER
+from topictree.service.versions import approval, history
+from topictree.service.versions.history import VersionInfo
 
 
 class VersionChanges(Body):
@@ -25,13 +25,13 @@ endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Versions"], route_
 @endpoints.get("/versions")
 def list_versions(database: Store, tree: TreeName, paging: Paging) -> Page[VersionInfo]:
     """Newest first. One is active, and at most one is held for approval."""
-    return paging.of(versions.list_versions, database, tree)
+    return paging.of(history.list_versions, database, tree)
 
 
 @endpoints.get("/versions/{version}")
 def get_version(database: Store, tree: TreeName, version: VersionNumber) -> VersionInfo:
     """How one version came about, and its state."""
-    return versions.get_version(database, tree, version)
+    return history.get_version(database, tree, version)
 
 
 @endpoints.patch("/versions/{version}")
@@ -39,13 +39,13 @@ def keep_version(
     database: Store, tree: TreeName, version: VersionNumber, body: VersionChanges
 ) -> VersionInfo:
     """A version that is `kept` is never pruned."""
-    return versions.keep_version(database, tree, version, body.kept)
+    return history.keep_version(database, tree, version, body.kept)
 
 
 @endpoints.post("/versions/{version}/activate")
 def activate_version(runtime: Running, tree: TreeName, version: VersionNumber) -> VersionInfo:
     """Approve a held version, or roll back. The reply is the version that is now active."""
-    active = activation.activate_version(runtime.database, tree, version)
+    active = approval.activate_version(runtime.database, tree, version)
     runtime.follow(tree)
     return active
 
@@ -56,9 +56,9 @@ def diff_versions(
     tree: TreeName,
     before: Annotated[int, Query(alias="from", ge=1, le=LARGEST_NUMBER, examples=[1])],
     after: Annotated[int, Query(alias="to", ge=1, le=LARGEST_NUMBER, examples=[2])],
-) -> versions.VersionDiff:
+) -> history.VersionDiff:
     """The topics added, removed, renamed, moved and resized between two versions.
 
     From the active version to the held one, it includes the edits that approval would apply.
     """
-    return previews.preview_switch(database, tree, before, after).change
+    return approval.preview_switch(database, tree, before, after).change

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from routing.errors import InvalidInput
-from routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
-from routing.topics.options import BuildOptions
-from service.cli.connection import open_database, open_executor
-from service.cli.documents import Overwrite, describe_import
-from service.cli.inputs import read_corpus
-from service.cli.options import (
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
+from topictree.routing.tree.options import BuildOptions
+from topictree.service.cli.connection import open_database, open_executor
+from topictree.service.cli.documents import Overwrite, describe_import
+from topictree.service.cli.inputs import read_corpus
+from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
     HELD,
@@ -22,13 +22,13 @@ from service.cli.options import (
     option_group,
     reads_corpus,
 )
-from service.cli.outlines import print_change, print_tree
-from service.cli.terminal import agreed, count, emit, note, progress_bar, say
-from service.corpus.options import ReadOptions
+from topictree.service.cli.outlines import print_change, print_tree
+from topictree.service.cli.terminal import agreed, count, emit, note, progress_bar, say
+from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from service.trees.builds import BuildReport
-    from service.trees.catalog import TreeView
+    from topictree.service.builds.run import BuildReport
+    from topictree.service.trees.catalog import TreeView
 
 commands = typer.Typer()
 
@@ -128,9 +128,9 @@ def build(
     Without CORPUS, rebuild from the stored documents with the stored options. A build that is held
     for approval exits with 3.
     """
-    from service.trees.builds import build_tree
-    from service.trees.catalog import show_tree
-    from service.trees.records import ConfirmationNeeded, to_json
+    from topictree.service.builds.run import build_tree
+    from topictree.service.records import ConfirmationNeeded, to_json
+    from topictree.service.trees.catalog import show_tree
 
     if add and replace:
         raise InvalidInput("Give --add or --replace, not both.")

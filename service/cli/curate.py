@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from routing.retraining.edits import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
-from service.cli.connection import open_database
-from service.cli.options import CURATE, DEFAULT_TREE, AsJson, Limit, Tree
-from service.cli.show import TopicName, topic_id
-from service.cli.terminal import emit, progress_bar, say, table, when
+from topictree.routing.edits.commands import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.options import CURATE, DEFAULT_TREE, AsJson, Limit, Tree
+from topictree.service.cli.show import TopicName, topic_id
+from topictree.service.cli.terminal import emit, progress_bar, say, table, when
 
 commands = typer.Typer()
 
@@ -19,7 +19,7 @@ DocumentId = Annotated[str, typer.Argument(metavar="DOCUMENT", help="A stored do
 
 def _edit(tree: str, as_json: bool, make: Callable[[Callable[[str], str]], Edit]) -> None:
     """`make` is given the function that turns what the user typed into a topic's id."""
-    from service.trees.edits import edit_tree
+    from topictree.service.versions.edits import edit_tree
 
     with open_database(create=False) as database, progress_bar() as progress:
         edit = make(partial(topic_id, database, tree))
@@ -109,7 +109,7 @@ def unpin(document: DocumentId, tree: Tree = DEFAULT_TREE, as_json: AsJson = Fal
 @commands.command(rich_help_panel=CURATE)
 def edits(limit: Limit = 100, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     """List the edits, newest first."""
-    from service.trees.edits import list_edits
+    from topictree.service.versions.edits import list_edits
 
     with open_database(create=False) as database:
         log = list_edits(database, tree, limit=limit)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
-from service.cli.connection import open_database
-from service.cli.inputs import read_corpus
-from service.cli.options import (
+from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.inputs import read_corpus
+from topictree.service.cli.options import (
     DEFAULT_TREE,
     INSPECT,
     AsJson,
@@ -18,13 +18,13 @@ from service.cli.options import (
     Version,
     reads_corpus,
 )
-from service.cli.terminal import count, emit, note, progress_bar, say, table
-from service.corpus.options import ReadOptions
-from service.exports.files import written
-from service.exports.formats import SUFFIXES, choose_format, picture_format
+from topictree.service.cli.terminal import count, emit, note, progress_bar, say, table
+from topictree.service.exports.files import written
+from topictree.service.exports.formats import SUFFIXES, choose_format, picture_format
+from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from routing.hierarchy.comparison import Comparison
+    from topictree.routing.hierarchy.comparison import Comparison
 
 commands = typer.Typer()
 
@@ -66,7 +66,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the tree as data, a picture or a web page."""
-    from service.exports.export import export_tree
+    from topictree.service.exports.export import export_tree
 
     output = None if output == Path("-") else output
     kind = choose_format(kind or ("json" if as_json and not output else None), output)
@@ -119,8 +119,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Link a corpus in several ways, and measure each. Nothing is stored."""
-    from routing.hierarchy.comparison import compare_linkages
-    from service.exports.comparing import sample_corpus
+    from topictree.routing.hierarchy.comparison import compare_linkages
+    from topictree.service.exports.comparing import sample_corpus
 
     methods = _chosen_methods(linkages, metric)
     kind = picture_format(picture) if picture else None
@@ -139,7 +139,7 @@ def compare(
         say(f"{count(len(rows.vectors), 'document')} in {count(comparison.clusters, 'topic')}\n")
         _print_scores(comparison, labelled=bool(label_columns))
     if kind:
-        from routing.pictures.linkages import linkages_picture
+        from topictree.routing.pictures.linkages import linkages_picture
 
         with written(picture) as stream:
             stream.write(linkages_picture(comparison, kind).content)

@@ -5,15 +5,32 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput, NotFound
-from service.cli.connection import open_database
-from service.cli.inputs import read_corpus
-from service.cli.options import BUILD, DEFAULT_TREE, AsJson, CorpusPath, Tree, Yes, reads_corpus
-from service.cli.terminal import agreed, count, emit, listing, note, progress_bar, say, when
-from service.corpus.options import ReadOptions
+from topictree.routing.errors import InvalidInput, NotFound
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.inputs import read_corpus
+from topictree.service.cli.options import (
+    BUILD,
+    DEFAULT_TREE,
+    AsJson,
+    CorpusPath,
+    Tree,
+    Yes,
+    reads_corpus,
+)
+from topictree.service.cli.terminal import (
+    agreed,
+    count,
+    emit,
+    listing,
+    note,
+    progress_bar,
+    say,
+    when,
+)
+from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from service.trees.importing import ImportReport
+    from topictree.service.documents.ingest import ImportReport
 
 commands = typer.Typer()
 
@@ -32,8 +49,8 @@ def add(
     overwrite: Overwrite = False,
 ) -> None:
     """Add or update documents by id, without building."""
-    from service.trees.documents import add_documents
-    from service.trees.records import to_json
+    from topictree.service.documents.browse import add_documents
+    from topictree.service.records import to_json
 
     with (
         read_corpus(corpus, reading) as documents,
@@ -80,8 +97,8 @@ def erase(
 
     It asks first at a terminal. If an id is unknown, it erases the others and exits with 1.
     """
-    from service.corpus.source import read_lines
-    from service.trees.erasure import erase_documents
+    from topictree.service.documents.erase import erase_documents
+    from topictree.service.readers.source import read_lines
 
     wanted = [*(ids or ()), *(read_lines(file) if file is not None else ())]
     if not wanted:
@@ -103,7 +120,7 @@ def erase(
 @commands.command(rich_help_panel=BUILD)
 def restore(tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     """Bring back documents that --replace or the window dropped."""
-    from service.trees.documents import restore_documents
+    from topictree.service.documents.browse import restore_documents
 
     with open_database(create=False) as database:
         restoration = restore_documents(database, tree)

@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from service.cli.terminal import count, listing, note, progress_bar
-from service.corpus.options import ReadOptions
+from topictree.service.cli.terminal import count, listing, note, progress_bar
+from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from service.corpus.account import Tally
-    from service.corpus.documents import Documents
-    from service.corpus.reader import Reader
+    from topictree.service.readers.account import Tally
+    from topictree.service.readers.documents import Documents
+    from topictree.service.readers.reader import Reader
 
 _REASONS_SHOWN = 10
 
@@ -20,7 +20,7 @@ _REASONS_SHOWN = 10
 def read_corpus(
     path: str, reading: ReadOptions, label_columns: Sequence[str] | None = None
 ) -> Iterator["Documents"]:
-    from service.corpus.documents import read_documents
+    from topictree.service.readers.documents import read_documents
 
     reading = replace(reading, label_columns=tuple(label_columns or ()))
     with ExitStack() as stack:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput
-from service.cli.connection import open_database
-from service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree
-from service.cli.terminal import count, emit, note, say, table, when
+from topictree.routing.errors import InvalidInput
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree
+from topictree.service.cli.terminal import count, emit, note, say, table, when
 
 if TYPE_CHECKING:
-    from service.jobs.health import RetrainingHealth
-    from service.jobs.queue import Job
-    from service.trees.drift import DriftReport
+    from topictree.service.jobs.health import RetrainingHealth
+    from topictree.service.jobs.queue import Job
+    from topictree.service.trees.drift import DriftReport
 
 commands = typer.Typer()
 
@@ -45,8 +45,8 @@ def schedule(
     as_json: AsJson = False,
 ) -> None:
     """Set, show or clear the retraining schedule, which `serve` or `worker` carries out."""
-    from service.jobs.health import retraining_health
-    from service.jobs.schedule import clear_schedule, get_schedule, set_schedule
+    from topictree.service.jobs.health import retraining_health
+    from topictree.service.jobs.schedule import clear_schedule, get_schedule, set_schedule
 
     if clear and (cron, timezone) != (None, None):
         raise InvalidInput("Give a schedule or --clear, not both.")
@@ -79,9 +79,9 @@ def worker(
     as_json: Annotated[bool, typer.Option("--json", help="The log is JSON in any case.")] = False,
 ) -> None:
     """Run the queued and scheduled builds of every tree, with no HTTP, until stopped."""
-    from service.jobs.worker import Worker
-    from service.logs import start_logging
-    from service.settings import read_settings
+    from topictree.service.jobs.worker import Worker
+    from topictree.service.logs import start_logging
+    from topictree.service.settings import read_settings
 
     settings = read_settings()
     start_logging(settings.log_level)
@@ -102,8 +102,8 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List queued and scheduled builds, newest first, and say if retraining is held or failing."""
-    from service.jobs.health import retraining_health
-    from service.jobs.queue import cancel_job, list_jobs
+    from topictree.service.jobs.health import retraining_health
+    from topictree.service.jobs.queue import cancel_job, list_jobs
 
     with open_database(create=False) as database:
         if cancel is not None:
@@ -130,7 +130,7 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Say which topics grew or shrank in the server's traffic, and how much is out of scope."""
-    from service.trees.drift import drift_report
+    from topictree.service.trees.drift import drift_report
 
     with open_database(create=False) as database:
         report = drift_report(database, tree, days=days)
@@ -151,7 +151,7 @@ def capture(
     as_json: AsJson = False,
 ) -> None:
     """Store the texts that the server routes, so that they join the next rebuild."""
-    from service.trees.policy import get_policy, set_policy
+    from topictree.service.trees.policy import get_policy, set_policy
 
     with open_database(create=False) as database:
         if switch is None:

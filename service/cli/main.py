@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from routing.errors import TopicTreeError
-from service.cli import (
+from topictree.routing.errors import TopicTreeError
+from topictree.service.cli import (
     build,
     curate,
     dendrograms,
@@ -24,8 +24,8 @@ from service.cli import (
     trees,
     versions,
 )
-from service.cli.options import SECTIONS
-from service.cli.terminal import note, say
+from topictree.service.cli.options import SECTIONS
+from topictree.service.cli.terminal import note, say
 
 # At its default of 700, the collector searches everything that was imported, over and over.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

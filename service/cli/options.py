@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from service.corpus.options import FORMATS, ReadOptions
+from topictree.service.readers.options import FORMATS, ReadOptions
 
 DEFAULT_TREE = "default"
 # The exit status of a build that waits for approval.

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from routing.topics.outline import Outline, Topic
-from service.cli.terminal import count, listing, say, table
+from topictree.routing.tree.outline import Outline, Topic
+from topictree.service.cli.terminal import count, listing, say, table
 
 if TYPE_CHECKING:
-    from service.trees.catalog import TreeView
-    from service.trees.versions import VersionDiff
+    from topictree.service.trees.catalog import TreeView
+    from topictree.service.versions.history import VersionDiff
 
 
 def print_tree(view: "TreeView", *, depth: int | None = None, keywords: bool = False) -> None:

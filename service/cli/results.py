@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from routing.topics.results import RouteResult, Step
-from service.cli.terminal import count, one_line, say, table
+from topictree.routing.router.results import RouteResult, Step
+from topictree.service.cli.terminal import count, one_line, say, table
 
 if TYPE_CHECKING:
-    from routing.topics.evaluation import Evaluation
+    from topictree.routing.router.evaluation import Evaluation
 
 _MEANINGS = {
     "routed": "",

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput, Unavailable
-from routing.progress import silent
-from service.cli.connection import open_database, open_executor
-from service.cli.inputs import note_choice, read_corpus
-from service.cli.options import (
+from topictree.routing.errors import InvalidInput, Unavailable
+from topictree.routing.progress import silent
+from topictree.service.cli.connection import open_database, open_executor
+from topictree.service.cli.inputs import note_choice, read_corpus
+from topictree.service.cli.options import (
     DEFAULT_TREE,
     ROUTE,
     AsJson,
@@ -23,15 +23,20 @@ from service.cli.options import (
     Version,
     reads_corpus,
 )
-from service.cli.results import describe_statuses, print_evaluation, print_result, print_row
-from service.cli.terminal import count, emit, note, progress_bar
-from service.corpus.options import ReadOptions
+from topictree.service.cli.results import (
+    describe_statuses,
+    print_evaluation,
+    print_result,
+    print_row,
+)
+from topictree.service.cli.terminal import count, emit, note, progress_bar
+from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from routing.topics.results import RouteResult
-    from routing.topics.router import Router
-    from service.corpus.bulk import Routing
-    from service.corpus.rows import Rows
+    from topictree.routing.router.results import RouteResult
+    from topictree.routing.router.router import Router
+    from topictree.service.exports.routed_rows import Routing
+    from topictree.service.readers.rows import Rows
 
 commands = typer.Typer()
 
@@ -75,7 +80,7 @@ def route(
         raise InvalidInput("--output, --vectors and the reading options need --file.")
     router = _load_router(tree, version)
     if file is not None:
-        from service.corpus.bulk import Routing
+        from topictree.service.exports.routed_rows import Routing
 
         _route_file(Routing(router, force, explain, greedy), file, reading, output, as_json)
         return
@@ -89,8 +94,8 @@ def route(
 
 
 def _load_router(tree: str, version: int | None) -> "Router":
-    from routing.topics.router import Router
-    from service.trees.loading import load_version, note_pinned
+    from topictree.routing.router.router import Router
+    from topictree.service.versions.loading import load_version, note_pinned
 
     with open_database(create=False) as database:
         loaded = load_version(database, tree, version)
@@ -104,9 +109,9 @@ def _load_router(tree: str, version: int | None) -> "Router":
 def _route_file(
     routing: "Routing", file: str, reading: ReadOptions, output: Path | None, as_json: bool
 ) -> None:
-    from service.corpus.bulk import route_rows
-    from service.corpus.output import check_output, write_routes
-    from service.corpus.reader import open_corpus
+    from topictree.service.exports.routed_file import check_output, write_routes
+    from topictree.service.exports.routed_rows import route_rows
+    from topictree.service.readers.reader import open_corpus
 
     if output is not None:
         check_output(output, file)
@@ -160,8 +165,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Route labelled documents and score the result."""
-    from routing.topics.evaluation import evaluate as score
-    from service.corpus.bulk import Routing, route_rows
+    from topictree.routing.router.evaluation import evaluate as score
+    from topictree.service.exports.routed_rows import Routing, route_rows
 
     if not label_columns:
         raise InvalidInput("Name the column of true labels with --label-column.")

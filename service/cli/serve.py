@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli.options import OPERATE
+from topictree.service.cli.options import OPERATE
 
 commands = typer.Typer()
 
@@ -21,7 +21,7 @@ def serve(
     builds: Annotated[bool, typer.Option(help="Also run queued and scheduled builds.")] = True,
 ) -> None:
     """Serve routing, the admin endpoints and the explorer over HTTP."""
-    from service.api.server import run_server
-    from service.settings import read_settings
+    from topictree.service.api.server import run_server
+    from topictree.service.settings import read_settings
 
     run_server(read_settings(), host, port, workers, builds)

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput, NotFound
-from service.cli.connection import open_database
-from service.cli.options import DEFAULT_TREE, INSPECT, AsJson, Limit, Tree, Version
-from service.cli.outlines import print_tree
-from service.cli.terminal import count, emit, listing, one_line, say, table
+from topictree.routing.errors import InvalidInput, NotFound
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.options import DEFAULT_TREE, INSPECT, AsJson, Limit, Tree, Version
+from topictree.service.cli.outlines import print_tree
+from topictree.service.cli.terminal import count, emit, listing, one_line, say, table
 
 if TYPE_CHECKING:
-    from service.store.database import Database
-    from service.trees.topics import TopicView
+    from topictree.service.store.database import Database
+    from topictree.service.versions.topics import TopicView
 
 commands = typer.Typer()
 
@@ -32,7 +32,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print the topic tree, with names, sizes and balance."""
-    from service.trees.catalog import show_tree
+    from topictree.service.trees.catalog import show_tree
 
     with open_database(create=False) as database:
         view = show_tree(database, tree, version)
@@ -47,7 +47,7 @@ def topic(
     topic: TopicName, tree: Tree = DEFAULT_TREE, version: Version = None, as_json: AsJson = False
 ) -> None:
     """Print one topic and its history. A retired id gives its successors."""
-    from service.trees.topics import show_topic
+    from topictree.service.versions.topics import show_topic
 
     with open_database(create=False) as database:
         view = show_topic(database, tree, topic_id(database, tree, topic, version), version)
@@ -89,7 +89,7 @@ def examples(
     as_json: AsJson = False,
 ) -> None:
     """Print a topic's most typical documents, and its borderline ones."""
-    from service.trees.topics import topic_examples
+    from topictree.service.versions.topics import topic_examples
 
     with open_database(create=False) as database:
         wanted = topic_id(database, tree, topic, version)
@@ -109,8 +109,8 @@ def examples(
 
 def topic_id(database: "Database", tree: str, given: str, version: int | None = None) -> str:
     """The id of the topic with this name. An id, even a retired one, is left as it is."""
-    from service.trees.catalog import show_tree
-    from service.trees.topics import show_topic
+    from topictree.service.trees.catalog import show_tree
+    from topictree.service.versions.topics import show_topic
 
     topics = show_tree(database, tree, version).topics
     if any(each.id == given for each in topics):

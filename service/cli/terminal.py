@@ -16,7 +16,7 @@ from typing import Any
 
 import typer
 
-from routing.progress import Progress
+from topictree.routing.progress import Progress
 
 # C0 and C1 controls but the line feed, the marks that reorder text, and lone surrogates.
 _ACTIVE = re.compile(

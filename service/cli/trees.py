@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from routing.errors import Conflict
-from service.cli.connection import open_database
-from service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree, Yes
-from service.cli.terminal import agreed, emit, say, table, when
+from topictree.routing.errors import Conflict
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree, Yes
+from topictree.service.cli.terminal import agreed, emit, say, table, when
 
 commands = typer.Typer()
 
@@ -18,7 +18,7 @@ _PAGE = 100
 @commands.command(rich_help_panel=INSPECT)
 def trees(as_json: AsJson = False) -> None:
     """List the trees in the database."""
-    from service.trees.catalog import list_trees
+    from topictree.service.trees.catalog import list_trees
 
     listed = []
     with open_database(create=False) as database:
@@ -64,7 +64,7 @@ def settings(
     as_json: AsJson = False,
 ) -> None:
     """Show or change a tree's window of documents and its gate."""
-    from service.trees.policy import get_policy, set_policy
+    from topictree.service.trees.policy import get_policy, set_policy
 
     windows = {"window_documents": window_documents, "window_days": window_days}
     others = {"capture_cap": capture_cap, "gate_budget": gate_budget}
@@ -96,8 +96,8 @@ def delete(
     as_json: AsJson = False,
 ) -> None:
     """Delete a tree for good, with its documents and versions."""
-    from service.trees.catalog import delete_tree
-    from service.trees.policy import get_policy
+    from topictree.service.trees.catalog import delete_tree
+    from topictree.service.trees.policy import get_policy
 
     warning = f"This deletes the tree {tree!r} and all its documents, and cannot be undone."
     with open_database(create=False) as database:
@@ -114,8 +114,8 @@ def delete(
 @commands.command(rich_help_panel=OPERATE)
 def migrate(as_json: AsJson = False) -> None:
     """Upgrade the database's schema to this release."""
-    from service.settings import read_settings
-    from service.store.upgrade import migrate as upgrade
+    from topictree.service.settings import read_settings
+    from topictree.service.store.upgrade import migrate as upgrade
 
     migration = upgrade(read_settings().database_url)
     if as_json:

@@ -5,14 +5,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from routing.errors import InvalidInput
-from service.cli.connection import open_database
-from service.cli.options import DEFAULT_TREE, VERSIONS, AsJson, Limit, Tree
-from service.cli.outlines import print_change
-from service.cli.terminal import count, emit, listing, note, progress_bar, say, table, when
+from topictree.routing.errors import InvalidInput
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.options import DEFAULT_TREE, VERSIONS, AsJson, Limit, Tree
+from topictree.service.cli.outlines import print_change
+from topictree.service.cli.terminal import (
+    count,
+    emit,
+    listing,
+    note,
+    progress_bar,
+    say,
+    table,
+    when,
+)
 
 if TYPE_CHECKING:
-    from service.store.database import Database
+    from topictree.service.store.database import Database
 
 commands = typer.Typer()
 
@@ -22,7 +31,7 @@ Number = Annotated[int, typer.Argument(metavar="N", help="A version's number.")]
 @commands.command(rich_help_panel=VERSIONS)
 def versions(limit: Limit = 100, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     """List the versions, newest first."""
-    from service.trees.versions import list_versions
+    from topictree.service.versions.history import list_versions
 
     with open_database(create=False) as database:
         listed = list_versions(database, tree, limit=limit)
@@ -65,9 +74,9 @@ def diff(
 
     With no versions, say what the held one would change, or else what the active one changed.
     """
-    from service.trees.catalog import show_tree
-    from service.trees.previews import preview_switch
-    from service.trees.versions import get_version
+    from topictree.service.trees.catalog import show_tree
+    from topictree.service.versions.approval import preview_switch
+    from topictree.service.versions.history import get_version
 
     with open_database(create=False) as database, progress_bar() as progress:
         if before is None:
@@ -88,8 +97,8 @@ def diff(
 
 
 def _latest_change(database: "Database", tree: str) -> tuple[int, int]:
-    from service.jobs.health import retraining_health
-    from service.trees.versions import get_version
+    from topictree.service.jobs.health import retraining_health
+    from topictree.service.versions.history import get_version
 
     active = get_version(database, tree)
     (health,) = retraining_health(database, tree)
@@ -105,8 +114,8 @@ def _latest_change(database: "Database", tree: str) -> tuple[int, int]:
 @commands.command(rich_help_panel=VERSIONS)
 def activate(number: Number, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     """Switch to a version: approve a held one, or roll back."""
-    from service.trees.activation import activate_version
-    from service.trees.versions import get_version
+    from topictree.service.versions.approval import activate_version
+    from topictree.service.versions.history import get_version
 
     with open_database(create=False) as database, progress_bar() as progress:
         before = get_version(database, tree)
@@ -129,7 +138,7 @@ def keep(
     as_json: AsJson = False,
 ) -> None:
     """Spare a version from pruning."""
-    from service.trees.versions import keep_version
+    from topictree.service.versions.history import keep_version
 
     with open_database(create=False) as database:
         version = keep_version(database, tree, number, kept=not release)
@@ -142,7 +151,7 @@ def keep(
 @commands.command(rich_help_panel=VERSIONS)
 def prune(tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     """Remove old versions and unused embeddings, as each build does."""
-    from service.trees.pruning import prune as prune_tree
+    from topictree.service.versions.prune import prune as prune_tree
 
     with open_database(create=False) as database:
         pruned = prune_tree(database, tree)

@@ -6,11 +6,11 @@ from typing import TextIO
 
 import numpy as np
 
-from routing.topics.geometry import chunks
-from service.corpus.spreadsheet import write_csv
-from service.trees.catalog import view_of
-from service.trees.loading import StoredBuild
-from service.trees.records import to_json
+from topictree.routing.vectors.geometry import chunks
+from topictree.service.exports.spreadsheet import write_csv
+from topictree.service.records import to_json
+from topictree.service.trees.catalog import view_of
+from topictree.service.versions.loading import StoredBuild
 
 # Fetches the texts of some document keys.
 Texts = Callable[[np.ndarray], list[str]]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from routing.errors import InvalidInput
-from routing.progress import Progress
-from routing.text.encoder import load_encoder
-from routing.text.reading import plan_reading
-from service.corpus.rows import Rows
+from topictree.routing.embedding.encoder import load_encoder
+from topictree.routing.errors import InvalidInput
+from topictree.routing.progress import Progress
+from topictree.routing.text.pipeline import plan_reading
+from topictree.service.readers.rows import Rows
 
 TEXTS_PER_REPORT = 512
 

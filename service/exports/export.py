@@ -8,16 +8,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from routing.errors import InvalidInput
-from routing.topics.geometry import members_of
-from service.exports.assignments import Texts, write_assignments_csv, write_tree_json
-from service.exports.files import as_text, written
-from service.exports.formats import PICTURES, WITH_TEXT
-from service.exports.matrix import write_linkage
-from service.exports.newick import write_newick
-from service.store.database import Database
-from service.trees.loading import StoredBuild, document_texts, load_build
-from service.web.export import explorer_html
+from topictree.routing.errors import InvalidInput
+from topictree.routing.vectors.geometry import members_of
+from topictree.service.exports.assignments import Texts, write_assignments_csv, write_tree_json
+from topictree.service.exports.files import as_text, written
+from topictree.service.exports.formats import PICTURES, WITH_TEXT
+from topictree.service.exports.matrix import write_linkage
+from topictree.service.exports.newick import write_newick
+from topictree.service.store.database import Database
+from topictree.service.versions.loading import StoredBuild, document_texts, load_build
+from topictree.service.web.export import explorer_html
 
 # Typical documents for each topic, in a page that was asked to hold text.
 EXAMPLES = 3
@@ -78,7 +78,7 @@ def _check(database: Database, kind: str, output: Path | None, with_text: bool) 
 
 
 def _write_picture(stream: BinaryIO, stored: StoredBuild, kind: str) -> list[str]:
-    from routing.pictures.tree import tree_picture
+    from topictree.routing.pictures.tree import tree_picture
 
     title = f"{stored.tree}, version {stored.number}"
     picture = tree_picture(stored.build.taxonomy.outline, stored.build.dendrogram, title, kind)

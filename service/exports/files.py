@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 
 @contextmanager

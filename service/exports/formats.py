@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 # Each format, with the ending of its files.
 SUFFIXES = {

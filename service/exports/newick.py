@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import TextIO
 
-from routing.hierarchy.merges import children, peak_heights
-from routing.topics.geometry import members_of
-from routing.topics.outline import Outline
-from routing.topics.taxonomy import Dendrogram
+from topictree.routing.hierarchy.merges import children, peak_heights
+from topictree.routing.tree.outline import Outline
+from topictree.routing.tree.tree import Dendrogram
+from topictree.routing.vectors.geometry import members_of
 
 # Newick has no way to hold a line break in a label, and other controls can drive a terminal.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from typing import Self
 
-from routing.errors import TopicTreeError
+from topictree.routing.errors import TopicTreeError
 
 logger = logging.getLogger(__name__)
 

@@ -17,11 +17,11 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Self
 
-from routing.errors import NotFound, TopicTreeError
+from topictree.routing.errors import NotFound, TopicTreeError
 
 if TYPE_CHECKING:
-    from service.jobs.leases import Lease
-    from service.settings import Settings
+    from topictree.service.jobs.leases import Lease
+    from topictree.service.settings import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -132,12 +132,12 @@ def _die_with_parent() -> None:
 
 
 def _build(url: str, lease: "Lease", settings: "Settings", progress: _Reporter) -> Failure | None:
-    from routing.cluster import connect
-    from service.jobs.leases import succeed
-    from service.logs import start_logging
-    from service.store.database import Database
-    from service.store.engines import DatabaseAway
-    from service.trees.builds import build_tree
+    from topictree.routing.dask_executor import connect
+    from topictree.service.builds.run import build_tree
+    from topictree.service.jobs.leases import succeed
+    from topictree.service.logs import start_logging
+    from topictree.service.store.database import Database
+    from topictree.service.store.engines import DatabaseAway
 
     start_logging(settings.log_level)
     try:

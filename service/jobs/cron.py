@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 # cron's shorthands, which cronsim does not read.
 SHORTHANDS = {

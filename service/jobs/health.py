@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, Row, delete, func, select
 
-from service.store.catalog import require_tree
-from service.store.database import Database, database_now
-from service.store.job_tables import jobs
-from service.store.tables import trees, versions
+from topictree.service.store.catalog import require_tree
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.job_tables import jobs
+from topictree.service.store.tables import trees, versions
 
 RESULTS = ("queued", "running", "activated", "held", "unchanged", "failed", "cancelled")
 

@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select, update
 from sqlalchemy.exc import IntegrityError
 
-from routing.errors import Conflict
-from service.jobs.queue import Job
-from service.store.database import Database, database_now
-from service.store.job_tables import QUEUED, RUNNING, jobs
+from topictree.routing.errors import Conflict
+from topictree.service.jobs.queue import Job
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.job_tables import QUEUED, RUNNING, jobs
 
 # Enough to outlast a restart and an unlucky kill; a build that dies every time has another cause.
 MAX_ATTEMPTS = 3

@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, select, update
 
-from routing.errors import Conflict, InvalidInput, NotFound
-from routing.hierarchy.methods import check_method, check_metric
-from routing.topics.options import BuildOptions
-from service.store.catalog import page, require_tree
-from service.store.database import Database, database_now
-from service.store.digests import digest_text
-from service.store.job_tables import QUEUED, jobs
+from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.hierarchy.methods import check_method, check_metric
+from topictree.routing.tree.options import BuildOptions
+from topictree.service.store.catalog import page, require_tree
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.digests import digest_text
+from topictree.service.store.job_tables import QUEUED, jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Trigger = Literal["request", "schedule"]

@@ -7,13 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from routing.errors import NotFound, TopicTreeError
-from routing.topics.results import RouteResult
-from service.jobs.background import BackgroundLoop
-from service.store.catalog import require_tree
-from service.store.database import Database, database_now
-from service.store.traffic import Cell, add_traffic
-from service.trees.capture import capture_texts
+from topictree.routing.errors import NotFound, TopicTreeError
+from topictree.routing.router.results import RouteResult
+from topictree.service.documents.capture import capture_texts
+from topictree.service.jobs.background import BackgroundLoop
+from topictree.service.store.catalog import require_tree
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.traffic import Cell, add_traffic
 
 logger = logging.getLogger(__name__)
 

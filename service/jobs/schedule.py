@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select, update
 
-from routing.errors import InvalidInput
-from service.jobs.cron import next_tick
-from service.jobs.queue import Job, enqueue
-from service.store.catalog import require_tree
-from service.store.database import Database, database_now
-from service.store.job_tables import schedules
+from topictree.routing.errors import InvalidInput
+from topictree.service.jobs.cron import next_tick
+from topictree.service.jobs.queue import Job, enqueue
+from topictree.service.store.catalog import require_tree
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.job_tables import schedules
 
 logger = logging.getLogger(__name__)
 

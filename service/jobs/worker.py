@@ -7,16 +7,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from routing.errors import Unavailable
-from service.jobs import leases
-from service.jobs.background import BackgroundLoop
-from service.jobs.build_process import BuildProcess, Failure
-from service.jobs.health import prune_jobs
-from service.jobs.leases import Lease
-from service.jobs.queue import get_job
-from service.jobs.schedule import queue_due_builds
-from service.settings import Settings
-from service.store.database import Database
+from topictree.routing.errors import Unavailable
+from topictree.service.jobs import leases
+from topictree.service.jobs.background import BackgroundLoop
+from topictree.service.jobs.build_process import BuildProcess, Failure
+from topictree.service.jobs.health import prune_jobs
+from topictree.service.jobs.leases import Lease
+from topictree.service.jobs.queue import get_job
+from topictree.service.jobs.schedule import queue_due_builds
+from topictree.service.settings import Settings
+from topictree.service.store.database import Database
 
 logger = logging.getLogger(__name__)
 

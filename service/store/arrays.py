@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from service.store.tables import version_arrays
+from topictree.service.store.tables import version_arrays
 
 # "taxonomy" is what routing needs. "filing" has a row for each document.
 Bundle = Literal["taxonomy", "filing"]

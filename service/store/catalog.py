@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
-from routing.errors import InvalidInput, NotFound
-from routing.retraining.gate import DEFAULT_BUDGET
-from service.store.database import database_now
-from service.store.tables import trees
+from topictree.routing.errors import InvalidInput, NotFound
+from topictree.routing.retraining.gate import DEFAULT_BUDGET
+from topictree.service.store.database import database_now
+from topictree.service.store.tables import trees
 
 DEFAULT_CAPTURE_CAP = 10_000
 

@@ -11,9 +11,9 @@ from typing import Any, Self
 from sqlalchemy import Connection, Engine, Table, func, inspect, select, text
 from sqlalchemy import exc as sqlalchemy_errors
 
-from routing.errors import Conflict, NotFound
-from service.store.digests import digest_text
-from service.store.engines import (
+from topictree.routing.errors import Conflict, NotFound
+from topictree.service.store.digests import digest_text
+from topictree.service.store.engines import (
     LOCK_WAIT_SECONDS,
     DatabaseAway,
     describe,
@@ -21,7 +21,7 @@ from service.store.engines import (
     open_engine,
     parse_url,
 )
-from service.store.schema import known_revisions
+from topictree.service.store.schema import known_revisions
 
 # No tree can have this name, so its lock is free to guard the schema.
 _SCHEMA_LOCK = "<schema>"
@@ -135,7 +135,7 @@ class Database:
         with self.connect() as connection:
             revision = self.revision(connection)
         if revision is None:
-            from service.store.upgrade import upgrade
+            from topictree.service.store.upgrade import upgrade
 
             revision = upgrade(self, only_if_new=True).after
         if revision != known_revisions()[-1]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
-from service.store.bulk import among, copy_rows, fetch
-from service.store.catalog import new_stamp, update_tree
-from service.store.digests import DIGEST, contained
-from service.store.tables import documents, earlier_texts, erasures
+from topictree.service.store.bulk import among, copy_rows, fetch
+from topictree.service.store.catalog import new_stamp, update_tree
+from topictree.service.store.digests import DIGEST, contained
+from topictree.service.store.tables import documents, earlier_texts, erasures
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

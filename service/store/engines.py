@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from routing.errors import InvalidInput, Unavailable
+from topictree.routing.errors import InvalidInput, Unavailable
 
 # Longer than the longest write, which is the import of a few million documents.
 LOCK_WAIT_SECONDS = 120

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable, Sequence
 
 from sqlalchemy import Connection, insert, select
 
-from routing.retraining.edits import Edit, edit_from_json
-from routing.retraining.lineage import Change
-from service.store.tables import edits, lineage, topic_ids, versions
+from topictree.routing.edits.commands import Edit, edit_from_json
+from topictree.routing.tree.lineage import Change
+from topictree.service.store.tables import edits, lineage, topic_ids, versions
 
 
 def ancestry(connection: Connection, tree: str, number: int) -> set[int]:

@@ -15,8 +15,8 @@ from sqlalchemy import (
     text,
 )
 
-from service.store.schema import RowId, UtcDateTime, metadata
-from service.store.tables import trees
+from topictree.service.store.schema import RowId, UtcDateTime, metadata
+from topictree.service.store.tables import trees
 
 QUEUED = text("state = 'queued'")
 RUNNING = text("state = 'running'")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
 
-MIGRATIONS = Path(str(files("service.migrations")))
+MIGRATIONS = Path(str(files("topictree.migrations")))
 
 metadata = MetaData(
     naming_convention={

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select, update
 
-from routing.errors import Unavailable
-from service.store.catalog import new_stamp, update_tree
-from service.store.database import Database
-from service.store.tables import trees
+from topictree.routing.errors import Unavailable
+from topictree.service.store.catalog import new_stamp, update_tree
+from topictree.service.store.database import Database
+from topictree.service.store.tables import trees
 
 # Rewriting this much takes under a second, which an erasure can wait for.
 _QUICK_BYTES = 2**26

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-from service.store.schema import RowId, UtcDateTime, metadata
+from topictree.service.store.schema import RowId, UtcDateTime, metadata
 
 
 def _of_tree() -> Column[str]:

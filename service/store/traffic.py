@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
-from service.store.catalog import require_tree
-from service.store.database import Database, database_now
-from service.store.job_tables import traffic
+from topictree.service.store.catalog import require_tree
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.job_tables import traffic
 
 # A year, so that a season can be set against the whole of it.
 KEPT_DAYS = 366

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from alembic import command
 from alembic.config import Config
 
-from service.store.database import Database
-from service.store.schema import MIGRATIONS, known_revisions
+from topictree.service.store.database import Database
+from topictree.service.store.schema import MIGRATIONS, known_revisions
 
 # Alembic keeps the running migration in module-level state.
 _ONE_AT_A_TIME = threading.Lock()

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from service.store.bulk import fetch
-from service.store.database import database_now
-from service.store.digests import DIGEST, contained
-from service.store.documents import are_erased
-from service.store.tables import vector_blocks
+from topictree.service.store.bulk import fetch
+from topictree.service.store.database import database_now
+from topictree.service.store.digests import DIGEST, contained
+from topictree.service.store.documents import are_erased
+from topictree.service.store.tables import vector_blocks
 
 SUPPLIED = "supplied"
 FLOAT = np.dtype("<f4")

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, insert, select, update
 
-from routing.errors import NotFound
-from routing.topics.outline import Outline, Topic
-from routing.topics.scoring import Filing
-from routing.topics.taxonomy import Build, Dendrogram, Taxonomy
-from service.store.arrays import delete_arrays, read_arrays, write_arrays
-from service.store.catalog import LARGEST_NUMBER, new_stamp, require_tree
-from service.store.tables import topics, versions
+from topictree.routing.errors import NotFound
+from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.outline import Outline, Topic
+from topictree.routing.tree.tree import Build, Dendrogram, Taxonomy
+from topictree.service.store.arrays import delete_arrays, read_arrays, write_arrays
+from topictree.service.store.catalog import LARGEST_NUMBER, new_stamp, require_tree
+from topictree.service.store.tables import topics, versions
 
 # All but the settings, which can be large.
 HEADING = [column for column in versions.c if column.name != "settings"]

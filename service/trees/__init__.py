@@ -1,1 +1,1 @@
-"""What users do with trees. The command line and HTTP both call these functions."""
+"""Whole trees: listing and deleting them, their settings, and drift in their traffic."""

@@ -6,14 +6,14 @@ from typing import Any
 
 from sqlalchemy import and_, delete, select
 
-from routing.hierarchy.balance import OutlineBalance, outline_balance
-from routing.topics.outline import Topic
-from routing.topics.taxonomy import Taxonomy
-from service.store.catalog import page, require_tree
-from service.store.database import Database
-from service.store.documents import count_documents
-from service.store.tables import documents, trees, vector_blocks, versions
-from service.trees.loading import load_version
+from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
+from topictree.routing.tree.outline import Topic
+from topictree.routing.tree.tree import Taxonomy
+from topictree.service.store.catalog import page, require_tree
+from topictree.service.store.database import Database
+from topictree.service.store.documents import count_documents
+from topictree.service.store.tables import documents, trees, vector_blocks, versions
+from topictree.service.versions.loading import load_version
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import Literal, get_args
 import numpy as np
 from sqlalchemy import Connection
 
-from routing.errors import InvalidInput
-from routing.topics.outline import Outline
-from routing.topics.results import Status
-from service.store.database import Database, database_now
-from service.store.traffic import KEPT_DAYS, count_by_day, count_by_version
-from service.store.versions import read_outline, read_settings, require_version
-from service.trees.topics import successors_of
+from topictree.routing.errors import InvalidInput
+from topictree.routing.router.results import Status
+from topictree.routing.tree.outline import Outline
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.traffic import KEPT_DAYS, count_by_day, count_by_version
+from topictree.service.store.versions import read_outline, read_settings, require_version
+from topictree.service.versions.topics import successors_of
 
 # The chance that a report on steady traffic names any topic at all.
 FALSE_ALARM_CHANCE = 0.01

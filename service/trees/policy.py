@@ -5,15 +5,15 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from routing.errors import InvalidInput
-from routing.retraining.gate import DEFAULT_BUDGET
-from service.store.catalog import (
+from topictree.routing.errors import InvalidInput
+from topictree.routing.retraining.gate import DEFAULT_BUDGET
+from topictree.service.store.catalog import (
     DEFAULT_CAPTURE_CAP,
     LARGEST_NUMBER,
     require_tree,
     update_tree,
 )
-from service.store.database import Database, database_now
+from topictree.service.store.database import Database, database_now
 
 _LONGEST_WINDOW_DAYS = 36_500
 

@@ -9,7 +9,7 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from routing.topics.outline import Outline
+from topictree.routing.tree.outline import Outline
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
@@ -69,7 +69,7 @@ def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
 
 
 def _static(name: str) -> str:
-    return files("service.web").joinpath("static", name).read_text(encoding="utf-8")
+    return files("topictree.service.web").joinpath("static", name).read_text(encoding="utf-8")
 
 
 def _digest(source: str) -> str:

@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from routing.text.encoder import load_encoder
-from service.cli.main import run
-from service.store.database import Database
-from service.trees.loading import load_version
+from topictree.routing.embedding.encoder import load_encoder
+from topictree.service.cli.main import run
+from topictree.service.store.database import Database
+from topictree.service.versions.loading import load_version
 
 RELEASED = Path(__file__).resolve().parent
 EXAMPLES = RELEASED.parents[1] / "examples"

@@ -4,7 +4,7 @@ import os
 import time
 from uuid import uuid4
 
-from routing.errors import InvalidInput
+from topictree.routing.errors import InvalidInput
 
 
 def scale(factor, number):

@@ -1,7 +1,7 @@
 import pytest
 
-from service.store.database import Database
 from tests.service.postgres import PostgresServer
+from topictree.service.store.database import Database
 
 
 @pytest.fixture(scope="session")

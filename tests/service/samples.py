@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from service.trees.incoming import Batch
+from topictree.service.documents.staging import Batch
 
 WORDS = [
     ("invoice", "payment", "refund", "receipt"),
@@ -35,7 +35,7 @@ def subject_batch(subjects=range(4), each=30, *, seed=0, prefix="d", width=16):
 
 def plant_tree(database, tree="default", subjects=range(4), *, options=None, **batch):
     """Build a tree with a leaf for each subject. It has no model, so it routes vectors only."""
-    from service.trees.builds import build_tree
+    from topictree.service.builds.run import build_tree
 
     options = {"topics": len(subjects)} if options is None else options
     return build_tree(database, tree, [subject_batch(subjects, **batch)], options=options)
@@ -48,8 +48,8 @@ def rows_of(batch, rows):
 
 def leaf_of(database, subject, version=None, tree="default", width=16):
     """The leaf topic that a subject is routed to."""
-    from routing.topics.router import Router
-    from service.trees.loading import load_version
+    from topictree.routing.router.router import Router
+    from topictree.service.versions.loading import load_version
 
     taxonomy = load_version(database, tree, version).taxonomy
     result = Router(taxonomy).route([subject_vector(subject, width)], force=True)[0]

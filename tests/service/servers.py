@@ -15,7 +15,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 ADMIN_TOKEN = "admin-token-for-tests"
-COMMAND = (sys.executable, "-c", "from service.cli.main import main; main()", "serve")
+COMMAND = (sys.executable, "-c", "from topictree.service.cli.main import main; main()", "serve")
 # Long enough for a first start on a busy machine, which downloads and exports the model.
 PATIENCE = 300
 

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routing.hierarchy.balance import (
+from tests.routing.hierarchy.shapes import caterpillar, clumps, perfect, scattered, tied
+from topictree.routing.hierarchy.balance import (
     balance_curve,
     balancedness,
     outline_balance,
     tree_balance,
     tree_height,
 )
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.merges import inversions
-from routing.topics.outline import Outline, Topic
-from tests.routing.hierarchy.shapes import caterpillar, clumps, perfect, scattered, tied
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import inversions
+from topictree.routing.tree.outline import Outline, Topic
 
 
 @pytest.mark.parametrize("count", [4, 9, 3001])

@@ -4,9 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from routing.hierarchy import chamfer
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.merges import inversions
 from tests.routing.hierarchy.shapes import (
     assert_greedy,
     clumps,
@@ -15,6 +12,9 @@ from tests.routing.hierarchy.shapes import (
     scattered,
     tied,
 )
+from topictree.routing.hierarchy import chamfer
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import inversions
 
 variants = pytest.mark.parametrize("method", chamfer.VARIANTS)
 

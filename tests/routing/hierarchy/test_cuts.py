@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from scipy.cluster import hierarchy
 from sklearn.datasets import make_blobs
 
-from routing.errors import InvalidInput
-from routing.hierarchy.adaptive import adaptive_cut, adaptive_nodes
-from routing.hierarchy.cuts import cut, cut_nodes, node_labels
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.merges import Layout, inversions, node_sums
-from routing.hierarchy.quality import adjusted_rand, best_cut_rand
 from tests.routing.hierarchy.shapes import caterpillar, clumps, members, partition, scattered, tied
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.adaptive import adaptive_cut, adaptive_nodes
+from topictree.routing.hierarchy.cuts import cut, cut_nodes, node_labels
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import Layout, inversions, node_sums
+from topictree.routing.hierarchy.quality import adjusted_rand, best_cut_rand
 
 methods = st.sampled_from(["ward", "centroid", "chamfer"])
 TRIANGLE = linkage([[0, 0], [1, 0], [0.5, 0.9]], "centroid")

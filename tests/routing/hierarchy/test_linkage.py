@@ -7,12 +7,12 @@ import pytest
 from scipy.cluster import hierarchy
 from sklearn import datasets
 
-from routing.errors import InvalidInput
-from routing.hierarchy.cuts import cut
-from routing.hierarchy.linkage import CLASSICS, linkage
-from routing.hierarchy.methods import METHODS
-from routing.hierarchy.quality import adjusted_rand, best_cut_rand
 from tests.routing.hierarchy.shapes import clumps, members, partition
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.cuts import cut
+from topictree.routing.hierarchy.linkage import CLASSICS, linkage
+from topictree.routing.hierarchy.methods import METHODS
+from topictree.routing.hierarchy.quality import adjusted_rand, best_cut_rand
 
 LINE = np.array([[1], [2], [6], [7], [15]])
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -173,8 +173,9 @@ def run_python(code, **environment):
 def test_another_process_loads_the_kernels_instead_of_compiling_them():
     linkage(LINE)
     code = (
-        "from routing.hierarchy.linkage import linkage; import sys; print('numba' in sys.modules);"
-        "from routing.hierarchy.ward_chain import walk; linkage([[1], [2], [6]]);"
+        "from topictree.routing.hierarchy.linkage import linkage;"
+        "import sys; print('numba' in sys.modules);"
+        "from topictree.routing.hierarchy.ward_chain import walk; linkage([[1], [2], [6]]);"
         "print(len(walk.stats.cache_hits), len(walk.stats.cache_misses))"
     )
     assert run_python(code) == ["False", "1", "0"]
@@ -183,7 +184,8 @@ def test_another_process_loads_the_kernels_instead_of_compiling_them():
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     """Files stand where the folders would go, which stops even a superuser."""
     (tmp_path / "installed.py").write_text(
-        "from routing.hierarchy.compiled import kernel\n@kernel\ndef double(x): return 2 * x"
+        "from topictree.routing.hierarchy.compiled import kernel\n"
+        "@kernel\ndef double(x): return 2 * x"
     )
     blocked = tmp_path / "__pycache__"
     blocked.touch()

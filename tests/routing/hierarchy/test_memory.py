@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from routing.errors import InvalidInput
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.memory import available_memory
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.memory import available_memory
 
 
 @pytest.mark.parametrize("method", ["chamfer", "average"])

@@ -5,19 +5,19 @@ import pytest
 from hypothesis import given
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from routing.errors import InvalidInput
-from routing.hierarchy.comparison import compare_linkages
-from routing.hierarchy.cuts import cut
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.methods import METRICS
-from routing.hierarchy.quality import (
+from tests.routing.hierarchy.shapes import caterpillar, clumps, members, scattered
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.comparison import compare_linkages
+from topictree.routing.hierarchy.cuts import cut
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.methods import METRICS
+from topictree.routing.hierarchy.quality import (
     adjusted_rand,
     best_cut_rand,
     dendrogram_purity,
     mutual_information,
     silhouette,
 )
-from tests.routing.hierarchy.shapes import caterpillar, clumps, members, scattered
 
 
 @given(scattered(most=14).filter(lambda points: len(points) > 3))

@@ -6,9 +6,9 @@ from hypothesis import given
 from scipy.cluster import hierarchy
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from routing.hierarchy import ward, ward_candidates
-from routing.hierarchy.linkage import linkage
 from tests.routing.hierarchy.shapes import assert_greedy, clumps, definition, scattered, tied
+from topictree.routing.hierarchy import ward, ward_candidates
+from topictree.routing.hierarchy.linkage import linkage
 
 RANDOM = np.random.default_rng(0)
 AWKWARD = {

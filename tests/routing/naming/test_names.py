@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routing.naming.names import name_topics
-from routing.naming.sample import DOCUMENTS_A_LEAF
-from routing.topics.corpus import Corpus
-from routing.topics.outline import Outline, Topic
-from routing.topics.scoring import Filing
+from topictree.routing.naming.names import name_topics
+from topictree.routing.naming.sample import DOCUMENTS_A_LEAF
+from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.outline import Outline, Topic
 
 TICKETS = Path(__file__).parents[3] / "examples" / "tickets.csv"
 OPENINGS = ["", "Hello, ", "Sorry, ", "Again: ", "Please, ", "Hi. ", "Ok, ", "Thanks. "]
@@ -193,7 +193,7 @@ def test_a_large_leaf_is_only_sampled():
 
 
 def test_row_order_plays_no_part_even_when_leaves_are_sampled(monkeypatch):
-    monkeypatch.setattr("routing.naming.sample.DOCUMENTS", 1000)
+    monkeypatch.setattr("topictree.routing.naming.sample.DOCUMENTS", 1000)
     assert named_tickets(seed=1, copies=8) == named_tickets(seed=2, copies=8)
 
 

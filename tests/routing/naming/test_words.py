@@ -5,7 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routing.naming.words import chunks, join_terms, matched_keywords, name_terms, split_chunk
+from topictree.routing.naming.words import (
+    chunks,
+    join_terms,
+    matched_keywords,
+    name_terms,
+    split_chunk,
+)
 
 
 def words(text):
@@ -96,5 +102,5 @@ def test_a_name_parts_into_the_terms_that_it_was_made_of(terms):
 
 
 def test_matching_keywords_imports_nothing_heavy():
-    check = "import sys, routing.naming.words; sys.exit('scipy' in sys.modules)"
+    check = "import sys, topictree.routing.naming.words; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,7 +1,7 @@
 from lxml import html
 
-from routing.pictures.notebook import MOST_TOPICS, outline_html
-from routing.topics.outline import Outline, Topic
+from topictree.routing.pictures.notebook import MOST_TOPICS, outline_html
+from topictree.routing.tree.outline import Outline, Topic
 
 
 def test_topics_nest_largest_first():

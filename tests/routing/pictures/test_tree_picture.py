@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 from matplotlib import image, rc_context
 
-from routing.hierarchy.balance import balancedness
-from routing.hierarchy.comparison import compare_linkages
-from routing.hierarchy.cuts import cut_nodes
-from routing.hierarchy.linkage import linkage
-from routing.hierarchy.merges import node_sizes
-from routing.pictures.branches import Branches
-from routing.pictures.linkages import linkages_picture
-from routing.pictures.rows import MOST_ROWS, topic_rows
-from routing.pictures.tree import tree_picture
-from routing.topics.outline import Outline, Topic
-from routing.topics.taxonomy import Dendrogram
 from tests.routing.hierarchy.shapes import caterpillar, clumps
+from topictree.routing.hierarchy.balance import balancedness
+from topictree.routing.hierarchy.comparison import compare_linkages
+from topictree.routing.hierarchy.cuts import cut_nodes
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import node_sizes
+from topictree.routing.pictures.branches import Branches
+from topictree.routing.pictures.linkages import linkages_picture
+from topictree.routing.pictures.rows import MOST_ROWS, topic_rows
+from topictree.routing.pictures.tree import tree_picture
+from topictree.routing.tree.outline import Outline, Topic
+from topictree.routing.tree.tree import Dendrogram
 
 
 def tree_of(merges, *levels, names=()):

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.cluster.hierarchy import is_valid_linkage
 
-from routing.hierarchy.merges import Layout
-from routing.retraining.editing import apply_edit
-from routing.retraining.gate import gate
-from routing.retraining.lineage import follow
-from routing.retraining.memory import pins
-from routing.retraining.rebuilding import first_build, rebuild
-from routing.text.reading import Reading
-from routing.topics.corpus import Corpus
-from routing.topics.geometry import unit
-from routing.topics.options import BuildOptions
-from routing.topics.outline import MAX_DEPTH
-from routing.topics.scoring import Filing
+from topictree.routing.edits.apply import apply_edit
+from topictree.routing.hierarchy.merges import Layout
+from topictree.routing.retraining.gate import gate
+from topictree.routing.retraining.memory import pins
+from topictree.routing.retraining.rebuild import first_build, rebuild
+from topictree.routing.text.pipeline import Reading
+from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.lineage import follow
+from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.outline import MAX_DEPTH
+from topictree.routing.vectors.geometry import unit
 
 WIDTH = 64
 FAMILY = 4

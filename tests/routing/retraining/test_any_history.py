@@ -3,12 +3,12 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from routing.errors import TopicTreeError
-from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Split, Unpin
-from routing.retraining.memory import pins
-from routing.retraining.replaying import replay_edits
-from routing.topics.options import BuildOptions
 from tests.routing.retraining.subjects import corpus_of, documents, without
+from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Split, Unpin
+from topictree.routing.edits.replay import replay_edits
+from topictree.routing.errors import TopicTreeError
+from topictree.routing.retraining.memory import pins
+from topictree.routing.tree.options import BuildOptions
 
 OPTIONS = [None, None, None, *(BuildOptions(topics=n) for n in (1, 5, 14))]
 OPTIONS += [BuildOptions(levels=levels) for levels in ((3, 12), (2, 4, 9))]

@@ -1,6 +1,6 @@
-from routing.retraining.diff import TopicDiff, diff
-from routing.retraining.lineage import Change, follow
-from routing.topics.outline import Outline, Topic
+from topictree.routing.tree.diff import TopicDiff, diff
+from topictree.routing.tree.lineage import Change, follow
+from topictree.routing.tree.outline import Outline, Topic
 
 BEFORE = Outline.of(
     [

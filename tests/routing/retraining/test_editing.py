@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from routing.errors import Conflict, InvalidInput, NotFound
-from routing.retraining.editing import apply_edit
-from routing.retraining.edits import (
+from tests.routing.retraining.subjects import Tree, around, corpus_of, documents, without
+from topictree.routing.edits.apply import apply_edit
+from topictree.routing.edits.commands import (
     Lock,
     Merge,
     Move,
@@ -16,11 +16,11 @@ from routing.retraining.edits import (
     edit_from_json,
     edit_to_json,
 )
-from routing.retraining.lineage import Change
-from routing.retraining.memory import pins
-from routing.topics.options import BuildOptions
-from routing.topics.taxonomy import Taxonomy
-from tests.routing.retraining.subjects import Tree, around, corpus_of, documents, without
+from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.retraining.memory import pins
+from topictree.routing.tree.lineage import Change
+from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.tree import Taxonomy
 
 SUBJECTS = range(12)
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from routing.retraining.gate import gate
-from routing.retraining.lineage import Change, Revision
 from tests.routing.retraining.subjects import corpus_of, documents, without
+from topictree.routing.retraining.gate import gate
+from topictree.routing.tree.lineage import Change, Revision
 
 
 def judge(tree, lineage=(), budget=0.15, **changes):
@@ -58,7 +58,7 @@ def test_a_large_new_subject_does_not_count(tree):
 
 @pytest.mark.parametrize("replayed", [3000, 50])
 def test_copies_count_for_their_own_text_and_not_for_its_leaf(tree, monkeypatch, replayed):
-    monkeypatch.setattr("routing.retraining.gate.REPLAYED_DOCUMENTS", replayed)
+    monkeypatch.setattr("topictree.routing.retraining.gate.REPLAYED_DOCUMENTS", replayed)
     tree.retrain(tree.held | {f"0/copy/{n}": tree.held["0/0/0"] for n in range(520)})
     scorer, home = tree.taxonomy.scorer, tree.leaves_of(["0/0/0"])[0]
 

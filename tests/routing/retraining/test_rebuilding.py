@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from routing.errors import InvalidInput
-from routing.retraining.anchors import approve
-from routing.retraining.edits import Lock
-from routing.retraining.lineage import Change
-from routing.retraining.rebuilding import rebuild
-from routing.topics.corpus import Corpus
-from routing.topics.geometry import unit
-from routing.topics.options import BuildOptions
-from routing.topics.outline import READABLE_CHILDREN
 from tests.routing.retraining.subjects import WIDTH, Tree, corpus_of, direction, documents, without
+from topictree.routing.edits.commands import Lock
+from topictree.routing.errors import InvalidInput
+from topictree.routing.retraining.old_topics import approve
+from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.lineage import Change
+from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.outline import READABLE_CHILDREN
+from topictree.routing.vectors.geometry import unit
 
 SUBJECTS = range(12)
 
@@ -249,8 +249,8 @@ def test_a_rebuild_does_not_depend_on_the_order_of_rows(tree, fresh):
 
 
 def test_a_corpus_larger_than_the_sample_is_judged_alike(tree, monkeypatch):
-    monkeypatch.setattr("routing.retraining.survey.KNOWN_DOCUMENTS", 500)
-    monkeypatch.setattr("routing.retraining.survey.NEW_DOCUMENTS", 300)
+    monkeypatch.setattr("topictree.routing.tree.statistics.KNOWN_DOCUMENTS", 500)
+    monkeypatch.setattr("topictree.routing.tree.statistics.NEW_DOCUMENTS", 300)
     assert tree.retrain(tree.held | documents(SUBJECTS, each=100, batch=1)) == ()
     assert tree.retrain(tree.held | documents([20])) == (Change("added", tree.leaf(20)),)
 

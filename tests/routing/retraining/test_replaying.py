@@ -1,9 +1,9 @@
 import pytest
 
-from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Split
-from routing.retraining.lineage import Change
-from routing.retraining.replaying import replay_edits
 from tests.routing.retraining.subjects import corpus_of, documents, without
+from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Split
+from topictree.routing.edits.replay import replay_edits
+from topictree.routing.tree.lineage import Change
 
 
 def replay(tree, held, edits, **how):

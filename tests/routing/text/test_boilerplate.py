@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from routing.text.cleaning import plain_text
-from routing.text.reading import Reading, plan_reading
+from topictree.routing.text.cleaning import plain_text
+from topictree.routing.text.pipeline import Reading, plan_reading
 
 with (Path(__file__).parents[3] / "examples/tickets.csv").open(encoding="utf-8") as file:
     TICKETS = [plain_text(row["text"]) for row in csv.DictReader(file)]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routing.text.cleaning import plain_text
-from routing.text.markup import html_to_text
+from topictree.routing.text.cleaning import plain_text
+from topictree.routing.text.markup import html_to_text
 
 MAIL = """<!DOCTYPE html><html><head><meta charset="windows-1252">
 <style>p { color: red }</style><script>track("open")</script></head>

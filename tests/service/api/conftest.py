@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from service.store.database import Database
-from service.trees.builds import build_tree
-from service.trees.incoming import Batch
 from tests.service.samples import plant_tree
 from tests.service.servers import Server, serve
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.staging import Batch
+from topictree.service.store.database import Database
 
 LIMITS = {
     "TOPICTREE_MAX_BODY_BYTES": "300000",

@@ -2,12 +2,12 @@ from urllib.parse import quote
 
 import pytest
 
-from service.corpus.rows import content_id
-from service.trees.catalog import show_tree
-from service.trees.records import to_json
 from tests.service.problems import problem_detail
 from tests.service.samples import subject_batch, subject_vector
 from tests.service.servers import eventually
+from topictree.service.readers.rows import content_id
+from topictree.service.records import to_json
+from topictree.service.trees.catalog import show_tree
 
 
 def as_documents(batch):

@@ -3,12 +3,12 @@ import threading
 
 import pytest
 
-from routing.errors import Unavailable
-from routing.topics.router import Router
-from service.api.batching import Batcher, QueueFull
-from service.store.database import Database
-from service.trees.loading import load_version
 from tests.service.samples import plant_tree, subject_vector
+from topictree.routing.errors import Unavailable
+from topictree.routing.router.router import Router
+from topictree.service.api.batching import Batcher, QueueFull
+from topictree.service.store.database import Database
+from topictree.service.versions.loading import load_version
 
 VECTORS = [subject_vector(subject) for subject in range(4)]
 

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from service.api.bodies import MAX_NESTING
 from tests.service.problems import problem_detail
 from tests.service.samples import subject_vector
 from tests.service.servers import eventually, raw_post
+from topictree.service.api.bodies import MAX_NESTING
 
 ROUTE = "/v1/trees/default/route"
 DOCUMENTS = "/v1/admin/trees/default/documents"

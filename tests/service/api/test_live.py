@@ -6,16 +6,16 @@ from contextlib import closing
 
 import pytest
 
-from routing.errors import NotFound, Unavailable
-from routing.retraining.edits import Rename
-from service.api import live
-from service.api.live import MAX_PINNED, LiveVersions
-from service.store.database import Database
-from service.trees.catalog import delete_tree, show_tree
-from service.trees.edits import edit_tree
 from tests.service.problems import problem_detail
 from tests.service.samples import plant_tree, subject_vector
 from tests.service.servers import eventually, serve
+from topictree.routing.edits.commands import Rename
+from topictree.routing.errors import NotFound, Unavailable
+from topictree.service.api import live
+from topictree.service.api.live import MAX_PINNED, LiveVersions
+from topictree.service.store.database import Database
+from topictree.service.trees.catalog import delete_tree, show_tree
+from topictree.service.versions.edits import edit_tree
 
 BODY = {"vector": subject_vector(0).tolist(), "force": True}
 

@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from routing.errors import InvalidInput
-from service.logs import JsonLines
-from service.settings import read_settings
-from service.store.database import Database
-from service.trees.drift import drift_report
 from tests.service.samples import plant_tree, subject_vector
 from tests.service.servers import eventually, raw_post, refusal_to_serve, serve
+from topictree.routing.errors import InvalidInput
+from topictree.service.logs import JsonLines
+from topictree.service.settings import read_settings
+from topictree.service.store.database import Database
+from topictree.service.trees.drift import drift_report
 
 ROUTE = "/v1/trees/default/route"
 BODY = {"vector": subject_vector(0).tolist()}
@@ -137,7 +137,7 @@ def test_a_wrong_setting_is_named(monkeypatch, variable, value):
 
 
 def test_the_server_starts_without_importing_what_only_builds_need():
-    script = "import sys, service.api.server; print(*sys.modules)"
+    script = "import sys, topictree.service.api.server; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     unused = {"torch", "numba", "scipy", "sklearn", "matplotlib", "pyarrow", "alembic"}
     assert unused & set(imported.stdout.decode().split()) == set()

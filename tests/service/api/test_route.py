@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from routing.topics.router import Router
-from service.trees.loading import load_version
 from tests.service.problems import problem_detail
 from tests.service.samples import subject_vector
 from tests.service.servers import eventually
+from topictree.routing.router.router import Router
+from topictree.service.versions.loading import load_version
 
 ROUTE = "/v1/trees/default/route"
 VECTOR = subject_vector(0).tolist()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from service.cli.main import run
 from tests.service.samples import subject_batch
+from topictree.service.cli.main import run
 
 
 @dataclass(frozen=True)

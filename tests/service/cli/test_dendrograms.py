@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 
-from routing.hierarchy.merges import Layout
-from routing.hierarchy.methods import METHODS
-from routing.topics.outline import Outline, Topic
-from routing.topics.taxonomy import Dendrogram
-from service.exports.formats import SUFFIXES
-from service.exports.matrix import write_linkage
-from service.store.database import Database
-from service.trees.builds import build_tree
-from service.trees.erasure import erase_documents
 from tests.service.samples import subject_batch
 from topictree import balancedness, cut, tree_height
+from topictree.routing.hierarchy.merges import Layout
+from topictree.routing.hierarchy.methods import METHODS
+from topictree.routing.tree.outline import Outline, Topic
+from topictree.routing.tree.tree import Dendrogram
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.erase import erase_documents
+from topictree.service.exports.formats import SUFFIXES
+from topictree.service.exports.matrix import write_linkage
+from topictree.service.store.database import Database
 
 BATCH = subject_batch(range(6), each=12)
 BATCH = replace(BATCH, ids=["=1+1", *BATCH.ids[1:]])

@@ -1,12 +1,12 @@
 import pytest
 
-from service.jobs import leases
-from service.jobs.queue import queue_rebuild
-from service.settings import read_settings
-from service.store.database import Database
-from service.trees.policy import get_policy
 from tests.service.jobs.traffic import record_traffic
 from tests.service.samples import plant_tree
+from topictree.service.jobs import leases
+from topictree.service.jobs.queue import queue_rebuild
+from topictree.service.settings import read_settings
+from topictree.service.store.database import Database
+from topictree.service.trees.policy import get_policy
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import typer
 
-from service.cli.main import app
-from service.cli.options import SECTIONS
+from topictree.service.cli.main import app
+from topictree.service.cli.options import SECTIONS
 
-COMMAND = [sys.executable, "-c", "from service.cli.main import main; main()"]
+COMMAND = [sys.executable, "-c", "from topictree.service.cli.main import main; main()"]
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -53,7 +53,7 @@ def test_an_unforeseen_failure_is_a_sentence_that_quotes_nothing(topictree, monk
     def fail():
         raise KeyError("a private text")
 
-    monkeypatch.setattr("service.settings.read_settings", fail)
+    monkeypatch.setattr("topictree.service.settings.read_settings", fail)
     failed = topictree("show")
     assert (failed.code, failed.err.count("\n")) == (1, 1)
     assert "KeyError" in failed.err

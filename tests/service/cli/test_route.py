@@ -71,7 +71,7 @@ def test_what_cannot_be_routed_is_refused_before_any_result(topictree, incoming)
 def test_a_cluster_gives_the_same_results(topictree, incoming, monkeypatch):
     distributed = pytest.importorskip("distributed")
     alone = topictree("route", *incoming, "--json").lines
-    monkeypatch.setattr("service.corpus.reader.BATCH_ROWS", 2)
+    monkeypatch.setattr("topictree.service.readers.reader.BATCH_ROWS", 2)
     monkeypatch.setattr("os.environ", os.environ.copy())  # Its worker sets the thread count.
     with distributed.LocalCluster(
         n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None

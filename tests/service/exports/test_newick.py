@@ -2,10 +2,10 @@ import io
 
 import numpy as np
 
-from routing.topics.outline import Outline, Topic
-from routing.topics.taxonomy import Dendrogram
-from service.exports.newick import write_newick
 from tests.routing.hierarchy.shapes import caterpillar
+from topictree.routing.tree.outline import Outline, Topic
+from topictree.routing.tree.tree import Dendrogram
+from topictree.service.exports.newick import write_newick
 
 OUTLINE = Outline((Topic("p", None, "it's"), Topic("q", None, "a\nb")))
 

@@ -1,8 +1,8 @@
 import pytest
 
-from service.store.database import Database
-from service.trees.documents import add_documents
 from tests.service.samples import subject_batch
+from topictree.service.documents.browse import add_documents
+from topictree.service.store.database import Database
 
 
 @pytest.fixture

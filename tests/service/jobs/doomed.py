@@ -4,15 +4,15 @@ import multiprocessing
 import os
 import signal
 
-from service.jobs import leases
-from service.store.database import Database
-from service.trees.builds import build_tree
+from topictree.service.builds.run import build_tree
+from topictree.service.jobs import leases
+from topictree.service.store.database import Database
 
 COMMITTING = "committing"
 
 # Forking from a process that has done the imports saves seconds for each builder.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["service.trees.builds", "service.jobs.leases"])
+_context.set_forkserver_preload(["topictree.service.builds.run", "topictree.service.jobs.leases"])
 
 
 def kill_a_builder(database, stage, *, after=0):

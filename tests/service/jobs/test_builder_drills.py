@@ -5,13 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 
-from service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
-from service.jobs.schedule import get_schedule, set_schedule
-from service.trees.builds import build_tree
-from service.trees.catalog import show_tree
-from service.trees.documents import add_documents
-from service.trees.incoming import Batch
-from service.trees.loading import version_stamps
 from tests.service.jobs.doomed import COMMITTING, kill_a_builder
 from tests.service.jobs.traffic import ADMIN, await_version, routing_load, versions_seen
 from tests.service.jobs.workers import (
@@ -24,6 +17,13 @@ from tests.service.jobs.workers import (
 )
 from tests.service.samples import subject_batch
 from tests.service.servers import PATIENCE, eventually, serve
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
+from topictree.service.jobs.schedule import get_schedule, set_schedule
+from topictree.service.trees.catalog import show_tree
+from topictree.service.versions.loading import version_stamps
 
 STALE_TREE_DOCUMENTS = 140
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routing.errors import InvalidInput
-from service.jobs.cron import next_tick
+from topictree.routing.errors import InvalidInput
+from topictree.service.jobs.cron import next_tick
 
 
 def utc(text):

@@ -11,12 +11,6 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from service.jobs.queue import queue_rebuild
-from service.store.database import Database
-from service.trees.builds import build_tree
-from service.trees.catalog import show_tree
-from service.trees.documents import add_documents
-from service.trees.drift import drift_report
 from tests.service.jobs.traffic import (
     ADMIN,
     await_more,
@@ -33,6 +27,12 @@ from tests.service.jobs.workers import (
 )
 from tests.service.samples import plant_tree, subject_batch
 from tests.service.servers import eventually, serve
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents
+from topictree.service.jobs.queue import queue_rebuild
+from topictree.service.store.database import Database
+from topictree.service.trees.catalog import show_tree
+from topictree.service.trees.drift import drift_report
 
 KINDS = ["sqlite", "postgresql"]
 

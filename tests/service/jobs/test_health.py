@@ -2,14 +2,14 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import update
 
-from service.jobs import leases
-from service.jobs.health import KEPT_JOB_DAYS, prune_jobs, retraining_health
-from service.jobs.queue import list_jobs, queue_rebuild
-from service.store.job_tables import jobs
-from service.trees.activation import activate_version
-from service.trees.builds import build_tree
 from tests.service.jobs.workers import add_more, plant_stale_tree
 from tests.service.samples import plant_tree
+from topictree.service.builds.run import build_tree
+from topictree.service.jobs import leases
+from topictree.service.jobs.health import KEPT_JOB_DAYS, prune_jobs, retraining_health
+from topictree.service.jobs.queue import list_jobs, queue_rebuild
+from topictree.service.store.job_tables import jobs
+from topictree.service.versions.approval import activate_version
 
 DAY = 86_400
 

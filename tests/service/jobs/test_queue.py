@@ -1,10 +1,10 @@
 import pytest
 
-from routing.errors import Conflict, InvalidInput, NotFound
-from service.jobs import leases
-from service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
-from service.trees.catalog import delete_tree
 from tests.service.jobs.workers import all_at_once
+from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.service.jobs import leases
+from topictree.service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
+from topictree.service.trees.catalog import delete_tree
 
 LONG = 600
 EXPIRED = 0

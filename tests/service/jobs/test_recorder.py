@@ -2,15 +2,15 @@ from datetime import date
 
 import pytest
 
-from routing.errors import Unavailable
-from routing.topics.results import RouteResult, Step
-from service.jobs.recorder import WAITING_TEXTS, TrafficRecorder
-from service.store.database import Database
-from service.store.traffic import count_by_day, count_by_version
-from service.trees.documents import add_documents, list_documents
-from service.trees.policy import set_policy
 from tests.service.jobs.workers import all_at_once
 from tests.service.samples import subject_batch
+from topictree.routing.errors import Unavailable
+from topictree.routing.router.results import RouteResult, Step
+from topictree.service.documents.browse import add_documents, list_documents
+from topictree.service.jobs.recorder import WAITING_TEXTS, TrafficRecorder
+from topictree.service.store.database import Database
+from topictree.service.store.traffic import count_by_day, count_by_version
+from topictree.service.trees.policy import set_policy
 
 
 def result(status="routed", path=("top", "leaf"), alternatives=(), tree="default"):

@@ -1,9 +1,5 @@
 """Changing the tree under a server that is in use."""
 
-from service.jobs.queue import list_jobs
-from service.trees.builds import build_tree
-from service.trees.catalog import show_tree
-from service.trees.incoming import Batch
 from tests.service.jobs.traffic import (
     ADMIN,
     ROUTE,
@@ -15,6 +11,10 @@ from tests.service.jobs.traffic import (
 from tests.service.jobs.workers import FULL_PRIORITY, plant_stale_tree
 from tests.service.samples import subject_batch
 from tests.service.servers import PATIENCE, eventually, serve
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.staging import Batch
+from topictree.service.jobs.queue import list_jobs
+from topictree.service.trees.catalog import show_tree
 
 
 def test_rolling_back_under_load_fails_no_request_and_mixes_no_versions(database):

@@ -3,11 +3,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import update
 
-from routing.errors import InvalidInput, NotFound
-from service.jobs.queue import cancel_job, list_jobs, queue_rebuild
-from service.jobs.schedule import clear_schedule, get_schedule, queue_due_builds, set_schedule
-from service.store.job_tables import schedules
 from tests.service.jobs.workers import all_at_once
+from topictree.routing.errors import InvalidInput, NotFound
+from topictree.service.jobs.queue import cancel_job, list_jobs, queue_rebuild
+from topictree.service.jobs.schedule import (
+    clear_schedule,
+    get_schedule,
+    queue_due_builds,
+    set_schedule,
+)
+from topictree.service.store.job_tables import schedules
 
 
 def fall_behind(database, tree="default", **values):

@@ -5,9 +5,6 @@ from socket import socket
 import psutil
 import pytest
 
-from service.jobs.leases import MAX_ATTEMPTS, WAITING_STAGE
-from service.jobs.queue import cancel_job, get_job, queue_rebuild
-from service.trees.catalog import show_tree
 from tests.service.jobs.workers import (
     finished,
     has_ended,
@@ -16,6 +13,9 @@ from tests.service.jobs.workers import (
     worker,
 )
 from tests.service.servers import PATIENCE, eventually
+from topictree.service.jobs.leases import MAX_ATTEMPTS, WAITING_STAGE
+from topictree.service.jobs.queue import cancel_job, get_job, queue_rebuild
+from topictree.service.trees.catalog import show_tree
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from routing.topics.router import Router
-from service.jobs.recorder import TrafficRecorder
-from service.trees.loading import load_version
 from tests.service.samples import subject_batch, subject_vector
 from tests.service.servers import eventually
+from topictree.routing.router.router import Router
+from topictree.service.jobs.recorder import TrafficRecorder
+from topictree.service.versions.loading import load_version
 
 ROUTE = "/v1/trees/default/route"
 ADMIN = "/v1/admin/trees/default"

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import psutil
 
-from service.jobs.queue import get_job
-from service.trees.documents import add_documents
-from service.trees.versions import list_versions
 from tests.service.samples import plant_tree, subject_batch
 from tests.service.servers import COMMAND, PATIENCE, environment, eventually
+from topictree.service.documents.browse import add_documents
+from topictree.service.jobs.queue import get_job
+from topictree.service.versions.history import list_versions
 
 # At a low priority, a build on a busy machine would hardly run.
 FULL_PRIORITY = {"TOPICTREE_BUILD_NICENESS": "0"}

@@ -8,20 +8,20 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
-import service.store.job_tables
-import service.store.traffic  # noqa: F401
-from routing.errors import Conflict, InvalidInput, NotFound, Unavailable
-from service.store.database import Database
-from service.store.engines import DatabaseAway
-from service.store.schema import known_revisions, metadata
-from service.store.upgrade import migrate, upgrade
-from service.trees.catalog import list_trees
-from service.trees.documents import add_documents
-from service.trees.incoming import Batch
+import topictree.service.store.job_tables
+import topictree.service.store.traffic  # noqa: F401
+from topictree.routing.errors import Conflict, InvalidInput, NotFound, Unavailable
+from topictree.service.documents.browse import add_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.store.database import Database
+from topictree.service.store.engines import DatabaseAway
+from topictree.service.store.schema import known_revisions, metadata
+from topictree.service.store.upgrade import migrate, upgrade
+from topictree.service.trees.catalog import list_trees
 
 OPEN = """
 import sys
-from service.store.database import Database
+from topictree.service.store.database import Database
 Database(sys.argv[1]).check()
 print("alembic" in sys.modules)
 """
@@ -111,7 +111,7 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
 
 
 def test_a_locked_file_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr("service.store.engines.LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("topictree.service.store.engines.LOCK_WAIT_SECONDS", 0.05)
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     with database.write(), pytest.raises(DatabaseAway, match="locked"):
         add_documents(database, "default", [Batch(["a"], ["text"])])
@@ -120,7 +120,7 @@ def test_a_locked_file_says_so(tmp_path, monkeypatch):
 def test_a_full_disk_says_so_and_stores_nothing(tmp_path, monkeypatch):
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     database.check()
-    monkeypatch.setattr("service.store.engines._SQLITE_PRAGMAS", ["max_page_count = 1"])
+    monkeypatch.setattr("topictree.service.store.engines._SQLITE_PRAGMAS", ["max_page_count = 1"])
     with pytest.raises(Unavailable, match="disk is full") as failure:
         add_documents(database, "default", [Batch(["a"], ["confidential " * 100_000])])
     assert "confidential" not in str(failure.value)

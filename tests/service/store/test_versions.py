@@ -2,13 +2,13 @@ from dataclasses import fields
 
 import numpy as np
 
-from routing.retraining.rebuilding import first_build
-from routing.text.reading import Reading
-from routing.topics.corpus import Corpus
-from routing.topics.options import BuildOptions
-from service.store.arrays import read_arrays, write_arrays
-from service.trees.loading import load_build
 from tests.service.samples import plant_tree, subject_batch
+from topictree.routing.retraining.rebuild import first_build
+from topictree.routing.text.pipeline import Reading
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.options import BuildOptions
+from topictree.service.store.arrays import read_arrays, write_arrays
+from topictree.service.versions.loading import load_build
 
 
 def test_a_stored_build_is_the_one_that_the_library_makes(database):
@@ -31,7 +31,7 @@ def test_a_stored_build_is_the_one_that_the_library_makes(database):
 
 
 def test_arrays_of_any_layout_and_size_come_back_equal(database, monkeypatch):
-    monkeypatch.setattr("service.store.arrays._PART_BYTES", 100)
+    monkeypatch.setattr("topictree.service.store.arrays._PART_BYTES", 100)
     plant_tree(database)
     arrays = {
         "many parts": np.arange(3000.0).reshape(-1, 4),

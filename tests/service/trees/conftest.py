@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from service.store.schema import UtcDateTime, metadata
-from service.store.tables import documents
+from topictree.service.store.schema import UtcDateTime, metadata
+from topictree.service.store.tables import documents
 
 
 @pytest.fixture

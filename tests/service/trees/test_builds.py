@@ -3,18 +3,18 @@ from dataclasses import astuple, replace
 import numpy as np
 import pytest
 
-from routing.errors import InvalidInput, NotFound
-from routing.retraining.edits import Rename
-from service.store.versions import read_build, require_version
-from service.trees.activation import activate_version
-from service.trees.builds import build_tree
-from service.trees.catalog import list_trees, show_tree
-from service.trees.documents import add_documents, list_documents
-from service.trees.edits import edit_tree
-from service.trees.incoming import Batch
-from service.trees.loading import active_versions
-from service.trees.versions import list_versions
 from tests.service.samples import leaf_of, plant_tree, subject_batch
+from topictree.routing.edits.commands import Rename
+from topictree.routing.errors import InvalidInput, NotFound
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents, list_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.store.versions import read_build, require_version
+from topictree.service.trees.catalog import list_trees, show_tree
+from topictree.service.versions.approval import activate_version
+from topictree.service.versions.edits import edit_tree
+from topictree.service.versions.history import list_versions
+from topictree.service.versions.loading import active_versions
 
 MORE = subject_batch(each=3, seed=1, prefix="more")
 
@@ -160,7 +160,7 @@ def test_two_builds_at_once_publish_once(database):
 
 def test_vectors_too_large_for_memory_give_the_same_tree(database, monkeypatch):
     plant_tree(database)
-    monkeypatch.setattr("service.trees.scratch._IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr("topictree.service.documents.staging._IN_MEMORY_BYTES", 0)
     add_documents(database, "mapped", [subject_batch()])
     build_tree(database, "mapped", options={"topics": 4})
     assert show_tree(database, "mapped").topics == show_tree(database, "default").topics

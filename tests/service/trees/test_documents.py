@@ -1,18 +1,23 @@
 import numpy as np
 import pytest
 
-from routing.errors import Conflict, InvalidInput, NotFound
-from service.store.database import Database
-from service.trees.builds import build_tree
-from service.trees.capture import capture_texts
-from service.trees.catalog import delete_tree, list_trees, show_tree
-from service.trees.documents import add_documents, get_document, list_documents, restore_documents
-from service.trees.erasure import erase_documents
-from service.trees.incoming import Batch
-from service.trees.loading import load_build
-from service.trees.policy import get_policy, set_policy
-from service.trees.records import ConfirmationNeeded
 from tests.service.samples import plant_tree, rows_of, subject_batch
+from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import (
+    add_documents,
+    get_document,
+    list_documents,
+    restore_documents,
+)
+from topictree.service.documents.capture import capture_texts
+from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.records import ConfirmationNeeded
+from topictree.service.store.database import Database
+from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
+from topictree.service.trees.policy import get_policy, set_policy
+from topictree.service.versions.loading import load_build
 
 
 def add(database, texts, tree="default", **options):
@@ -130,8 +135,8 @@ def test_the_same_text_without_a_vector_keeps_its_vector(database):
 
 
 def test_vectors_in_many_blocks_reach_the_build_intact(database, monkeypatch):
-    monkeypatch.setattr("service.store.vectors.BLOCK_BYTES", 16 * 4 * 3)
-    monkeypatch.setattr("service.store.documents._LOOKUP_LIMIT", 10)
+    monkeypatch.setattr("topictree.service.store.vectors.BLOCK_BYTES", 16 * 4 * 3)
+    monkeypatch.setattr("topictree.service.store.documents._LOOKUP_LIMIT", 10)
     batch = subject_batch()
     add_documents(database, "pieces", [rows_of(batch, range(70)), rows_of(batch, range(60, 100))])
     build_tree(

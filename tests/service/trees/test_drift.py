@@ -3,15 +3,15 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from routing.errors import InvalidInput, NotFound
-from routing.retraining.edits import Merge, Split
-from routing.topics.outline import Outline, Topic
-from service.store.traffic import KEPT_DAYS, Cell, add_traffic, count_by_day
-from service.trees.builds import build_tree
-from service.trees.drift import compare_shares, drift_report, too_much_out_of_scope
-from service.trees.edits import edit_tree
 from tests.service.jobs.traffic import active_router, record_traffic
 from tests.service.samples import plant_tree, subject_batch, subject_vector
+from topictree.routing.edits.commands import Merge, Split
+from topictree.routing.errors import InvalidInput, NotFound
+from topictree.routing.tree.outline import Outline, Topic
+from topictree.service.builds.run import build_tree
+from topictree.service.store.traffic import KEPT_DAYS, Cell, add_traffic, count_by_day
+from topictree.service.trees.drift import compare_shares, drift_report, too_much_out_of_scope
+from topictree.service.versions.edits import edit_tree
 
 
 def leaf_of(database, subject):

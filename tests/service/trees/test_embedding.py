@@ -1,16 +1,16 @@
 import pytest
 
-from routing.errors import InvalidInput
-from routing.text.reading import DEFAULT_MODEL
-from service.store.vectors import read_entries
-from service.trees.builds import build_tree
-from service.trees.capture import capture_texts
-from service.trees.catalog import list_trees, show_tree
-from service.trees.documents import add_documents
-from service.trees.erasure import erase_documents
-from service.trees.incoming import Batch
-from service.trees.policy import set_policy
 from tests.service.samples import leaf_of, plant_tree, subject_batch
+from topictree.routing.errors import InvalidInput
+from topictree.routing.text.pipeline import DEFAULT_MODEL
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents
+from topictree.service.documents.capture import capture_texts
+from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.store.vectors import read_entries
+from topictree.service.trees.catalog import list_trees, show_tree
+from topictree.service.trees.policy import set_policy
 
 SUBJECTS = subject_batch(range(3), each=12)
 TEXTS = Batch(SUBJECTS.ids, SUBJECTS.texts)
@@ -36,7 +36,7 @@ def test_nothing_is_embedded_twice(database):
 
 
 def test_an_interrupted_build_keeps_what_it_had_embedded(database, monkeypatch):
-    monkeypatch.setattr("service.trees.embedding._SHARD_COST", 1000)
+    monkeypatch.setattr("topictree.service.documents.corpus._SHARD_COST", 1000)
     reached = []
 
     def interrupt(stage, done=0, total=0):

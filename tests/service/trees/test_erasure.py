@@ -4,23 +4,23 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from routing.retraining.edits import Pin
-from routing.topics.outline import Outline
-from service.store.database import Database
-from service.store.schema import metadata
-from service.store.versions import write_taxonomy
-from service.trees.builds import build_tree
-from service.trees.capture import capture_texts
-from service.trees.catalog import show_tree
-from service.trees.documents import add_documents, list_documents, restore_documents
-from service.trees.edits import edit_tree
-from service.trees.erasure import erase_documents
-from service.trees.incoming import Batch
-from service.trees.loading import active_versions, load_build, load_version
-from service.trees.policy import set_policy
-from service.trees.pruning import prune
-from service.trees.topics import topic_examples
 from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
+from topictree.routing.edits.commands import Pin
+from topictree.routing.tree.outline import Outline
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents, list_documents, restore_documents
+from topictree.service.documents.capture import capture_texts
+from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.store.database import Database
+from topictree.service.store.schema import metadata
+from topictree.service.store.versions import write_taxonomy
+from topictree.service.trees.catalog import show_tree
+from topictree.service.trees.policy import set_policy
+from topictree.service.versions.edits import edit_tree
+from topictree.service.versions.loading import active_versions, load_build, load_version
+from topictree.service.versions.prune import prune
+from topictree.service.versions.topics import topic_examples
 
 SECRET = Batch(["jane-roe"], ["zygomatic fracture claim"], subject_batch([7], each=1).vectors)
 
@@ -140,7 +140,7 @@ def test_a_running_build_cannot_bring_an_erased_document_back(database):
 @pytest.mark.parametrize("large", [False, True])
 def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path, monkeypatch, large):
     if large:
-        monkeypatch.setattr("service.store.scrubbing._QUICK_BYTES", 0)
+        monkeypatch.setattr("topictree.service.store.scrubbing._QUICK_BYTES", 0)
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     random = np.random.default_rng(0)
     texts = {f"id{n}": f"<secret{n}>" + "x" * random.integers(400) for n in range(6000)}
@@ -178,7 +178,7 @@ def test_a_name_goes_from_later_versions_though_its_text_is_lost(
         redacted = Batch(["d0-29"], ["[redacted]"], subject_vector(1)[None])
         build_tree(database, "default", [redacted], mode="add")
     if fate == "replaced and pruned":
-        monkeypatch.setattr("service.trees.pruning.NEWEST_SPARED", 1)
+        monkeypatch.setattr("topictree.service.versions.prune.NEWEST_SPARED", 1)
     pass_days(60)
     pruned = prune(database, "default")
     assert (bool(pruned.documents), bool(pruned.versions)) == (fate == "purged", "pruned" in fate)

@@ -3,25 +3,29 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select
 
-from routing.errors import Conflict, InvalidInput, NotFound
-from routing.retraining.edits import Lock, Merge, Move, Pin, Rename, Split
-from routing.retraining.memory import pins
-from routing.topics.router import Router
-from service.store.tables import version_arrays
-from service.store.vectors import read_entries
-from service.trees.activation import activate_version
-from service.trees.builds import build_tree
-from service.trees.catalog import delete_tree, list_trees, show_tree
-from service.trees.documents import add_documents, restore_documents
-from service.trees.edits import edit_tree, list_edits
-from service.trees.incoming import Batch
-from service.trees.loading import active_versions, load_build, load_version, note_pinned
-from service.trees.policy import set_policy
-from service.trees.previews import preview_switch
-from service.trees.pruning import prune
-from service.trees.topics import show_topic, successors_of, topic_examples
-from service.trees.versions import keep_version, list_versions
 from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
+from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Split
+from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.retraining.memory import pins
+from topictree.routing.router.router import Router
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents, restore_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.store.tables import version_arrays
+from topictree.service.store.vectors import read_entries
+from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
+from topictree.service.trees.policy import set_policy
+from topictree.service.versions.approval import activate_version, preview_switch
+from topictree.service.versions.edits import edit_tree, list_edits
+from topictree.service.versions.history import keep_version, list_versions
+from topictree.service.versions.loading import (
+    active_versions,
+    load_build,
+    load_version,
+    note_pinned,
+)
+from topictree.service.versions.prune import prune
+from topictree.service.versions.topics import show_topic, successors_of, topic_examples
 
 
 @pytest.fixture
@@ -255,7 +259,7 @@ def test_pruning_spares_recent_pinned_and_kept_versions(database, leaves, pass_d
 
 
 def test_pruning_frees_old_filings_and_replaced_vectors(database, leaves, pass_days, monkeypatch):
-    monkeypatch.setattr("service.trees.pruning.NEWEST_SPARED", 1)
+    monkeypatch.setattr("topictree.service.versions.prune.NEWEST_SPARED", 1)
     build_tree(database, "default", [subject_batch(each=2, seed=1)], mode="add")
     pass_days(8)
     assert prune(database, "default").vectors == 8

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
 
-from routing.topics.outline import Outline, Topic
+from topictree.routing.tree.outline import Outline, Topic
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from service.store.database import Database
-from service.trees.builds import build_tree
-from service.trees.incoming import Batch
-from service.web.export import explorer_html
 from tests.service.servers import serve
 from tests.service.web.browsers import chromium, find_chromium
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.staging import Batch
+from topictree.service.store.database import Database
+from topictree.service.web.export import explorer_html
 
 # Only a failing test waits this long. A rebuild on a busy machine can come near it.
 PATIENCE_MS = 120_000

@@ -6,8 +6,8 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
-from routing.topics.outline import Outline, Topic
 from tests.service.web.browsers import regular_outline
+from topictree.routing.tree.outline import Outline, Topic
 
 PHONE = {"width": 360, "height": 740}
 DESKTOP = {"width": 1280, "height": 800}

@@ -5,12 +5,12 @@ import re
 import pytest
 from playwright.sync_api import Error, expect
 
-from service.store.database import Database
-from service.trees.builds import build_tree
-from service.trees.documents import add_documents
-from service.trees.incoming import Batch
 from tests.service.samples import leaf_of, plant_tree, subject_batch
 from tests.service.servers import ADMIN_TOKEN, eventually, serve
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import add_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.store.database import Database
 
 HOSTILE = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
 

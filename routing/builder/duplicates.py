@@ -1,0 +1,63 @@
+"""A text sent hundreds of times, such as an auto-reply, must not shape the topics of the rest."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from topictree.routing.builder.micro_clusters import Summary
+from topictree.routing.tree.centroids import Space
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.vectors.geometry import similarities, take, unit
+
+LEAST_COPIES = 20
+LEAST_SHARE = 0.02
+# Texts that differ only in their numbers are copies, if their vectors bear that out by this mean
+# cosine to their centre.
+ALIKE = 0.9
+# Such a text belongs to a leaf if it is at least this close to the leaf's centroid.
+BELONGING = 0.55
+# A text with LEAST_SHARE of the corpus shows twenty times in a sample of this size.
+SAMPLE = 1000
+
+_NUMBER = re.compile(r"\w*\d\w*")
+
+
+def often_sent(corpus: Corpus, summary: Summary, texts: Sequence[str]) -> list[np.ndarray]:
+    """For each such text, the rows of the summary that hold it."""
+    hashes, counts = np.unique(corpus.hashes, return_counts=True)
+    copies = counts[np.searchsorted(hashes, corpus.hashes[summary.rows])] + summary.weights - 1
+    wordings: dict[str | int, list[int]] = defaultdict(list)
+    for row, text in enumerate(texts):
+        wordings[_NUMBER.sub("0", text[:1000]) or row].append(row)
+    least = max(LEAST_COPIES, LEAST_SHARE * len(corpus))
+    counted = copies.tolist()
+    return [
+        np.array(rows)
+        for rows in wordings.values()
+        if sum(counted[row] for row in rows) >= least
+        and np.linalg.norm(summary.vectors[rows].mean(axis=0)) >= ALIKE
+    ]
+
+
+def strays(sent: list[np.ndarray], points: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+    """Centroids for the often-sent texts that belong to none of the given ones."""
+    known = len(centroids)
+    for rows in sent:
+        point = unit(points[rows].sum(axis=0, keepdims=True))
+        if similarities(point, centroids).max() < BELONGING:
+            centroids = np.concatenate([centroids, point])
+    return centroids[known:]
+
+
+def often_sent_strays(corpus: Corpus, space: Space, centroids: np.ndarray) -> np.ndarray:
+    """`strays` for a corpus that has no summary, judged from a sample and the exact copies."""
+    copies = np.unique(corpus.hashes, return_counts=True)[1]
+    sampled = np.arange(len(copies)) < SAMPLE
+    chosen = sampled | (copies >= max(LEAST_COPIES, LEAST_SHARE * len(corpus)))
+    rows = corpus.distinct[chosen]
+    weights = np.where(sampled, len(copies) / sampled.sum(), 1)[chosen]
+    sample = Summary(take(corpus.vectors, rows), rows, weights)
+    sent = often_sent(corpus, sample, corpus.texts(rows.tolist()))
+    return strays(sent, space.project(sample.vectors), centroids)

@@ -1,0 +1,129 @@
+"""Apply edits to a build that was running or held when they were made."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from topictree.routing.edits.commands import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
+from topictree.routing.edits.operations import require, reshape, split_leaf
+from topictree.routing.errors import Conflict, TopicTreeError
+from topictree.routing.executor import IN_PROCESS, Executor
+from topictree.routing.progress import Progress, silent
+from topictree.routing.retraining.match_ids import leaf_numbers
+from topictree.routing.retraining.memory import recall, seal
+from topictree.routing.retraining.old_topics import adopt_groups
+from topictree.routing.retraining.recluster import graft
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.editor import Sketch
+from topictree.routing.tree.lineage import Revision, follow, succession
+from topictree.routing.tree.outline import Outline
+from topictree.routing.tree.statistics import Survey
+from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.vectors.geometry import leaf_centroids
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """`skipped` are the edits that had nothing left to act on, each with the reason."""
+
+    revision: Revision
+    skipped: tuple[tuple[Edit, str], ...]
+
+
+def replay_edits(
+    revision: Revision,
+    edits: Sequence[Edit],
+    corpus: Corpus,
+    edited: Taxonomy,
+    edited_leaves: np.ndarray,
+    *,
+    taken: Collection[str] = frozenset(),
+    progress: Progress = silent,
+    executor: Executor = IN_PROCESS,
+) -> Replayed:
+    """`edited` is the version that already has the edits, and `edited_leaves` its leaf number for
+    each row of `corpus`, or -1. The lineage that comes back leads from it.
+    """
+    taxonomy = revision.build.taxonomy
+    sketch = recall(taxonomy, {*taken, *edited.outline.by_id})
+    sketch.changes = list(revision.lineage)
+    survey = Survey.of(corpus, edited_leaves, sketch.space)
+    skipped = []
+    for edit in edits:
+        try:
+            if isinstance(edit, Split):
+                _split_as_before(sketch, survey, edit, edited.outline)
+            elif not isinstance(edit, Lock):
+                reshape(sketch, _aimed(edit, sketch, edited.outline), corpus)
+            elif edit.topic in sketch.topics:
+                # Locks are set last, so that they stand in the way of no edit.
+                sketch.update(edit.topic, locked=False)
+        except TopicTreeError as error:
+            skipped.append((edit, str(error)))
+    locked = {edit.topic for edit in edits if isinstance(edit, Lock)}
+    old = recall(edited)
+    graft(sketch, survey, old, {t for t in locked if t in old.topics and old.topics[t].locked})
+    added = {change.topic for change in revision.lineage if change.kind == "added"}
+    for topic in sorted(sketch.topics.keys() - old.topics.keys() - added):
+        # An edit retired this id, which stays retired even if the topic is still called for here.
+        sketch.renew(topic, "retired")
+    sketch.measure(survey)
+    adopt_groups(sketch)
+
+    options, reading = taxonomy.options, taxonomy.reading
+    built = seal(sketch, corpus, options, reading, taxonomy.notes, progress, executor)
+    news = [
+        change
+        for change in sketch.changes
+        if change.topic not in sketch.topics or not old.topics.keys() >= set(change.successors)
+    ]
+    lineage = succession(edited.outline, sketch.outline, edited_leaves, built.filing.leaves, news)
+    return Replayed(Revision(built, lineage, revision.explicit), tuple(skipped))
+
+
+def _aimed(
+    edit: Rename | Move | Merge | Pin | Unpin, sketch: Sketch, edited: Outline
+) -> Rename | Move | Merge | Pin | Unpin:
+    """The edit, with each id that the build retired replaced by its chief heir."""
+
+    def heir(topic: str) -> str:
+        return (*follow(topic, sketch.changes, sketch.outline), topic)[0]
+
+    match edit:
+        case Rename() if heir(edit.topic) in edited.by_id:
+            # A topic that took in a retired one keeps its own name.
+            return edit
+        case Rename() | Pin():
+            return replace(edit, topic=heir(edit.topic))
+        case Move():
+            return Move(heir(edit.topic), edit.parent and heir(edit.parent))
+        case Merge():
+            return Merge(
+                tuple(t for t in map(heir, edit.topics) if t in sketch.topics), heir(edit.into)
+            )
+    return edit
+
+
+def _split_as_before(sketch: Sketch, survey: Survey, edit: Split, edited: Outline) -> None:
+    """Make the parts from the documents that they hold in the edited version.
+
+    Documents in none of them stand for a part that has since been merged elsewhere.
+    """
+    leaf = (*follow(edit.topic, sketch.changes, sketch.outline), edit.topic)[0]
+    require(sketch, [leaf], unlocked=True)
+    part_of_leaf = np.full(len(edited.leaves), -1)
+    gone = [place for place, part in enumerate(edit.ids) if part not in edited.by_id]
+    if gone:
+        part_of_leaf[:] = gone[0]
+    for place, part in enumerate(edit.ids):
+        part_of_leaf[edited.spans.get(part, range(0))] = place
+    here = (leaf_numbers(sketch, survey) == sketch.outline.spans[leaf].start) & (survey.known >= 0)
+    here &= part_of_leaf[survey.known] >= 0
+    places, groups = np.unique(part_of_leaf[survey.known[here]], return_inverse=True)
+    if len(places) < 2 or sketch.children(leaf):
+        raise Conflict(f"The parts of {edit.topic} are no longer to be found in one leaf.")
+    centroids = leaf_centroids(survey.points[here], groups, len(places))
+    for part in split_leaf(sketch, leaf, centroids, [edit.ids[place] for place in places]):
+        if part in edited.by_id:
+            sketch.update(part, name=edited.by_id[part].name)

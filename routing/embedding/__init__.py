@@ -1,0 +1,1 @@
+"""From cleaned text to vectors: finding, exporting and running a model."""

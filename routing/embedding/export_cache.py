@@ -1,0 +1,100 @@
+"""Exports on disk, beside the downloaded models. Nothing here is needed: it only saves time."""
+
+import json
+import logging
+import os
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+from huggingface_hub import constants
+from tokenizers import Tokenizer
+
+from topictree.routing.embedding.identity import ModelIdentity
+from topictree.routing.embedding.runtime import Export, runtime_stamp
+from topictree.routing.embedding.sources import Source
+
+logger = logging.getLogger(__name__)
+
+# Raise this when an export's files or their meaning change.
+FORMAT = 3
+_SETTINGS = ("precision", "skips_padding", "prompt", "window", "room", "pad", "check")
+
+
+def read_export(source: Source) -> Export | None:
+    """None if the source has no export, or has changed since. Damaged files may raise."""
+    folder = _export_folder(source)
+    if not (folder / "card.json").exists():
+        return None
+    card = json.loads((folder / "card.json").read_bytes())
+    if card["stamp"] != source.stamp():
+        return None
+    # Mapped, so that the processes of one server share it.
+    graph = np.memmap(folder / "graph.bin", np.uint8, mode="c")
+    if len(graph) != card["bytes"]:
+        return None
+    return Export(
+        graph,
+        Tokenizer.from_file(str(folder / "tokenizer.json")),
+        ModelIdentity.from_json(card["identity"]),
+        **{name: card[name] for name in _SETTINGS},
+    )
+
+
+def write_export(source: Source, stamp: str, export: Export) -> None:
+    """Each file appears whole, and the card last, so processes may write and read at once."""
+    card = {name: getattr(export, name) for name in _SETTINGS}
+    card |= {"stamp": stamp, "bytes": len(export.graph), "identity": export.identity.to_json()}
+    folder = _export_folder(source)
+    try:
+        _write(folder / "graph.bin", export.graph.data)
+        _write(folder / "tokenizer.json", export.tokenizer.to_str().encode())
+        _write(folder / "card.json", json.dumps(card).encode())
+    except OSError as error:
+        logger.warning(
+            "The exported model cannot be kept in %s (%s), so the next start will be slow too. "
+            "Set HF_ASSETS_CACHE to a folder that can be written.",
+            _root(),
+            error.strerror,
+        )
+
+
+def is_fetched(source: Source) -> bool:
+    """Whether the model has loaded here before. That some of its files are here proves nothing."""
+    return os.access(_source_folder(source) / "fetched", os.F_OK)
+
+
+def mark_fetched(source: Source) -> None:
+    with suppress(OSError):
+        _write(_source_folder(source) / "fetched", source.name.encode())
+
+
+def _root() -> Path:
+    return Path(constants.HF_ASSETS_CACHE) / "topictree"
+
+
+def _source_folder(source: Source) -> Path:
+    return _root() / _short_hash(f"{source.name}@{source.revision}")
+
+
+def _export_folder(source: Source) -> Path:
+    return _source_folder(source) / _short_hash(f"{FORMAT} {runtime_stamp()}")
+
+
+def _short_hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def _write(path: Path, content: bytes | memoryview) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

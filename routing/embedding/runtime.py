@@ -1,0 +1,171 @@
+"""Running an exported model on OpenVINO, without PyTorch."""
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from threading import Lock
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from topictree.routing.embedding.batches import COMPUTED, SKIPPED, Batch, pad_batch, plan_batches
+from topictree.routing.embedding.identity import ModelIdentity
+from topictree.routing.embedding.processors import usable_cores
+from topictree.routing.embedding.windows import Splitter
+
+# One short text is too little work to share among more threads than this.
+LATENCY_THREADS = 8
+# Each shape of batch gets kernels of its own, and by default thousands are kept for each lane. This
+# many hold the common lengths of single texts, and keep a busy server's memory flat.
+CACHED_KERNELS = 256
+_CONVERTER = "openvino.tools.ovc"
+
+
+@dataclass(frozen=True)
+class Export:
+    """All that a warm start needs. `graph` is the bytes of a model compiled for this processor.
+
+    `window` counts all tokens, and `room` those left beside the prompt and the special ones.
+    `check` is the reference's vector for the first probe.
+    """
+
+    graph: np.ndarray
+    tokenizer: Tokenizer
+    identity: ModelIdentity
+    precision: str
+    skips_padding: bool
+    prompt: str
+    window: int
+    room: int
+    pad: int
+    check: list[float]
+
+
+@cache
+def import_openvino() -> ModuleType:
+    """The only way that OpenVINO is imported.
+
+    Its converter sends a usage event on import, unless the telemetry package cannot be imported:
+    then it takes a stub that does nothing. The converter is also half of the import's time, so it
+    is left until an export asks for it.
+    """
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    sys.modules.setdefault(_CONVERTER, None)  # type: ignore[arg-type]
+    try:
+        import openvino
+    finally:
+        if sys.modules[_CONVERTER] is None:
+            del sys.modules[_CONVERTER]
+    return openvino
+
+
+@cache
+def openvino_core() -> Any:
+    return import_openvino().Core()
+
+
+def precisions() -> list[str]:
+    """Those that this processor has, the fastest first."""
+    native = "BF16" in openvino_core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return ["bf16", "f32"] if native else ["f32"]
+
+
+def runtime_stamp() -> str:
+    """Differs wherever a compiled graph may not run."""
+    about = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    processor = [openvino_core().get_property("CPU", name) for name in about]
+    return f"{import_openvino().__version__} {processor}"
+
+
+def compile_options(precision: str, *, streams: int, threads: int) -> dict[str, Any]:
+    return {
+        "INFERENCE_PRECISION_HINT": precision,
+        "NUM_STREAMS": streams,
+        "INFERENCE_NUM_THREADS": threads,
+        # Pinned threads would fight a server's event loop and a build's process for their cores.
+        "ENABLE_CPU_PINNING": False,
+        "CPU_RUNTIME_CACHE_CAPACITY": CACHED_KERNELS,
+    }
+
+
+class FastModel:
+    """Embeds windows. All cores share a lone batch; several batches get a core each."""
+
+    def __init__(self, export: Export) -> None:
+        self.identity = export.identity
+        self.splitter = Splitter(export.tokenizer, export.room)
+        self._export = export
+        self._padding = SKIPPED if export.skips_padding else COMPUTED
+        self._cores = usable_cores()
+        self._one_lane = self._start(streams=1, threads=min(self._cores, LATENCY_THREADS))
+        self._request = self._one_lane.create_infer_request()
+        self._request_lock = Lock()
+
+    def embed(self, windows: Sequence[str]) -> np.ndarray:
+        token_ids = self._tokenise(windows)
+        plan = plan_batches([len(ids) for ids in token_ids], self._cores, self._padding)
+        batches = (self._padded(token_ids, rows) for rows in plan)
+        vectors = np.empty((len(windows), self.identity.width), np.float32)
+        if len(plan) >= self._cores > 1:
+            self._run_side_by_side(batches, len(plan), vectors)
+            return vectors
+        for batch in batches:
+            with self._request_lock:
+                vectors[batch.rows] = self._request.infer([batch.tokens, batch.mask])[0]
+        return vectors
+
+    def _padded(self, token_ids: list[list[int]], rows: list[int]) -> Batch:
+        # A model may have no positions beyond its window.
+        width = min(self._padding.width(len(token_ids[rows[0]])), self._export.window)
+        return pad_batch(token_ids, rows, self._export.pad, width)
+
+    def _run_side_by_side(self, batches: Iterable[Batch], count: int, vectors: np.ndarray) -> None:
+        # Batches wait behind the running ones, so that no lane idles while Python is busy. Making
+        # a request waits for a running batch to end, so all are made first.
+        idle = [self._many_lanes.create_infer_request() for _ in range(min(count, 3 * self._cores))]
+        running: deque[tuple[Any, Batch]] = deque()
+
+        def finish_oldest() -> Any:
+            request, batch = running.popleft()
+            request.wait()
+            vectors[batch.rows] = request.get_output_tensor().data
+            return request
+
+        for batch in batches:
+            request = idle.pop() if idle else finish_oldest()
+            request.start_async([batch.tokens, batch.mask])
+            running.append((request, batch))
+        while running:
+            finish_oldest()
+
+    @cached_property
+    def _many_lanes(self) -> Any:
+        return self._start(streams=self._cores, threads=self._cores)
+
+    def _start(self, *, streams: int, threads: int) -> Any:
+        graph = import_openvino().Tensor(self._export.graph, shared_memory=True)
+        options = compile_options(self._export.precision, streams=streams, threads=threads)
+        return openvino_core().import_model(graph, "CPU", options)
+
+    def _tokenise(self, windows: Sequence[str]) -> list[list[int]]:
+        texts = [self._export.prompt + window for window in windows]
+        tokenizer = self._export.tokenizer
+        # Waking the tokenizer's own threads takes longer than one text does.
+        encodings = (
+            [tokenizer.encode(texts[0])] if len(texts) == 1 else tokenizer.encode_batch_fast(texts)
+        )
+        return [
+            encoding.ids if len(encoding) <= self._export.window else self._clipped(text)
+            for text, encoding in zip(texts, encodings, strict=True)
+        ]
+
+    def _clipped(self, text: str) -> list[int]:
+        """A window cut inside a word can come to a token more than it was counted as."""
+        tokenizer = self._export.tokenizer
+        encoding = tokenizer.encode(text, add_special_tokens=False)
+        encoding.truncate(self._export.window - tokenizer.num_special_tokens_to_add(False))
+        return tokenizer.post_process(encoding).ids

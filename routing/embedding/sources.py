@@ -1,0 +1,73 @@
+"""Finding a model by its name, with no network call and no heavy import."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from topictree.routing.errors import Unavailable
+
+# sentence-transformers looks for a name with no owner here.
+_DEFAULT_OWNER = "sentence-transformers"
+_MODEL_FILES = ("modules.json", "config.json")
+
+
+@dataclass(frozen=True)
+class Source:
+    """An absolute folder, or a hub name with its revision if that is known yet."""
+
+    name: str
+    revision: str | None = None
+
+    @property
+    def is_folder(self) -> bool:
+        return Path(self.name).is_absolute()
+
+    def stamp(self) -> str:
+        """Changes whenever the model's files do."""
+        if not self.is_folder:
+            return f"{self.name}@{self.revision}"
+        files = sorted(path for path in Path(self.name).rglob("*") if path.is_file())
+        return repr([(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+
+
+def cannot_load(model: str, reason: str) -> Unavailable:
+    return Unavailable(f"The model {model!r} cannot be loaded: {reason}.")
+
+
+def locate(model: str, revision: str | None = None) -> Source:
+    """`model` is a folder, a hub name, or `name@revision`; `revision` is a recorded one.
+
+    A hub name with no revision means the one that this machine has, if it has any.
+    """
+    if not model.strip() or not model.isprintable():
+        raise cannot_load(model, "that is neither a name nor a folder")
+    # The functions of os answer where those of Path raise: on a name too long or an unknown user.
+    path = Path(os.path.expanduser(model))  # noqa: PTH111
+    exists = os.access(path, os.F_OK)
+    # A recorded hub name stays one, even if a folder of that name has since appeared.
+    if path.is_absolute() or model.startswith((".", "~")) or (exists and revision is None):
+        if not exists:
+            raise cannot_load(model, "there is no such folder")
+        if not any(os.access(path / name, os.R_OK) for name in _MODEL_FILES):
+            raise cannot_load(
+                model, f"it is not a folder with a readable {' or '.join(_MODEL_FILES)}"
+            )
+        return Source(str(path.resolve()))
+    name, _, asked = model.partition("@")
+    return downloaded(name, revision or asked or None)
+
+
+def downloaded(name: str, revision: str | None) -> Source:
+    """The full name and the commit, as far as the hub's local cache knows them."""
+    from huggingface_hub import constants
+
+    cache = Path(os.environ.get("SENTENCE_TRANSFORMERS_HOME") or constants.HF_HUB_CACHE)
+    for full_name in (name,) if "/" in name else (f"{_DEFAULT_OWNER}/{name}", name):
+        # The layout is documented, and the hub's own look-up is slow to import.
+        folder = cache / "--".join(["models", *full_name.split("/")])
+        with suppress(OSError):
+            return Source(full_name, (folder / "refs" / (revision or "main")).read_text().strip())
+        if revision and os.access(folder / "snapshots" / revision, os.F_OK):
+            return Source(full_name, revision)
+    return Source(name, revision)

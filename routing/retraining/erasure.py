@@ -1,0 +1,181 @@
+"""Take out of a version whatever could give an erased document away."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, count
+
+import numpy as np
+
+from topictree.routing.naming.words import KeywordSearch, join_terms, name_terms
+from topictree.routing.retraining.memory import draft_of, recall, remember
+from topictree.routing.tree.centroids import Space
+from topictree.routing.tree.editor import Cell, Sketch
+from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
+from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.vectors.geometry import leaf_centroids, similarities
+
+# A term that this many surviving texts hold says nothing of an erased one.
+LEAST_WITNESSES = 2
+
+
+@dataclass(frozen=True)
+class Erased:
+    """`leaf` is the document's leaf number in the version, or -1. `text` is "" if it is gone."""
+
+    id: str
+    text: str
+    leaf: int
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """How many documents of a leaf survive, and some of them. Their `vectors` may be pruned."""
+
+    count: int
+    texts: Sequence[str]
+    vectors: Callable[[], np.ndarray | None]
+
+
+def forget(
+    taxonomy: Taxonomy,
+    erased: Sequence[Erased],
+    remaining: Callable[[int], Remaining],
+    *,
+    doubt_names: bool = False,
+) -> Taxonomy:
+    """The same object if nothing had to change. Ids, sizes and nesting never do.
+
+    `doubt_names` says that an erased document once had a text that is gone. A name outlives the
+    version that drew it, so any name may have come from that text, wherever the document is now.
+    """
+    remaining = cache(remaining)
+    sketch = recall(taxonomy)
+    touched = {document.leaf for document in erased} - {-1}
+    unpinned = [sketch.pins.pop(document.id, None) for document in erased]
+    remade = _forget_centroids(sketch, touched, remaining)
+    _forget_words(sketch, erased, remaining, doubt_names)
+    if not (remade or any(unpinned)) and sketch.topics == taxonomy.outline.by_id:
+        return taxonomy
+    draft, calibration = draft_of(sketch), taxonomy.calibration
+    nearest = similarities(calibration.landmarks, taxonomy.scorer.centroids).argmax(axis=1)
+    landmarks = calibration.landmarks[~np.isin(taxonomy.scorer.owners[nearest], remade)]
+    taxonomy = replace(taxonomy, calibration=replace(calibration, landmarks=landmarks))
+    # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
+    return remember(sketch, replace(taxonomy, outline=draft.outline, scorer=draft.scorer, notes={}))
+
+
+def _forget_centroids(
+    sketch: Sketch, touched: set[int], remaining: Callable[[int], Remaining]
+) -> list[int]:
+    """Make again from the survivors each centroid that rested on few documents, or lost most.
+
+    With no survivors it becomes zero, and its leaf takes no more documents. Returns the leaves.
+    """
+    leaves = sketch.outline.leaves
+    emptied = len(touched) == len(leaves) and not any(remaining(n).count for n in touched)
+    blank_space = bool(touched) and (emptied or sketch.drafted_from < LEAST_LEAF_DOCUMENTS)
+    if blank_space:
+        width = sketch.space.width
+        sketch.space = Space(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
+        sketch.cells = [Cell.at(leaf.id, np.zeros(width, np.float32)) for leaf in leaves]
+        sketch.pins = {}
+
+    remade = []
+    for number in range(len(leaves)) if blank_space else sorted(touched):
+        leaf, survivors = leaves[number], remaining(number)
+        places = [place for place, cell in enumerate(sketch.cells) if cell.topic == leaf.id]
+        cells = [sketch.cells[place] for place in places]
+        telling = [
+            min(cell.anchor.count, cell.rest.count) < LEAST_LEAF_DOCUMENTS
+            or survivors.count < max(LEAST_LEAF_DOCUMENTS, leaf.size / 2)
+            for cell in cells
+        ]
+        if not any(telling):
+            continue
+        remade.append(number)
+        centroids = _from_survivors(sketch.space, cells, survivors.vectors())
+        for place, centroid, tells in zip(places, centroids, telling, strict=True):
+            if tells:
+                sketch.cells[place] = Cell.at(leaf.id, centroid)
+    return remade
+
+
+def _from_survivors(space: Space, cells: list[Cell], vectors: np.ndarray | None) -> np.ndarray:
+    centroids = np.stack([cell.centroid for cell in cells])
+    if vectors is None or not len(vectors):
+        return np.zeros_like(centroids)
+    points = space.project(np.unique(vectors, axis=0))
+    return leaf_centroids(points, similarities(points, centroids).argmax(axis=1), len(cells))
+
+
+def _forget_words(
+    sketch: Sketch,
+    erased: Sequence[Erased],
+    remaining: Callable[[int], Remaining],
+    doubt_names: bool,
+) -> None:
+    """Drop the terms that may have come from an erased text, unless survivors vouch for them."""
+    outline = sketch.outline
+    search = KeywordSearch({term for topic in outline.topics for term in _terms(topic)})
+    suspect = search.found_in("\n".join(document.text for document in erased))
+    terms_in = cache(search.found_in)
+    unread = _drawn_from_lost_texts(sketch, erased)
+    cleared: dict[str, set[str]] = {}
+    for topic in reversed(outline.topics):
+        below = set().union(*(cleared[child.id] for child in outline.children[topic.id]))
+        doubted = _terms(topic) if topic.id in unread else _terms(topic) & suspect
+        if doubt_names:
+            doubted |= _drawn_name(topic)
+        doubted -= below
+        if doubted:
+            texts = (text for n in outline.spans[topic.id] for text in set(remaining(n).texts))
+            doubted -= _witnessed(doubted, map(terms_in, texts))
+        cleared[topic.id] = below | (_terms(topic) - doubted)
+        if doubted:
+            suspect |= doubted
+            _drop_terms(sketch, topic, doubted)
+
+
+def _drawn_from_lost_texts(sketch: Sketch, erased: Sequence[Erased]) -> set[str]:
+    """The topics any of whose terms may have come from an erased text that is gone."""
+    outline = sketch.outline
+    leaves = {outline.leaves[d.leaf].id for d in erased if not d.text and d.leaf >= 0}
+    topics = {topic for leaf in leaves for topic in sketch.path(leaf)}
+    if leaves and (sketch.moved or sketch.shaped):
+        # A move or a merge takes a leaf out of its group, and leaves the group's keywords behind.
+        topics |= sketch.shaped | {t.id for t in outline.topics if outline.children[t.id]}
+    return topics
+
+
+def _drop_terms(sketch: Sketch, topic: Topic, dropped: set[str]) -> None:
+    """A topic left with no name of its own is numbered, until a rebuild names it."""
+    sketch.update(topic.id, keywords=tuple(k for k in topic.keywords if k not in dropped))
+    if topic.renamed or dropped.isdisjoint(name_terms(topic.name)):
+        return
+    terms = [term for term in name_terms(topic.name) if term not in dropped]
+    names = chain([join_terms(terms)] if terms else [], (f"topic {n}" for n in count(1)))
+    used = {other.name for other in sketch.topics.values()}
+    sketch.update(topic.id, name=next(name for name in names if name not in used))
+
+
+def _terms(topic: Topic) -> set[str]:
+    return {*topic.keywords, *_drawn_name(topic)}
+
+
+def _drawn_name(topic: Topic) -> set[str]:
+    """Its terms. A name that a person gave, or a numbered one, came from no document."""
+    drawn = topic.name and not topic.renamed and not topic.name.removeprefix("topic ").isdigit()
+    return set(name_terms(topic.name) if drawn else ())
+
+
+def _witnessed(terms: set[str], terms_by_text: Iterable[set[str]]) -> set[str]:
+    witnesses: Counter[str] = Counter()
+    waiting = set(terms)
+    for held in terms_by_text:
+        witnesses.update(found := waiting & held)
+        waiting -= {term for term in found if witnesses[term] >= LEAST_WITNESSES}
+        if not waiting:
+            break
+    return terms - waiting

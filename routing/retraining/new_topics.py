@@ -1,0 +1,234 @@
+"""Find the subjects that a tree does not have yet."""
+
+import numpy as np
+
+from topictree.routing.builder.smoothing import smooth
+from topictree.routing.hierarchy.linkage import linkage
+from topictree.routing.hierarchy.merges import node_sizes, node_sums
+from topictree.routing.retraining.old_topics import is_deserted
+from topictree.routing.retraining.scale import Yardstick
+from topictree.routing.tree.editor import Sketch
+from topictree.routing.tree.statistics import Census, Survey, fits_to_the_others
+from topictree.routing.vectors.geometry import (
+    GRID,
+    group_sums,
+    members_of,
+    on_grid,
+    similarities,
+    unit,
+)
+from topictree.routing.vectors.products import product
+
+# Clusters are looked for among this many new documents, and as many of the worst fitting.
+SUSPECTS = 2000
+# A subject beyond a leaf's reach fits it worse than about four fifths of the leaf's own documents.
+WORST_SHARE = 0.2
+# A new topic needs a tenth of the typical leaf's documents, within these bounds.
+LEAST_SIZE, ENOUGH_SIZE = 10, 30
+# How far a new topic must lie from the old ones, in reaches: a little less than one, since it would
+# otherwise drag an old leaf towards it. Among themselves more, or each phrasing would get a topic.
+FROM_OLD_LEAVES, FROM_EACH_OTHER = 0.75, 1.2
+# However coarse the tree, clusters are not pooled if documents are under half as alike across them
+# as within them.
+UNRELATED = np.arccos(0.5)
+# Strays that share nothing but being strays fit each other far worse than a leaf's documents do.
+LEAST_TIGHTNESS = 0.6
+# A cluster that takes more of a locked leaf's core than this would be splitting it.
+LOCKED_LOSS = 0.1
+# Candidates have all but stopped moving after this many steps towards their documents.
+SETTLING_STEPS = 2
+
+
+def discover(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> np.ndarray:
+    """The centroids of new subjects, (subjects, e)."""
+    search = _Search(sketch, sketch.census(survey), yardstick)
+    candidates = search.clusters()
+    for _ in range(SETTLING_STEPS):
+        candidates = search.settled(candidates)
+    candidates = search.joined(candidates[search.passes(candidates, apart=False)])
+    candidates = search.joined(search.settled(candidates))
+    return candidates[search.passes(candidates, apart=True)]
+
+
+class _Search:
+    """Candidates are unit rows. Each claims the documents that fit it better than their cell."""
+
+    def __init__(self, sketch: Sketch, census: Census, yardstick: Yardstick) -> None:
+        self._sketch, self._census, self._yardstick = sketch, census, yardstick
+        self._survey = census.survey
+        self._grid = on_grid(census.survey.points)
+        self._novelty = Novelty(sketch, census)
+
+    def clusters(self) -> np.ndarray:
+        """The widest nodes of the suspects' dendrogram that hold one subject each."""
+        survey, worst_first = self._survey, np.argsort(self._census.fits, kind="stable")
+        worst = int(np.clip(WORST_SHARE * len(survey), 4 * LEAST_SIZE, SUSPECTS))
+        new = worst_first[survey.known[worst_first] < 0][:SUSPECTS]
+        points = survey.points[np.union1d(worst_first[:worst], new)]
+        if len(points) < LEAST_SIZE:
+            return points[:0]
+        merges = linkage(smooth(points))
+        sizes, sums = node_sizes(merges), node_sums(merges, points)
+        pairs = merges[:, :2].astype(np.intp)
+        alike = _true_cosines(sums, sizes, pairs) > np.cos(min(self._yardstick.far, UNRELATED))
+        alike |= (sizes[pairs].max(axis=1) < LEAST_SIZE / 2) | (sizes[pairs].min(axis=1) < 3)
+
+        whole = np.ones(len(sizes), bool)
+        widest = whole.copy()
+        for node, (pair, same) in enumerate(zip(pairs, alike, strict=True), len(points)):
+            whole[node] = widest[node] = same and whole[pair].all()
+            widest[pair] &= ~whole[node]
+        candidates = unit(sums[widest & (sizes >= LEAST_SIZE / 2)])
+        nearest = similarities(candidates, self._sketch.centroids).max(axis=1)
+        return candidates[nearest < np.cos(self._yardstick.reach * FROM_OLD_LEAVES)]
+
+    def settled(self, candidates: np.ndarray) -> np.ndarray:
+        """Each candidate moved to the mean of what it claims, less those that claim too little."""
+        sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
+        return unit(sums[sizes >= LEAST_SIZE / 2])
+
+    def joined(self, candidates: np.ndarray) -> np.ndarray:
+        """Pool the candidates that are too near for their sizes."""
+        sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
+        while len(sums) > 1:
+            angles = np.arccos(similarities(sums, sums).clip(-1, 1))
+            parting = np.minimum(
+                self._yardstick.parting(sizes[:, None], sizes), self._yardstick.far
+            )
+            slack = angles / np.minimum(FROM_EACH_OTHER * parting, UNRELATED)
+            np.fill_diagonal(slack, np.inf)
+            if slack.min() >= 1:
+                break
+            first, second = divmod(int(slack.argmin()), len(sums))
+            sums[first] += sums[second]
+            sizes[first] += sizes[second]
+            sums, sizes = np.delete(sums, second, axis=0), np.delete(sizes, second)
+        return unit(sums)
+
+    def passes(self, candidates: np.ndarray, *, apart: bool) -> np.ndarray:
+        """`apart` sets aside what the other candidates claim, so that an old cluster cannot pass
+        on a new neighbour's evidence. Without it, two old halves cannot vouch for each other.
+        """
+        survey, yardstick = self._survey, self._yardstick
+        cosines, claims = self._claims(candidates)
+        sums, sizes = self._tally(claims, len(candidates))
+        cell_sizes = np.array([cell.rest.count for cell in self._sketch.cells])
+        parting = FROM_OLD_LEAVES * yardstick.parting(sizes[:, None], cell_sizes)
+        limits = np.cos(np.minimum(parting, yardstick.far))
+        passed = (similarities(candidates, self._sketch.centroids) < limits).all(axis=1)
+        passed &= sizes >= np.clip(yardstick.size / 10, LEAST_SIZE, ENOUGH_SIZE)
+        claimed = members_of(claims + 1, len(candidates) + 1)[1:]
+        for number in np.flatnonzero(passed):
+            members = claimed[number]
+            fits = fits_to_the_others(
+                survey.points[members], survey.weights[members], sums, claims[members]
+            )
+            # A document that a candidate claims only by being part of it is no evidence.
+            true = fits > self._census.fits[members]
+            rivals = claims < 0 if apart else claims != number
+            passed[number] = (
+                true.sum() >= LEAST_SIZE
+                and np.median(fits) >= LEAST_TIGHTNESS * yardstick.fit
+                and self._novelty.is_new(candidates[number], cosines[number], members, fits, rivals)
+                and not self._splits_a_locked_leaf(members)
+            )
+        return passed
+
+    def _claims(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (candidates, documents) cosines, and the candidate that each document would go to,
+        or -1.
+        """
+        cosines = product(on_grid(candidates), self._grid)
+        cosines *= np.float32(GRID**-2)
+        claimed = np.flatnonzero(cosines.max(axis=0, initial=-1) > self._census.fits)
+        claims = np.full(len(self._grid), -1)
+        if len(claimed):
+            claims[claimed] = cosines[:, claimed].argmax(axis=0)
+        return cosines, claims
+
+    def _tally(self, claims: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        claimed = self._survey.only(claims >= 0)
+        claims = claims[claims >= 0]
+        sums = group_sums(claimed.points, claims, count, claimed.weights)
+        return sums, np.bincount(claims, claimed.weights, count)
+
+    def _splits_a_locked_leaf(self, members: np.ndarray) -> bool:
+        sketch, census = self._sketch, self._census
+        cells = ((number, sketch.cells[number]) for number in np.unique(census.cells[members]))
+        cores = (census.in_core(n, cell.rest) for n, cell in cells if sketch.frozen(cell.topic))
+        return any(np.isin(core, members).sum() > LOCKED_LOSS * len(core) for core in cores)
+
+
+def _true_cosines(sums: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The cosine between the subjects behind pairs of clusters, freed of the noise that makes
+    small samples of one subject look apart.
+    """
+    squared = np.square(sums).sum(axis=1)
+    lengths = np.sqrt(np.maximum((squared - sizes) * sizes / np.maximum(sizes - 1, 1), 1e-6))
+    return np.einsum("ij,ij->i", sums[pairs[:, 0]], sums[pairs[:, 1]]) / lengths[pairs].prod(axis=1)
+
+
+# This share of a cluster must have come since its cells were anchored,
+LEAST_NEW_SHARE = 0.6
+# by this many standard errors, since hundreds of clusters are tried each night.
+LEAST_EVIDENCE = 4.0
+# And its count must have risen by this many standard errors of a count.
+LEAST_RISE = 3.0
+
+
+class Novelty:
+    """Whether a cluster is new.
+
+    Any corpus holds clusters that its tree did not pick out, so being a cluster is not enough. It
+    must be absent from what its cells held when they were anchored. That shows however slowly it
+    arrived, and not for ordinary churn. No old document is needed, only each cell's old mean.
+    """
+
+    def __init__(self, sketch: Sketch, census: Census) -> None:
+        self._census = census
+        self._anchors = np.stack([cell.anchor.mean for cell in sketch.cells])
+        self._sampled = np.array([max(cell.anchor.sampled, 1) for cell in sketch.cells])
+        # Strangers to a cell came later too, and would hide a cluster by pulling elsewhere.
+        # A deserted cell holds nothing else.
+        self._familiar = np.zeros(len(census.cells), bool)
+        for number, (cell, members) in enumerate(zip(sketch.cells, census.members, strict=True)):
+            if not is_deserted(census, number, cell.rest):
+                fits = similarities(census.survey.points[members], cell.anchor.mean[None])[:, 0]
+                self._familiar[members] = fits >= cell.anchor.floor
+
+    def is_new(
+        self,
+        direction: np.ndarray,
+        cosines: np.ndarray,
+        members: np.ndarray,
+        fits: np.ndarray,
+        rivals: np.ndarray,
+    ) -> bool:
+        """`cosines` are every document's to the cluster's `direction`, and `fits` its members' to
+        the mean of the other members. `rivals` marks the other documents to count.
+
+        Measure each cell's documents along the direction, from the cell's anchor. When it was
+        anchored these measures summed to nothing. If they still do, the cluster was there then. If
+        they sum to the members' own part, none of it was.
+        """
+        cells, weights = self._census.cells, self._census.survey.weights
+        origins = (self._anchors * direction).sum(axis=1)
+
+        def by_cell(rows: np.ndarray, values: np.ndarray | float) -> np.ndarray:
+            return np.bincount(cells[rows], weights[rows] * values, len(origins))
+
+        claimed = by_cell(members, 1)
+        others = np.flatnonzero(rivals & self._familiar & (claimed > 0)[cells])
+        theirs, rest = cosines[others] - origins[cells[others]], by_cell(others, 1)
+        # Cells that the cluster barely touches add noise and little else.
+        say = claimed / np.maximum(claimed + rest, 1)
+        own = (say * by_cell(members, fits - origins[cells[members]])).sum()
+        excess = own + (say * by_cell(others, theirs)).sum()
+        mean, square = (by_cell(others, theirs**power) / np.maximum(rest, 1) for power in (1, 2))
+        noise = by_cell(others, weights[others]) + (claimed + rest) ** 2 / self._sampled
+        variance = (say**2 * np.maximum(square - mean**2, 0) * noise).sum()
+        if own <= 0 or excess < LEAST_NEW_SHARE * own:
+            return False
+        new_share = min(excess / own, 1)
+        rise = new_share * np.sqrt(len(members) / (2 - new_share))
+        return bool(rise >= LEAST_RISE and excess >= LEAST_EVIDENCE * np.sqrt(variance))

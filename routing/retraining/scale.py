@@ -1,0 +1,87 @@
+"""What counts as far, tight and large in one tree, so that no rule rests on a model's own scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from topictree.routing.tree.editor import Sketch
+from topictree.routing.tree.statistics import Footprint
+from topictree.routing.vectors.geometry import unit
+from topictree.routing.vectors.neighbours import nearest
+
+# The border between two leaves lies halfway. A little past that is another subject.
+REACH_IN_GAPS = 0.6
+# Where leaves are tight and far apart, another subject begins well before that border.
+REACH_IN_SPREADS = 1.25
+# Most leaves have no neighbour nearer than this.
+FAR_IN_GAPS, FAR_IN_SPREADS = 0.85, 1.1
+# Copies of one text have no spread, which must not make every rewording another subject.
+LEAST_REACH = np.radians(10)
+# Two samples of one subject have means this many times their expected squared distance apart about
+# once in a thousand, given the fifteen or so directions in which a real subject varies.
+BEYOND_CHANCE = 2.5
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """The typical leaf: the angle to its nearest neighbour, its documents' usual and least
+    cosine to it, their variance, and how many it has. Angles are in radians.
+    """
+
+    gap: float
+    fit: float
+    floor: float
+    variance: float
+    size: float
+
+    @classmethod
+    def of(cls, sketch: Sketch) -> "Yardstick":
+        anchors = [cell.anchor for cell in sketch.cells]
+        measured = [anchor for anchor in anchors if anchor.sampled > 1] or anchors
+        cosines = nearest(sketch.centroids, 1)[1].max(axis=1, initial=0)
+        return cls(
+            float(np.arccos(min(np.median(cosines), 1))),
+            float(np.median([anchor.core for anchor in measured])),
+            float(np.median([anchor.floor for anchor in measured])),
+            float(np.median([_variance(anchor) for anchor in measured])),
+            float(np.median([cell.rest.count for cell in sketch.cells])),
+        )
+
+    @property
+    def spread(self) -> float:
+        return float(np.arccos(min(self.fit, 1)))
+
+    @property
+    def reach(self) -> float:
+        """Directions further apart than this are different subjects."""
+        return max(LEAST_REACH, min(REACH_IN_GAPS * self.gap, REACH_IN_SPREADS * self.spread))
+
+    @property
+    def far(self) -> float:
+        """Directions further apart than this are different subjects, however few hold them."""
+        return max(self.reach, min(FAR_IN_GAPS * self.gap, FAR_IN_SPREADS * self.spread))
+
+    def parting(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The reach between clusters of these sizes. As in Ward's linkage, small ones must lie
+        further apart than large ones to deserve a topic each.
+        """
+        smallness = self.size / 2 * (1 / np.maximum(first, 1) + 1 / np.maximum(second, 1))
+        return self.reach * np.sqrt(np.maximum(smallness, 1))
+
+    def is_real(self, distance: float, first: Footprint, second: Footprint) -> bool:
+        """Whether two means are further apart than two samples of one subject would be."""
+        variance = max(self.variance, _variance(first), 1e-6)
+        return distance**2 > BEYOND_CHANCE * variance * (1 / first.sampled + 1 / second.sampled)
+
+
+def angle(first: np.ndarray, second: np.ndarray) -> float:
+    first, second = unit(np.stack([first, second]))
+    return float(np.arccos(np.clip((first * second).sum(), -1, 1)))
+
+
+def _variance(footprint: Footprint) -> float:
+    """Summed over all directions. Unit points have it in the length of their mean."""
+    if footprint.sampled <= 1:
+        return 0.0
+    scatter = 1 - float(np.square(footprint.mean).sum())
+    return scatter * footprint.sampled / (footprint.sampled - 1)

@@ -1,0 +1,1 @@
+"""From a document to its path in a tree."""

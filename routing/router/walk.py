@@ -1,0 +1,133 @@
+"""From vectors to paths, as arrays: score the leaves, sum their probabilities up the tree, and
+walk down from the root for as long as the way is sure.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topictree.routing.tree.calibration import leaf_weights
+from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.vectors.geometry import GRID, group_sums, on_grid, similarities
+from topictree.routing.vectors.products import product
+
+# How many other leaves a result may name.
+ALTERNATIVES = 3
+
+
+@dataclass(frozen=True)
+class Walks:
+    """A row for each document.
+
+    `confidences` (documents, depth) follows the path to `leaves`, and repeats the leaf's where the
+    path is shorter than the tree is deep. `sure_steps` is how much of the path can be relied on.
+    `rivals` are the likeliest other leaves.
+    """
+
+    leaves: np.ndarray
+    confidences: np.ndarray
+    sure_steps: np.ndarray
+    rivals: np.ndarray
+    rival_confidences: np.ndarray
+    typicality: np.ndarray
+    out_of_scope: np.ndarray
+
+
+class Walker:
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self._taxonomy = taxonomy
+        self._landmarks = on_grid(taxonomy.calibration.landmarks)
+        outline = taxonomy.outline
+        paths = [outline.paths[leaf.id] for leaf in outline.leaves]
+        self._lengths = np.array([len(path) for path in paths])
+        # The runs of leaves under a leaf's ancestors nest, so their ends cut a row of leaves into
+        # rings, and one pass over the row sums them all.
+        self._ring_ends = np.empty((len(paths), 2 * outline.depth + 2), np.intp)
+        for number, path in enumerate(paths):
+            spans = [outline.spans[topic.id] for topic in path]
+            spans += spans[-1:] * (outline.depth - len(path))
+            stops = [span.stop for span in reversed(spans)]
+            self._ring_ends[number] = [0, *(span.start for span in spans), *stops, len(paths)]
+
+    def walk(self, vectors: np.ndarray, *, greedy: bool = False) -> Walks:
+        calibration = self._taxonomy.calibration
+        grid = self._taxonomy.scorer.space.locate(vectors)
+        scores = self._taxonomy.scorer.scores_at(grid)
+        rows, best = np.arange(len(scores)), scores.argmax(axis=1)
+        fits = scores[rows, best]
+        weights = leaf_weights(scores, fits, calibration.temperature)
+        if len(self._landmarks):
+            nearest = product(grid, self._landmarks).max(axis=1)
+            fits = np.maximum(fits, nearest * np.float32(GRID**-2))
+        leaves = self._descend_greedily(vectors) if greedy else best
+
+        masses = self._masses_along(weights, leaves)
+        totals = masses[:, :1]
+        confidences = masses[:, 1:] / totals
+        weights[rows, leaves] = 0
+        rivals = np.empty((len(rows), ALTERNATIVES), np.intp)
+        rival_confidences = np.empty(rivals.shape, np.float32)
+        for rank in range(ALTERNATIVES):
+            rivals[:, rank] = rival = weights.argmax(axis=1)
+            rival_confidences[:, rank] = weights[rows, rival] / totals[:, 0]
+            weights[rows, rival] = 0
+
+        lengths = self._lengths[leaves]
+        told_apart = confidences[:, -1] >= np.maximum(
+            calibration.least_confidence, calibration.least_lead * rival_confidences[:, 0]
+        )
+        likely_steps = np.minimum((confidences > 0.5).sum(axis=1), lengths - 1)
+        quantiles = calibration.fit_quantiles
+        return Walks(
+            leaves,
+            confidences,
+            np.where(told_apart, lengths, likely_steps),
+            rivals,
+            rival_confidences,
+            np.interp(fits, quantiles, np.linspace(0, 1, len(quantiles))),
+            fits < calibration.out_of_scope_below,
+        )
+
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        """(documents, leaves), each row summing to 1."""
+        scores = self._taxonomy.scorer.scores(vectors)
+        weights = leaf_weights(scores, scores.max(axis=1), self._taxonomy.calibration.temperature)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _masses_along(self, weights: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+        """(documents, 1 + depth): the weight under the root and under each step to the leaf."""
+        count, width = weights.shape
+        ends = self._ring_ends[leaves] + (np.arange(count) * width)[:, None]
+        starts, filled = ends[:, :-1], ends[:, :-1] < ends[:, 1:]
+        rings = np.zeros(starts.shape, np.float32)
+        rings[filled] = np.add.reduceat(weights.ravel(), starts[filled])
+        middle = rings.shape[1] // 2
+        rings[:, middle + 1 :] += rings[:, middle - 1 :: -1]
+        return np.cumsum(rings[:, middle:], axis=1)[:, ::-1]
+
+    @cached_property
+    def _topic_centroids(self) -> dict[str, np.ndarray]:
+        scorer, outline = self._taxonomy.scorer, self._taxonomy.outline
+        sizes = np.array([max(leaf.size, 1) for leaf in outline.leaves])
+        shares = (sizes / np.bincount(scorer.owners))[scorer.owners]
+        sums = group_sums(scorer.centroids, scorer.owners, len(sizes), shares)
+        return {id_: sums[span].sum(axis=0) for id_, span in outline.spans.items()}
+
+    def _descend_greedily(self, vectors: np.ndarray) -> np.ndarray:
+        """The baseline: at each topic take the child whose own centroid is nearest."""
+        outline = self._taxonomy.outline
+        points = self._taxonomy.scorer.space.project(vectors)
+        leaves = np.empty(len(points), np.intp)
+        waiting = [(outline.children[None], np.arange(len(points)))]
+        while waiting:
+            children, rows = waiting.pop()
+            centroids = np.stack([self._topic_centroids[child.id] for child in children])
+            chosen = similarities(points[rows], centroids).argmax(axis=1)
+            for place in np.unique(chosen):
+                child = children[place].id
+                if outline.children[child]:
+                    waiting.append((outline.children[child], rows[chosen == place]))
+                else:
+                    leaves[rows[chosen == place]] = outline.spans[child].start
+        return leaves

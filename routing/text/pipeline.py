@@ -1,0 +1,91 @@
+"""How a version reads text: its cleaning rules and its model."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from heapq import nsmallest
+from typing import Any
+
+from topictree.routing.embedding.encoder import identify_model
+from topictree.routing.embedding.identity import ModelIdentity
+from topictree.routing.progress import Progress, silent
+from topictree.routing.text.boilerplate import learn_boilerplate
+from topictree.routing.text.cleaning import CleaningRules, plain_text
+from topictree.routing.text.languages import needs_multilingual_model
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# Distinct texts that a plan is made from: boilerplate in 1% of a corpus shows twenty times.
+SAMPLE_SIZE = 2000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """With no model, only vectors can be routed. `remark` is for a build to tell its user."""
+
+    rules: CleaningRules = field(default_factory=CleaningRules)
+    model: ModelIdentity | None = None
+    remark: str | None = field(default=None, compare=False)
+
+    def clean(self, text: str) -> str:
+        """The text that the model is given; "" for an empty document."""
+        return self.rules.clean(text)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rules": {"shingles": sorted(self.rules.shingles), "lines": sorted(self.rules.lines)},
+            "model": self.model.to_json() if self.model else None,
+            "remark": self.remark,
+        }
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Reading":
+        rules, model = fields["rules"], fields["model"]
+        return cls(
+            CleaningRules(frozenset(rules["shingles"]), frozenset(rules["lines"])),
+            ModelIdentity.from_json(model) if model else None,
+            fields["remark"],
+        )
+
+
+def plan_reading(
+    sample_texts: Iterable[str],
+    model: str | None,
+    *,
+    embeds: bool = True,
+    progress: Progress = silent,
+) -> Reading:
+    """Learn the boilerplate of raw texts, in any order, and settle on a model.
+
+    `embeds` is false where the vectors are supplied. Then no model is chosen, since only the user
+    can know which one made them.
+    """
+    progress("learning boilerplate")
+    copies = _sample(sample_texts)
+    rules = learn_boilerplate(copies)
+    if model is None and not embeds:
+        return Reading(rules)
+    remark = None
+    if model is None and needs_multilingual_model([rules.clean(text) for text in copies]):
+        model = MULTILINGUAL_MODEL
+        remark = (
+            f"Much of the corpus is not in English, so the multilingual model {model} reads it."
+        )
+    progress("loading the model")
+    return Reading(rules, identify_model(DEFAULT_MODEL if model is None else model), remark)
+
+
+def _sample(texts: Iterable[str]) -> Counter[str]:
+    """Plain texts with their numbers of copies, chosen and ordered by hash."""
+    raw = Counter(texts)
+    copies: Counter[str] = Counter()
+    for text in nsmallest(SAMPLE_SIZE, raw, key=_rank):
+        copies[plain_text(text)] += raw[text]
+    del copies[""]
+    return copies
+
+
+def _rank(text: str) -> bytes:
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest()

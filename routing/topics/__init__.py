@@ -1,1 +1,0 @@
-"""The builder and the router."""

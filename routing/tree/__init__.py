@@ -1,0 +1,1 @@
+"""What a tree is, and the editor that changes one."""

@@ -1,0 +1,142 @@
+"""How close a document is to each leaf. The builder files and the router routes by this alone."""
+
+import hashlib
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topictree.routing.executor import IN_PROCESS, Executor
+from topictree.routing.progress import Progress, silent
+from topictree.routing.vectors.geometry import GRID, chunks, for_each_run, on_grid, unit
+from topictree.routing.vectors.products import product
+
+# Documents in one task of the executor: a few tens of megabytes.
+SHARD_ROWS = 16384
+# Few enough to stay in one core's own cache from step to step.
+_ROWS_A_THREAD = 512
+_FILING_TYPES = (np.int32, np.float32, np.float32)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where topics are told apart: embeddings less `centre` (width,), along `axes` (width, e)."""
+
+    centre: np.ndarray
+    axes: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    @cached_property
+    def _grid_axes(self) -> np.ndarray:
+        longest = np.linalg.norm(self.axes, axis=0).max()
+        return np.ascontiguousarray(np.rint(self.axes.T * (GRID / longest)), dtype=np.float32)
+
+    def locate(self, vectors: np.ndarray) -> np.ndarray:
+        """`project`, as whole numbers on the grid."""
+        centred = unit(vectors)
+        centred -= self.centre
+        return on_grid(product(on_grid(centred), self._grid_axes))
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """Embeddings of any length as unit rows of this space."""
+        points = np.empty((len(vectors), self.axes.shape[1]), np.float32)
+        for chunk in chunks(len(vectors)):
+            points[chunk] = self.locate(vectors[chunk]) / np.float32(GRID)
+        return points
+
+
+@dataclass(frozen=True)
+class Filing:
+    """For each row of the corpus: its leaf number (int32), how well it fits that leaf, and its
+    margin over the next leaf (float32). Typical documents fit best; borderline ones have the least
+    margin.
+    """
+
+    leaves: np.ndarray
+    fits: np.ndarray
+    margins: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """`centroids` are unit rows of `space`. `owners` ascends and gives each one's leaf number.
+
+    Every leaf owns a centroid, and a merged or corrected leaf owns several. A document belongs to
+    the owner of its nearest centroid.
+    """
+
+    space: Space
+    centroids: np.ndarray
+    owners: np.ndarray
+
+    @property
+    def leaf_count(self) -> int:
+        return int(self.owners[-1]) + 1
+
+    @property
+    def digest(self) -> str:
+        """Equal for scorers that file every document alike, to the bit."""
+        parts = (self.space.centre, self.space.axes, self.centroids, self.owners)
+        content = b"".join(part.astype("<f8").tobytes() for part in parts)
+        return hashlib.sha256(content).hexdigest()[:32]
+
+    @cached_property
+    def _grid_centroids(self) -> np.ndarray:
+        return on_grid(self.centroids)
+
+    @cached_property
+    def _first_centroids(self) -> np.ndarray:
+        return np.searchsorted(self.owners, np.arange(self.leaf_count))
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        """(documents, leaves): the cosine to each leaf's nearest centroid."""
+        return self.scores_at(self.space.locate(vectors))
+
+    def scores_at(self, grid: np.ndarray) -> np.ndarray:
+        """`scores` for what `Space.locate` gave."""
+        cosines = product(grid, self._grid_centroids)
+        if len(self.owners) > self.leaf_count:
+            cosines = np.maximum.reduceat(cosines, self._first_centroids, axis=1)
+        cosines *= np.float32(GRID**-2)
+        return cosines
+
+    def file(
+        self,
+        vectors: np.ndarray,
+        known: Filing | None = None,
+        *,
+        progress: Progress = silent,
+        executor: Executor = IN_PROCESS,
+    ) -> Filing:
+        """`known` is this scorer's own earlier filing, with the leaf -1 for rows that it lacks."""
+        shards: list[slice] | list[np.ndarray]
+        if known is None:
+            filing = Filing(*(np.empty(len(vectors), kind) for kind in _FILING_TYPES))
+            shards = list(chunks(len(vectors), SHARD_ROWS))
+        else:
+            filing, wanted = deepcopy(known), np.flatnonzero(known.leaves < 0)
+            shards = [wanted[part] for part in chunks(len(wanted), SHARD_ROWS)]
+        filed = executor.map(_file_shard, self, (np.asarray(vectors[rows]) for rows in shards))
+        for number, part in enumerate(filed):
+            rows = shards[number]
+            filing.leaves[rows], filing.fits[rows], filing.margins[rows] = part
+            progress("filing", number + 1, len(shards))
+        return filing
+
+
+def _file_shard(scorer: Scorer, vectors: np.ndarray) -> tuple[np.ndarray, ...]:
+    leaves, fits, margins = (np.empty(len(vectors), kind) for kind in _FILING_TYPES)
+
+    def file(chunk: slice) -> None:
+        scores = scorer.scores(vectors[chunk])
+        best = np.arange(len(scores)), scores.argmax(axis=1)
+        leaves[chunk], fits[chunk] = best[1], scores[best]
+        scores[best] = -1
+        margins[chunk] = fits[chunk] - scores.max(axis=1)
+
+    for_each_run(file, chunks(len(vectors), _ROWS_A_THREAD), vectors.shape[1])
+    return leaves, fits, margins

@@ -1,0 +1,60 @@
+"""The documents that a tree is built from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topictree.routing.vectors.geometry import chunks, for_each_run
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Documents by row, in any order. No label ever gets in here.
+
+    `vectors` is (n, width) float32, finite, with no zero row, and may be a memory map: stages read
+    it in chunks and never change it. `texts` fetches the cleaned texts of some rows, so that no
+    stage needs them all at once; a document that came as a vector alone has "".
+    `embed_phrases` embeds candidate names, and is None where the model is unknown.
+    """
+
+    ids: Sequence[str]
+    vectors: np.ndarray
+    texts: Callable[[Sequence[int]], list[str]]
+    embed_phrases: Callable[[Sequence[str]], np.ndarray] | None = None
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        return vector_hashes(self.vectors)
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """A row for each distinct vector, in an order that the order of the rows does not touch."""
+        return first_rows(self.hashes)
+
+
+def vector_hashes(vectors: np.ndarray) -> np.ndarray:
+    """64 well-mixed bits for each row, equal for equal rows."""
+    # The legacy generator's stream is frozen, so hashes hold across NumPy releases.
+    multipliers = np.random.RandomState(0).randint(0, 2**63, vectors.shape[1], dtype=np.uint64)
+    multipliers = multipliers * np.uint64(2) + np.uint64(1)
+    hashes = np.empty(len(vectors), np.uint64)
+
+    def hash_rows(chunk: slice) -> None:
+        words = np.ascontiguousarray(vectors[chunk], dtype=np.float32).view(np.uint32)
+        hashes[chunk] = np.einsum("ij,j->i", words, multipliers, dtype=np.uint64)
+
+    for_each_run(hash_rows, chunks(len(vectors)), vectors.shape[1])
+    return hashes
+
+
+def first_rows(hashes: np.ndarray) -> np.ndarray:
+    """A row for each distinct hash, in hash order.
+
+    Any prefix is a uniform sample, and stays nearly the same when a few documents change.
+    """
+    return np.unique(hashes, return_index=True)[1]

@@ -1,0 +1,205 @@
+"""A tree while it is being changed."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from topictree.routing.tree.centroids import Space
+from topictree.routing.tree.lineage import Change, Kind
+from topictree.routing.tree.outline import Outline, Topic, new_id
+from topictree.routing.tree.statistics import Census, Footprint, Survey
+from topictree.routing.vectors.geometry import group_sums, similarities, unit
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One centroid of a leaf. A leaf has several where a person merged others into it.
+
+    `anchor` is what it held when it was made or last approved, and `rest` what it held when the
+    centroid last moved.
+    """
+
+    topic: str
+    centroid: np.ndarray
+    anchor: Footprint
+    rest: Footprint
+
+    @classmethod
+    def at(cls, topic: str, centroid: np.ndarray) -> "Cell":
+        """A cell that is yet to be measured."""
+        return cls(topic, centroid, *[Footprint.blank(len(centroid))] * 2)
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A pinned document's own point, which serves as one more centroid of `topic`."""
+
+    topic: str
+    point: np.ndarray
+
+
+@dataclass
+class Sketch:
+    """The one mutable thing in retraining: each step alters it, and notes what it did in `changes`.
+
+    `shaped` are the topics that a person made by merging or splitting, and `moved` those that a
+    person placed. `born` orders topics by when they were made or last approved. `drafted_from` is
+    how many distinct documents the space and the first topics were learned from.
+    """
+
+    space: Space
+    topics: dict[str, Topic]
+    cells: list[Cell]
+    taken: set[str]
+    drafted_from: int
+    pins: dict[str, Pinned] = field(default_factory=dict)
+    shaped: set[str] = field(default_factory=set)
+    moved: set[str] = field(default_factory=set)
+    born: dict[str, int] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    _outlined: tuple[tuple[Topic, ...], Outline] = ((), Outline(()))
+    _counted: Census | None = None
+
+    @property
+    def outline(self) -> Outline:
+        topics = tuple(self.topics.values())
+        if topics != self._outlined[0]:
+            self._outlined = topics, Outline.of(topics)
+        return self._outlined[1]
+
+    @property
+    def centroids(self) -> np.ndarray:
+        return np.stack([cell.centroid for cell in self.cells])
+
+    def path(self, topic: str | None) -> list[str]:
+        path: list[str] = []
+        while topic is not None:
+            path.insert(0, topic)
+            topic = self.topics[topic].parent
+        return path
+
+    def children(self, topic: str | None) -> list[str]:
+        return [child.id for child in self.topics.values() if child.parent == topic]
+
+    def under(self, topic: str) -> list[str]:
+        """The topic and all below it, parents first."""
+        children, found = self.outline.children, [topic]
+        for current in found:
+            found.extend(child.id for child in children[current])
+        return found
+
+    def height(self, topic: str) -> int:
+        """The levels that a topic takes up: 1 for a leaf."""
+        return max(len(self.path(below)) for below in self.under(topic)) - len(self.path(topic)) + 1
+
+    def frozen(self, topic: str | None) -> bool:
+        return any(self.topics[above].locked for above in self.path(topic))
+
+    def leaf_sums(self) -> np.ndarray:
+        """(leaves, e), in the outline's order: each leaf's direction times its documents."""
+        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
+        owners = np.array([numbers[cell.topic] for cell in self.cells])
+        counts = np.array([max(cell.rest.count, 1) for cell in self.cells])
+        return group_sums(self.centroids, owners, len(numbers), counts)
+
+    def sums(self, topics: Iterable[str]) -> np.ndarray:
+        """The same for any topics."""
+        leaf_sums, spans = self.leaf_sums(), self.outline.spans
+        return np.stack([leaf_sums[spans[topic]].sum(axis=0) for topic in topics])
+
+    def nearest_leaf(self, point: np.ndarray, among: Collection[str]) -> str:
+        cells = [cell for cell in self.cells if cell.topic in among]
+        cosines = similarities(point[None], np.stack([cell.centroid for cell in cells]))
+        return cells[int(cosines.argmax())].topic
+
+    def census(self, survey: Survey) -> Census:
+        """The last one is kept, since most steps of most rebuilds move no centroid."""
+        centroids, last = self.centroids, self._counted
+        if (
+            last is None
+            or last.survey is not survey
+            or not np.array_equal(last.centroids, centroids)
+        ):
+            last = self._counted = Census.of(survey, centroids)
+        return last
+
+    def measure(self, survey: Survey) -> None:
+        """Take the footprints that are still blank."""
+        if all(cell.anchor.count and cell.rest.count for cell in self.cells):
+            return
+        self.cells = [
+            replace(
+                cell,
+                anchor=cell.anchor if cell.anchor.count else now,
+                rest=cell.rest if cell.rest.count else now,
+            )
+            for cell, now in zip(self.cells, self.census(survey).footprints, strict=True)
+        ]
+
+    def update(self, topic: str, **fields: Any) -> None:
+        self.topics[topic] = replace(self.topics[topic], **fields)
+
+    def add(self, seed: np.ndarray, parent: str | None, topic: str | None = None) -> str:
+        """A new topic with nothing in it. Its id is drawn from `seed` unless it is given."""
+        topic = topic or new_id(seed.tobytes(), self.taken)
+        self.taken.add(topic)
+        self.topics[topic] = Topic(topic, parent)
+        self.born[topic] = max(self.born.values(), default=0) + 1
+        return topic
+
+    def add_leaf(self, centroid: np.ndarray, parent: str | None, topic: str | None = None) -> str:
+        topic = self.add(centroid, parent, topic)
+        self.cells.append(Cell.at(topic, unit(centroid[None])[0]))
+        return topic
+
+    def add_group(self, members: list[str], parent: str | None) -> str:
+        group = self.add(self.sums(members), parent)
+        for member in members:
+            self.update(member, parent=group)
+        return group
+
+    def hand_over(self, topic: str, heir: str) -> None:
+        """Give `heir` the topic's children, cells and pins."""
+        for child in self.children(topic):
+            self.update(child, parent=heir)
+        self.cells = [replace(c, topic=heir) if c.topic == topic else c for c in self.cells]
+        self.pins = {
+            document: replace(pin, topic=heir) if pin.topic == topic else pin
+            for document, pin in self.pins.items()
+        }
+
+    def remove(self, topic: str, kind: Kind, successors: Iterable[str] = ()) -> None:
+        """Retire a childless topic's id, with any cells it still has."""
+        del self.topics[topic]
+        self.cells = [cell for cell in self.cells if cell.topic != topic]
+        self.changes.append(Change(kind, topic, tuple(successors)))
+
+    def succeed(self, topic: str, heir: str, kind: Kind) -> None:
+        """Retire an id in favour of a new one, which takes all that it had but its name."""
+        for curated in (self.shaped, self.moved):
+            if topic in curated:
+                curated.add(heir)
+        self.hand_over(topic, heir)
+        self.remove(topic, kind, [heir])
+
+    def renew(self, topic: str, kind: Kind) -> None:
+        self.succeed(topic, self.add(self.sums([topic]), self.topics[topic].parent), kind)
+
+    def dissolve(self, topic: str) -> None:
+        """Put an inner topic's children in its place."""
+        children = self.children(topic)
+        for child in children:
+            self.update(child, parent=self.topics[topic].parent)
+        self.remove(topic, "merged" if children else "retired", children)
+
+    def tidy(self) -> None:
+        """Dissolve inner topics that are left with fewer than two children."""
+        leaves = {cell.topic for cell in self.cells}
+        outline = self.outline
+        counts = {parent: len(children) for parent, children in outline.children.items()}
+        for topic in reversed(outline.topics):
+            if topic.id not in leaves and counts[topic.id] < 2:
+                counts[topic.parent] += counts[topic.id] - 1
+                self.dissolve(topic.id)

@@ -1,0 +1,108 @@
+"""The topics that people see, how they nest, and their ids."""
+
+import hashlib
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+MAX_DEPTH = 5
+# A person takes in about this many siblings at a glance.
+READABLE_CHILDREN = 12
+# Unless a count forces it, no leaf has fewer distinct documents, so no centroid gives one away.
+LEAST_LEAF_DOCUMENTS = 5
+
+
+@dataclass(frozen=True)
+class Topic:
+    """`parent` is None at the top level. An empty `name` asks the builder for one."""
+
+    id: str
+    parent: str | None
+    name: str = ""
+    keywords: tuple[str, ...] = ()
+    size: int = 0
+    locked: bool = False
+    renamed: bool = False
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Topics in depth-first order, so the leaves under any topic are one run of `leaves`.
+
+    A leaf number, wherever one is used, is a position in `leaves`.
+    """
+
+    topics: tuple[Topic, ...]
+
+    @classmethod
+    def of(cls, topics: Iterable[Topic]) -> "Outline":
+        """Put topics in depth-first order. Siblings keep the order in which they came."""
+        children = cls(tuple(topics)).children
+        ordered: list[Topic] = []
+        waiting = list(reversed(children[None]))
+        while waiting:
+            ordered.append(waiting.pop())
+            waiting.extend(reversed(children[ordered[-1].id]))
+        return cls(tuple(ordered))
+
+    @cached_property
+    def by_id(self) -> dict[str, Topic]:
+        return {topic.id: topic for topic in self.topics}
+
+    @cached_property
+    def children(self) -> dict[str | None, list[Topic]]:
+        """The children of every topic id, and of None, the root."""
+        children: dict[str | None, list[Topic]] = {None: [], **{t.id: [] for t in self.topics}}
+        for topic in self.topics:
+            children[topic.parent].append(topic)
+        return children
+
+    @cached_property
+    def leaves(self) -> tuple[Topic, ...]:
+        return tuple(topic for topic in self.topics if not self.children[topic.id])
+
+    @cached_property
+    def paths(self) -> dict[str, tuple[Topic, ...]]:
+        """For each topic id, the topics from the top level down to it."""
+        paths: dict[str, tuple[Topic, ...]] = {}
+        for topic in self.topics:
+            paths[topic.id] = (*(paths[topic.parent] if topic.parent else ()), topic)
+        return paths
+
+    @cached_property
+    def spans(self) -> dict[str, range]:
+        """For each topic id, the numbers of the leaves at or under it."""
+        spans: dict[str, range] = {}
+        for number, leaf in enumerate(self.leaves):
+            for topic in self.paths[leaf.id]:
+                start = spans[topic.id].start if topic.id in spans else number
+                spans[topic.id] = range(start, number + 1)
+        return spans
+
+    @cached_property
+    def depth(self) -> int:
+        return max(map(len, self.paths.values()))
+
+
+# No vowels, so no words; nothing that is misread as another character.
+_LETTERS = "bcdfghjkmnpqrstvwxz"
+_SYMBOLS = _LETTERS + "23456789"
+_LENGTH = 8
+
+
+def new_id(seed: bytes, taken: Container[str]) -> str:
+    """An id drawn from `seed`, which describes the topic's content, and not among `taken`.
+
+    The same corpus thus gets the same ids, while a database restored from a backup, which has
+    forgotten the ids it gave out since, cannot give one of them to another subject. An id starts
+    with a letter, so that no spreadsheet takes it for a number.
+    """
+    while True:
+        seed = hashlib.sha256(seed).digest()
+        number, first = divmod(int.from_bytes(seed, "big"), len(_LETTERS))
+        candidate = _LETTERS[first]
+        while len(candidate) < _LENGTH:
+            number, symbol = divmod(number, len(_SYMBOLS))
+            candidate += _SYMBOLS[symbol]
+        if candidate not in taken:
+            return candidate

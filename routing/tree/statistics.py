@@ -1,0 +1,172 @@
+"""A bounded sample of a corpus, and statistics of the documents round each centroid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topictree.routing.tree.centroids import Space
+from topictree.routing.tree.corpus import Corpus, first_rows
+from topictree.routing.vectors.geometry import (
+    chunks,
+    group_sums,
+    members_of,
+    similarities,
+    take,
+    unit,
+)
+
+# Up to this many known documents are read, shared out so that small leaves are read whole.
+KNOWN_DOCUMENTS = 24_000
+# However many leaves there are, this many documents place one well enough.
+LEAST_PER_LEAF = 40
+# New documents are sampled apart, so that a night's few are all read among a million old ones.
+NEW_DOCUMENTS = 12_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Distinct documents, in an order that the corpus's own does not touch.
+
+    `points` are unit rows of a space. `weights` say how many distinct documents of the corpus each
+    stands for. `known` is each one's leaf number in the version before, or -1.
+    """
+
+    rows: np.ndarray
+    points: np.ndarray
+    weights: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, corpus: Corpus, known: np.ndarray, space: Space) -> "Survey":
+        old = np.flatnonzero(known >= 0)
+        old = old[np.argsort(known[old], kind="stable")]
+        old = old[first_rows(corpus.hashes[old])]
+        new = np.flatnonzero(known < 0)
+        new = new[first_rows(corpus.hashes[new])]
+        new = new[~np.isin(corpus.hashes[new], corpus.hashes[old], assume_unique=True)]
+
+        leaves = [old[members] for members in members_of(known[old], int(known.max()) + 1)]
+        quota = _quota(np.array([len(rows) for rows in leaves]))
+        strata = [(rows, quota) for rows in leaves] + [(new, NEW_DOCUMENTS)]
+        rows = np.concatenate([rows[:most] for rows, most in strata])
+        weights = np.concatenate(
+            [np.full(len(rows[:most]), max(1, len(rows) / most)) for rows, most in strata]
+        )
+        order = np.argsort(corpus.hashes[rows])
+        rows, weights = rows[order], weights[order]
+        return cls(rows, space.project(take(corpus.vectors, rows)), weights, known[rows])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def documents(self) -> float:
+        return float(self.weights.sum())
+
+    def only(self, chosen: np.ndarray) -> "Survey":
+        return Survey(
+            self.rows[chosen], self.points[chosen], self.weights[chosen], self.known[chosen]
+        )
+
+
+def _quota(sizes: np.ndarray) -> int:
+    """The most that can be read from each leaf within the budget."""
+    sizes = np.sort(sizes)
+    smaller = np.cumsum(sizes) - sizes
+    even_shares = (KNOWN_DOCUMENTS - smaller) // np.arange(len(sizes), 0, -1)
+    return max(LEAST_PER_LEAF, int(even_shares.max()))
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """`count` distinct documents, `share` of the corpus, of which `sampled` were read.
+
+    `mean` is not scaled to length 1. Half of the documents had a cosine of at least `core` to the
+    mean of the others, and hardly any had less than `floor`.
+    """
+
+    mean: np.ndarray
+    count: float = 0.0
+    share: float = 0.0
+    sampled: float = 0.0
+    core: float = 0.0
+    floor: float = 0.0
+
+    @classmethod
+    def blank(cls, width: int) -> "Footprint":
+        return cls(np.zeros(width, np.float32))
+
+    @classmethod
+    def from_row(cls, row: np.ndarray) -> "Footprint":
+        return cls(row[:-5], *row[-5:].tolist())
+
+    def to_row(self) -> np.ndarray:
+        numbers = [self.count, self.share, self.sampled, self.core, self.floor]
+        return np.append(self.mean, numbers).astype(np.float32)
+
+    @cached_property
+    def direction(self) -> np.ndarray:
+        return unit(self.mean[None])[0]
+
+    def expected(self, documents: float) -> float:
+        """How many documents a steady subject still has, whether the corpus grew or shrank."""
+        return min(self.count, self.share * documents)
+
+
+@dataclass(frozen=True)
+class Census:
+    """A survey filed by some centroids: each document's nearest one, and its cosine to it."""
+
+    survey: Survey
+    cells: np.ndarray
+    fits: np.ndarray
+    centroids: np.ndarray
+
+    @classmethod
+    def of(cls, survey: Survey, centroids: np.ndarray) -> "Census":
+        cells, fits = np.empty(len(survey), np.intp), np.empty(len(survey), np.float32)
+        for chunk in chunks(len(survey)):
+            cosines = similarities(survey.points[chunk], centroids)
+            cells[chunk], fits[chunk] = cosines.argmax(axis=1), cosines.max(axis=1)
+        return cls(survey, cells, fits, centroids)
+
+    @cached_property
+    def members(self) -> list[np.ndarray]:
+        return members_of(self.cells, len(self.centroids))
+
+    @cached_property
+    def footprints(self) -> list[Footprint]:
+        points, weights = self.survey.points, self.survey.weights
+        sums = group_sums(points, self.cells, len(self.centroids), weights)
+        fits = fits_to_the_others(points, weights, sums, self.cells)
+        footprints = []
+        for total, members in zip(sums, self.members, strict=True):
+            if not len(members):
+                footprints.append(Footprint.blank(len(total)))
+                continue
+            count = float(weights[members].sum())
+            rising = members[np.argsort(fits[members])]
+            ranks = np.searchsorted(np.cumsum(weights[rising]), [0.05 * count, 0.5 * count])
+            low, core = fits[rising[ranks]].tolist()
+            floor = core - 1.5 * (core - low)
+            sampled = count**2 / float(np.square(weights[members]).sum())
+            share = count / self.survey.documents
+            footprints.append(Footprint(total / count, count, share, sampled, core, floor))
+        return footprints
+
+    def in_core(self, cell: int, footprint: Footprint) -> np.ndarray:
+        """The cell's documents that would have been among the better half of `footprint`'s."""
+        members = self.members[cell]
+        cosines = similarities(self.survey.points[members], footprint.mean[None])[:, 0]
+        return members[cosines >= footprint.core]
+
+
+def fits_to_the_others(
+    points: np.ndarray, weights: np.ndarray, sums: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Each unit point's cosine to its group's weighted sum, with itself left out; 0 if alone."""
+    along = np.einsum("ij,ij->i", points, sums[groups]).astype(np.float64)
+    squared = np.square(sums, dtype=np.float64).sum(axis=1)[groups]
+    others = squared - 2 * weights * along + weights**2
+    return np.where(others > 0.01, (along - weights) / np.sqrt(np.maximum(others, 0.01)), 0)

@@ -1,0 +1,1 @@
+"""Arithmetic on embeddings: products, nearest neighbours and k-means."""

@@ -1,0 +1,162 @@
+"""What a build starts from: the documents, the active version, the options and the model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Row
+
+from topictree.routing.embedding.encoder import identify_model
+from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.methods import check_method
+from topictree.routing.progress import Progress
+from topictree.routing.text.pipeline import SAMPLE_SIZE, Reading, plan_reading
+from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
+from topictree.service.documents.corpus import Encoding
+from topictree.service.documents.ingest import ImportPlan, plan_import, refuse_overwriting
+from topictree.service.documents.selection import Mode, Selection, overlay, within_window
+from topictree.service.documents.staging import Incoming
+from topictree.service.store.catalog import find_tree, require_tree
+from topictree.service.store.database import Database, database_now
+from topictree.service.store.digests import NO_VECTOR
+from topictree.service.store.documents import Ledger, read_ledger
+from topictree.service.store.vectors import supplied_width
+from topictree.service.store.versions import require_version
+from topictree.service.trees.policy import Policy
+from topictree.service.versions.loading import Base
+
+
+@dataclass(frozen=True)
+class Import:
+    """A corpus that comes with a build, and what the user has allowed it to do."""
+
+    incoming: Incoming
+    mode: Mode | None
+    confirm: bool
+    overwrite: bool
+
+
+@dataclass(frozen=True)
+class Outset:
+    """`selection` is what to build from. `leaving` is what to drop if the build succeeds."""
+
+    now: datetime
+    policy: Policy
+    base: Base | None
+    held: Row[Any] | None
+    supplied_width: int | None
+    plan: ImportPlan | None
+    selection: Selection
+    leaving: Ledger
+
+    @property
+    def already_built(self) -> bool:
+        """Whether the active version, or one held against it, is of these very documents."""
+        if self.base is None:
+            return False
+        built = [self.base.heading]
+        if self.held is not None and self.held.base == self.base.heading.number:
+            built.append(self.held)
+        return self.selection.digest in (version.corpus_digest for version in built)
+
+    def held_is_outdated(self, number: int | None) -> bool:
+        """Whether that is the held version, and was built from other documents than these."""
+        held = self.held
+        return bool(held and held.number == number and held.corpus_digest != self.selection.digest)
+
+
+def read_outset(database: Database, tree: str, importing: Import | None) -> Outset:
+    with database.read() as connection:
+        row = find_tree(connection, tree) if importing else require_tree(connection, tree)
+        base = held = None
+        if row and row.active_version:
+            base = Base.read(connection, require_version(connection, tree))
+        if row and row.held_version:
+            held = require_version(connection, tree, row.held_version)
+        now, width = database_now(connection), supplied_width(connection, tree) if row else None
+        stored = read_ledger(connection, tree)
+        plan = plan_import(connection, tree, importing.incoming, stored) if importing else None
+
+    live = np.flatnonzero(~stored.dropped)
+    live = live[np.argsort(stored.arrivals[live])]
+    selection, leaving = Selection.of_stored(database, tree, stored[live]), stored[:0]
+    if importing and plan:
+        selection, leaving = overlay(selection, plan.incoming, importing.mode, importing.confirm)
+        if not importing.overwrite:
+            refuse_overwriting(plan)
+    if not len(selection):
+        raise InvalidInput(f"The tree {tree!r} has no documents to build from.")
+    policy = Policy.of(row)
+    if not (kept := within_window(selection.ledger, policy, now)).all():
+        selection, leaving = selection[kept], leaving + selection.ledger[~kept]
+    if not len(selection):
+        raise InvalidInput(f"No document of the tree {tree!r} is recent enough for its window.")
+    return Outset(now, policy, base, held, width, plan, selection, leaving)
+
+
+def merge_options(stored: BuildOptions | None, given: Mapping[str, Any]) -> BuildOptions:
+    """One way of giving the count displaces the others."""
+    displaced = dict.fromkeys(COUNT_OPTIONS) if gives_count(given) else {}
+    options = BuildOptions.of({**vars(stored or BuildOptions()), **displaced, **given})
+    check_method(options.linkage, options.metric)
+    return options
+
+
+def gives_count(given: Mapping[str, Any]) -> bool:
+    return any(name in given for name in COUNT_OPTIONS)
+
+
+def choose_encoding(
+    selection: Selection,
+    previous: Encoding | None,
+    options: BuildOptions,
+    *,
+    model_given: bool,
+    fresh: bool,
+    stored_width: int | None,
+    now: int,
+    progress: Progress,
+) -> Encoding:
+    """A plain rebuild keeps the cleaning rules and the model. `now` is an arrival."""
+    reading = _choose_reading(selection, previous, options, model_given, fresh, progress)
+    supplied_width = selection.incoming.width if selection.incoming else None
+    if reading.model is not None:
+        width, holder = reading.model.width, f"the model {reading.model.name} makes"
+    elif previous and not fresh:
+        width, holder = previous.width, "the tree's have"
+    else:
+        width, holder = supplied_width or stored_width or 0, ""
+    if supplied_width not in (None, width):
+        raise InvalidInput(f"These vectors have {supplied_width} dimensions, and {holder} {width}.")
+    if previous is None:
+        return Encoding(reading, width)
+    before, after = previous.reading.model, reading.model
+    # A model that is named for a tree of vectors is taken to be the one that made them.
+    same = not after or (before.same_model(after) if before else width == previous.width)
+    return Encoding(reading, width, previous.vectors_since if same else now)
+
+
+def _choose_reading(
+    selection: Selection,
+    previous: Encoding | None,
+    options: BuildOptions,
+    model_given: bool,
+    fresh: bool,
+    progress: Progress,
+) -> Reading:
+    lacking = selection.ledger.vector_digests == NO_VECTOR
+    model = previous.reading.model if previous else None
+    # Text alone may take the place of a whole corpus of vectors, but it cannot join one.
+    if previous and not fresh and (model or not lacking.all()):
+        if model_given and options.model:
+            progress("loading the model")
+            return replace(previous.reading, model=identify_model(options.model), remark=None)
+        return previous.reading
+    sample = selection.sample(SAMPLE_SIZE)
+    if model and options.model and not model_given:
+        # The name may have moved on to other weights since; the version knows which were meant.
+        return replace(plan_reading(sample, None, embeds=False, progress=progress), model=model)
+    embeds = lacking.all() if previous and not model else lacking.any()
+    return plan_reading(sample, options.model, embeds=bool(embeds), progress=progress)

@@ -1,0 +1,1 @@
+"""A tree's documents: adding, reading, embedding and erasing them."""

@@ -1,0 +1,210 @@
+"""Erasing documents for good, from the tables and from every stored version."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Row, delete, update
+
+from topictree.routing.edits.commands import Pin, Unpin, edit_to_json
+from topictree.routing.retraining.erasure import Erased, Remaining, forget
+from topictree.routing.text.pipeline import Reading
+from topictree.service.documents.capture import captured_ids
+from topictree.service.store.bulk import among, copy_rows
+from topictree.service.store.catalog import require_tree
+from topictree.service.store.database import Database
+from topictree.service.store.digests import (
+    NO_TEXT,
+    contained,
+    digest_texts,
+    document_keys,
+    positions,
+)
+from topictree.service.store.documents import (
+    are_erased,
+    delete_documents,
+    earlier_digests,
+    erased_keys,
+    read_ledger,
+    read_texts,
+)
+from topictree.service.store.history import read_edits
+from topictree.service.store.scrubbing import ask_for_scrub, scrub
+from topictree.service.store.tables import earlier_texts, edits, erasures, vector_blocks
+from topictree.service.store.vectors import (
+    SUPPLIED,
+    Entries,
+    read_entries,
+    read_vectors,
+    remove_vectors,
+)
+from topictree.service.store.versions import (
+    of,
+    read_filing,
+    read_taxonomy,
+    stored_versions,
+    write_taxonomy,
+)
+
+_REMAINS = (
+    "What remains: digests of the id and the text, so that neither is imported or captured again; "
+    "the document's share in the counts and averages of versions built before now; and any backup "
+    "or export made before now."
+)
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """`unknown` ids were never in the tree, and nothing was done about them."""
+
+    tree: str
+    erased: int
+    already_erased: int
+    unknown: tuple[str, ...]
+    versions_rewritten: tuple[int, ...]
+    remains: str
+
+
+@dataclass(frozen=True)
+class Doomed:
+    """Documents being erased, with their last texts."""
+
+    ids: list[str]
+    keys: np.ndarray
+    texts: list[str]
+
+
+def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasure:
+    """Remove the texts, every vector made of them, their captured copies and their traces in every
+    version, in one transaction. The ids can never be added again.
+    """
+    # Imported here, since it brings in the builder, which a server that only routes never needs.
+    from topictree.service.documents.erase import forget_in_versions
+
+    ids = list(dict.fromkeys(ids))
+    keys = document_keys(tree, ids)
+    with database.write(tree) as connection:
+        require_tree(connection, tree)
+        before = are_erased(connection, tree, keys)
+        doomed = _with_copies(connection, tree, [ids[row] for row in np.flatnonzero(~before)])
+        stored = contained(doomed.keys, read_ledger(connection, tree, doomed.keys).keys)
+        delete_documents(connection, tree, doomed.keys)
+        had_vectors = _remove_vectors(connection, tree, doomed.keys)
+        rewritten, filed = forget_in_versions(connection, tree, doomed.ids, doomed.texts)
+        _remove_from_logs(connection, tree, doomed)
+
+        asked = contained(doomed.keys, keys)
+        gone = doomed.keys[stored | had_vectors | filed | ~asked]
+        copy_rows(connection, erasures, {"tree": tree}, ["key"], zip(gone.tolist()))
+        if len(gone):
+            ask_for_scrub(connection, tree)
+    erased = contained(keys, gone)
+    unknown = tuple(ids[row] for row in np.flatnonzero(~erased & ~before))
+    caveat = scrub(database, only_if_quick=True)
+    remains = f"{_REMAINS} {caveat}" if caveat else _REMAINS
+    return Erasure(tree, int(erased.sum()), int(before.sum()), unknown, rewritten, remains)
+
+
+def _with_copies(connection: Connection, tree: str, ids: list[str]) -> Doomed:
+    """Add the ids that captured copies of any of their texts have, or would get."""
+    keys = document_keys(tree, ids)
+    digests = set(digest_texts(read_texts(connection, keys)).tolist())
+    digests |= {digest for _, digest in earlier_digests(connection, tree, keys)}
+    copies = sorted(set(captured_ids(digests - {NO_TEXT})) - set(ids))
+    erased = are_erased(connection, tree, document_keys(tree, copies))
+    ids = ids + [copies[row] for row in np.flatnonzero(~erased)]
+    keys = document_keys(tree, ids)
+    return Doomed(ids, keys, read_texts(connection, keys))
+
+
+def _remove_vectors(connection: Connection, tree: str, keys: np.ndarray) -> np.ndarray:
+    """Return, for each key, whether it owned any."""
+    entries = read_entries(connection, vector_blocks.c.tree == tree)
+    entries = entries[contained(entries.owners, keys)]
+    for block, rows in entries.by_block():
+        remove_vectors(connection, block, entries[rows].tags)
+    return contained(keys, entries.owners)
+
+
+def _remove_from_logs(connection: Connection, tree: str, doomed: Doomed) -> None:
+    for condition in among(earlier_texts.c.key, doomed.keys):
+        connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, condition))
+    ids = set(doomed.ids)
+    for number, edit in read_edits(connection, tree).items():
+        if isinstance(edit, Pin | Unpin) and edit.document in ids:
+            logged = edit_to_json(edit) | {"document": ""}
+            connection.execute(update(edits).where(*of(edits, tree, number)).values(edit=logged))
+
+
+# Enough of a leaf to tell whether other documents bear out its keywords.
+_WITNESSES = 200
+
+
+def forget_in_versions(
+    connection: Connection, tree: str, ids: list[str], texts: list[str]
+) -> tuple[tuple[int, ...], np.ndarray]:
+    """Return the versions that had to change, and for each document whether any version had it."""
+    keys, digests, rewritten = document_keys(tree, ids), digest_texts(texts), []
+    filed = np.zeros(len(keys), bool)
+    gone = np.concatenate([erased_keys(connection, tree), keys])
+    text_is_lost = any(digest != NO_TEXT for _, digest in earlier_digests(connection, tree, keys))
+    survivors = None
+    # Versions that share a filing follow one another, and so share the reading of it.
+    for version in sorted(stored_versions(connection, tree), key=lambda v: v.filed_in):
+        taxonomy = read_taxonomy(connection, tree, version.number)
+        if survivors is None or survivors.version.filed_in != version.filed_in:
+            survivors = _Survivors(connection, version, taxonomy.reading, gone)
+        leaves, digests_then = survivors.filing_of(keys)
+        filed |= leaves >= 0
+        erased = list(map(Erased, ids, map(taxonomy.reading.clean, texts), leaves.tolist()))
+        # Where the version read an earlier text, nobody knows any more what that said.
+        changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
+        erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]
+        # A purged document has no record of earlier texts, so only the versions tell of them.
+        text_is_lost |= bool((digests_then[changed] != NO_TEXT).any())
+        forgotten = forget(taxonomy, erased, survivors.of_leaf, doubt_names=text_is_lost)
+        if forgotten is not taxonomy:
+            write_taxonomy(connection, tree, version.number, forgotten)
+            rewritten.append(version.number)
+    return tuple(sorted(rewritten)), filed
+
+
+class _Survivors:
+    """The documents of one version that have not been erased."""
+
+    def __init__(
+        self, connection: Connection, version: Row[Any], reading: Reading, gone: np.ndarray
+    ) -> None:
+        self.version = version
+        self._connection, self._reading = connection, reading
+        filing = read_filing(connection, version, ("keys", "leaves", "text_digests"))
+        self._keys, self._leaves = filing["keys"], filing["leaves"]
+        self._digests, self._gone = filing["text_digests"], gone
+        self.of_leaf = cache(self._read_leaf)
+
+    def filing_of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's leaf, or -1 if the version lacks it, and the digest of the text it read."""
+        found = positions(keys, self._keys)
+        return np.where(found >= 0, self._leaves[found], -1), self._digests[found]
+
+    def _read_leaf(self, leaf: int) -> Remaining:
+        keys = self._keys[self._leaves == leaf]
+        keys = keys[~contained(keys, self._gone)]
+        witnesses = keys[:_WITNESSES]
+        texts = [self._reading.clean(text) for text in read_texts(self._connection, witnesses)]
+        return Remaining(len(keys), texts, cache(lambda: self._vectors(witnesses)))
+
+    def _vectors(self, keys: np.ndarray) -> np.ndarray | None:
+        found = positions(keys, self._entries.owners)
+        blocks = [v for _, v in read_vectors(self._connection, self._entries[found[found >= 0]])]
+        return np.concatenate(blocks) if blocks else None
+
+    @cached_property
+    def _entries(self) -> Entries:
+        c, version = vector_blocks.c, self.version
+        sources = c.source.in_([SUPPLIED, version.encoder or SUPPLIED])
+        return read_entries(
+            self._connection, c.tree == version.tree, sources, c.width == version.width
+        )

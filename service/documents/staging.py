@@ -1,0 +1,219 @@
+"""Documents on their way in: read to the end and checked before anything is stored or locked."""
+
+import mmap
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
+
+import numpy as np
+
+from topictree.routing.errors import InvalidInput, Unavailable
+from topictree.routing.progress import Progress, silent
+from topictree.routing.vectors.geometry import faults_in
+from topictree.service.readers.values import tidy
+from topictree.service.store.digests import DIGEST, NO_TEXT, NO_VECTOR, digest_each, document_keys
+from topictree.service.store.documents import Ledger
+from topictree.service.store.vectors import FLOAT
+
+
+class Rows(Protocol):
+    """The texts are `tidy`, so that a document has one digest by whichever way it came."""
+
+    @property
+    def ids(self) -> Sequence[str]: ...
+    @property
+    def texts(self) -> Sequence[str]: ...
+    @property
+    def vectors(self) -> np.ndarray | None: ...
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Documents by column. A text may be "" where there is a vector."""
+
+    ids: Sequence[str]
+    texts: Sequence[str]
+    vectors: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "texts", list(map(tidy, self.texts)))
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """Documents with distinct ids. The ledger's arrivals count from 0.
+
+    `spans` is (n, 2): where each text lies in `text_bytes`. `vector_rows` gives each document's
+    row of `vectors`, or -1.
+    """
+
+    ledger: Ledger
+    spans: np.ndarray
+    vector_rows: np.ndarray
+    text_bytes: mmap.mmap | bytes
+    vectors: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.ledger)
+
+    def __getitem__(self, rows: np.ndarray) -> "Incoming":
+        return replace(
+            self,
+            ledger=self.ledger[rows],
+            spans=self.spans[rows],
+            vector_rows=self.vector_rows[rows],
+        )
+
+    @property
+    def width(self) -> int | None:
+        return None if self.vectors is None else self.vectors.shape[1]
+
+    def texts(self, rows: np.ndarray) -> Iterator[str]:
+        spans = map(slice, *self.spans[rows].T.tolist())
+        return map(bytes.decode, map(self.text_bytes.__getitem__, spans))
+
+
+def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> Incoming:
+    ids: list[str] = []
+    width = None
+    # For each document: its key, its text's digest and length, and its vector's digest.
+    facts = [np.empty((4, 0), DIGEST)]
+    with Scratch() as texts, Scratch() as vectors:
+        for batch in batches:
+            if not len(batch.ids):
+                continue
+            _check_ids(batch.ids)
+            encoded = list(map(str.encode, batch.texts))
+            texts.append(b"".join(encoded))
+            vector_digests = np.full(len(encoded), NO_VECTOR)
+            if batch.vectors is not None:
+                block = _checked_vectors(batch, width)
+                width, vector_digests = block.shape[1], digest_each(block)
+                vectors.append(block.data)
+            lengths = np.fromiter(map(len, encoded), DIGEST)
+            keys = document_keys(tree, batch.ids)
+            facts.append(np.stack([keys, digest_each(encoded), lengths, vector_digests]))
+            ids.extend(batch.ids)
+            progress("checking documents", len(ids))
+        keys, text_digests, lengths, vector_digests = np.hstack(facts)
+        stops, supplied = lengths.cumsum(), vector_digests != NO_VECTOR
+        arrivals, dropped = np.arange(len(ids)), np.zeros(len(ids), bool)
+        incoming = Incoming(
+            Ledger(keys, text_digests, vector_digests, arrivals, dropped, np.array(ids, object)),
+            np.stack([stops - lengths, stops], axis=1),
+            np.where(supplied, supplied.cumsum() - 1, -1),
+            texts.as_bytes(),
+            vectors.as_vectors(width) if width else None,
+        )
+    if (blank := ~supplied & (text_digests == NO_TEXT)).any():
+        raise InvalidInput(f"The document {ids[blank.argmax()]!r} has neither text nor a vector.")
+    return _without_repeats(incoming)
+
+
+def _check_ids(ids: Sequence[str]) -> None:
+    joined = "".join(ids)
+    try:
+        valid = b"\0" not in joined.encode()
+    except UnicodeEncodeError:
+        valid = False
+    if not valid or not all(ids):
+        raise InvalidInput("A document's id cannot be empty, or hold NUL or a lone surrogate.")
+
+
+def storable(texts: Sequence[str]) -> list[bytes]:
+    """The bytes that are stored for texts that did not come from a file."""
+    return [tidy(text).encode() for text in texts]
+
+
+def _checked_vectors(batch: Rows, width: int | None) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        block = np.ascontiguousarray(batch.vectors, FLOAT)
+    if block.ndim != 2 or len(block) != len(batch.ids):
+        raise InvalidInput(
+            f"{len(batch.ids):,} documents came with vectors of shape {block.shape}."
+        )
+    if width not in (None, block.shape[1]):
+        raise InvalidInput(f"The vectors differ in width: {width} and {block.shape[1]}.")
+    for row, fault in faults_in(block).items():
+        raise InvalidInput(f"The document {batch.ids[row]!r} has {fault}.")
+    return block
+
+
+def _without_repeats(incoming: Incoming) -> Incoming:
+    ledger = incoming.ledger
+    if np.diff(np.sort(ledger.keys)).all():
+        return incoming
+    _, firsts, groups = np.unique(ledger.keys, return_index=True, return_inverse=True)
+    check_same_ids(ledger, ledger[firsts[groups]])
+    if (differs := ledger.contents != ledger.contents[firsts[groups]]).any():
+        raise InvalidInput(f"The id {ledger.ids[differs.argmax()]!r} is given to two documents.")
+    return incoming[np.sort(firsts)]
+
+
+def check_same_ids(these: Ledger, those: Ledger) -> None:
+    """For ledgers of equal keys. Among a million ids, the odds of a clash are 1 in 37 million."""
+    if (clash := these.ids != those.ids).any():
+        row = clash.argmax()
+        raise InvalidInput(
+            f"The ids {these.ids[row]!r} and {those.ids[row]!r} have the same digest. "
+            "Change one of them."
+        )
+
+
+# Up to here memory is quicker than a file, and a small machine can spare it.
+_IN_MEMORY_BYTES = 2**30
+_ZEROS = bytes(2**20)
+
+
+class Scratch:
+    """A nameless file that is appended to and then mapped. It lasts as long as the map does."""
+
+    def __init__(self) -> None:
+        with _reporting_failures():
+            self._file = tempfile.TemporaryFile(prefix="topictree-")  # noqa: SIM115
+        self.size = 0
+
+    def __enter__(self) -> "Scratch":
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        with _reporting_failures():
+            self._file.close()
+
+    def append(self, data: bytes | memoryview) -> None:
+        with _reporting_failures():
+            self.size += self._file.write(data)
+
+    def as_bytes(self) -> mmap.mmap | bytes:
+        with _reporting_failures():
+            self._file.flush()
+            return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if self.size else b""
+
+    def as_vectors(self, width: int, mode: Literal["r", "r+"] = "r") -> np.ndarray:
+        with _reporting_failures():
+            self._file.flush()
+            return np.memmap(self._file, FLOAT, mode).reshape(-1, width)
+
+
+def empty_vectors(count: int, width: int) -> np.ndarray:
+    size = count * width * FLOAT.itemsize
+    if size <= _IN_MEMORY_BYTES:
+        return np.empty((count, width), np.float32)
+    with Scratch() as scratch:
+        # Written out in full, since a sparse file on a full disk kills the process that maps it.
+        while scratch.size < size:
+            scratch.append(_ZEROS[: size - scratch.size])
+        return scratch.as_vectors(width, "r+")
+
+
+@contextmanager
+def _reporting_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"A temporary file cannot be written: {error.strerror}. "
+            "If the disk is full, free some space or point TMPDIR at another."
+        ) from None

@@ -1,0 +1,76 @@
+"""Routing the rows of a corpus, a batch at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from topictree.routing.errors import InvalidInput
+from topictree.routing.executor import Executor
+from topictree.routing.router.results import RouteResult
+from topictree.routing.router.router import Document, Router
+from topictree.service.readers.reader import Reader
+from topictree.service.readers.rows import Rows
+
+# Texts take about a second to embed by the hundred, and progress should show meanwhile.
+_TEXTS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Routing:
+    """A router, and how it is to route."""
+
+    router: Router
+    force: bool = False
+    explain: bool = False
+    greedy: bool = False
+
+    def route(self, documents: Sequence[Document] | np.ndarray) -> list[RouteResult]:
+        return self.router.route(
+            documents, force=self.force, explain=self.explain, greedy=self.greedy
+        )
+
+    def check(self, reader: Reader) -> None:
+        """Refuse a corpus none of whose rows could be routed."""
+        tree, taxonomy = self.router.tree, self.router.taxonomy
+        if reader.vectors is None and taxonomy.reading.model is None:
+            raise InvalidInput(
+                f"The tree {tree!r} was built from vectors with no model, so it routes vectors "
+                "only. Give --vectors, or build it with --model to route text."
+            )
+        if reader.vectors and reader.vectors.width != (width := taxonomy.scorer.space.width):
+            raise InvalidInput(
+                f"The vectors in {reader.vectors.path} have a width of {reader.vectors.width}, "
+                f"but the tree {tree!r} takes {width}."
+            )
+
+
+def route_rows(
+    routing: Routing, reader: Reader, batches: Iterable[Rows], executor: Executor
+) -> Iterator[tuple[Rows, list[RouteResult]]]:
+    """One result for each row, in order. A broken row's has the status `error`."""
+    waiting: deque[Rows] = deque()
+
+    def shards() -> Iterator[Sequence[Document] | np.ndarray]:
+        for batch in batches:
+            for rows in batch.parts(len(batch) if reader.vectors else _TEXTS_AT_ONCE):
+                waiting.append(rows)
+                yield _documents(rows, reader.is_empty(rows))
+
+    router = routing.router
+    for results in executor.map(Routing.route, routing, shards()):
+        rows = waiting.popleft()
+        for position, error in rows.errors.items():
+            results[position] = RouteResult(router.tree, router.version, "error", error=error)
+        yield rows, results
+
+
+def _documents(rows: Rows, empty: list[bool]) -> Sequence[Document] | np.ndarray:
+    documents = rows.texts if rows.vectors is None else rows.vectors
+    if not rows.errors and not any(empty):
+        return documents
+    return [
+        None if empty[position] or position in rows.errors else document
+        for position, document in enumerate(documents)
+    ]

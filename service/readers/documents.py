@@ -1,0 +1,163 @@
+"""The documents of a corpus: its rows, checked as a whole before any of them is used."""
+
+import gc
+import marshal
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from topictree.routing.errors import InvalidInput
+from topictree.routing.progress import Progress, silent
+from topictree.service.readers.account import Account
+from topictree.service.readers.options import ReadOptions
+from topictree.service.readers.reader import Reader, open_corpus
+from topictree.service.readers.rows import Rows, content_id
+
+
+@contextmanager
+def read_documents(
+    path: str | Path, options: ReadOptions, progress: Progress = silent
+) -> Iterator["Documents"]:
+    """Read the whole input, so that whatever is wrong with it is raised here."""
+    with tempfile.TemporaryFile() as spool:
+        with open_corpus(path, options) as reader, _collector_paused(reader):
+            documents = Documents(reader, spool, options.skip_bad_rows, progress)
+        yield documents
+
+
+@contextmanager
+def _collector_paused(reader: Reader) -> Iterator[None]:
+    """Searching rows for cycles takes a third of the time, and only parsing files leaves any."""
+    was_running = gc.isenabled()
+    if reader.table.unit != "file":
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+class Documents:
+    """Batches with no empty, broken or repeated row, which can be gone through again and again.
+
+    They wait in a temporary file. Memory holds eight bytes a row, and the ids that repeat.
+    """
+
+    def __init__(
+        self, reader: Reader, spool: IO[bytes], skip_bad_rows: bool, progress: Progress
+    ) -> None:
+        self.reader, self._spool, self._skip_bad_rows = reader, spool, skip_bad_rows
+        self.account = Account(left_out=reader.table.left_out)
+        self._extents: list[tuple[int, int]] = []
+        id_hashes = [np.empty(0, np.int64)]
+        for rows in reader.batches():
+            id_hashes.append(self._keep_sound(rows))
+            progress("reading", self.account.read)
+        hashes = np.sort(np.concatenate(id_hashes))
+        if suspects := set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()):
+            self._drop_repeats(suspects)
+        if not len(self):
+            raise InvalidInput(self._why_none())
+
+    @property
+    def width(self) -> int | None:
+        return self.reader.vectors.width if self.reader.vectors else None
+
+    def __len__(self) -> int:
+        return self.account.documents
+
+    def __iter__(self) -> Iterator[Rows]:
+        return (rows for rows, _ in self._spooled(self._extents))
+
+    def whole(self) -> Rows:
+        """All the documents as one batch."""
+        parts = list(self)
+        vectors = [rows.vectors for rows in parts if rows.vectors is not None]
+        return Rows(
+            list(chain.from_iterable(rows.numbers for rows in parts)),
+            list(chain.from_iterable(rows.ids for rows in parts)),
+            list(chain.from_iterable(rows.texts for rows in parts)),
+            np.concatenate(vectors) if vectors else None,
+            list(chain.from_iterable(rows.labels or () for rows in parts)) or None,
+        )
+
+    def _keep_sound(self, rows: Rows) -> np.ndarray:
+        """Spool the rows that are neither broken nor empty, and return the hashes of their ids."""
+        start, empty = self.account.read, self.reader.is_empty(rows)
+        self.account.read += len(rows)
+        positions = list(range(start, start + len(rows)))
+        if rows.errors or any(empty):
+            sound = []
+            for at, number in enumerate(rows.numbers):
+                if at in rows.errors:
+                    self._refuse(number, rows.errors[at])
+                elif empty[at]:
+                    self.account.empty.add(number)
+                else:
+                    sound.append(at)
+            rows, positions = rows.take(sound), [start + at for at in sound]
+        self._write(rows, positions)
+        return np.fromiter(map(hash, rows.ids), np.int64, len(rows))
+
+    def _write(self, rows: Rows, positions: list[int]) -> None:
+        if rows:
+            columns = (list(rows.numbers), rows.ids, rows.texts, rows.labels, positions)
+            # Later versions look for shared objects, which only costs time here.
+            packed = marshal.dumps(columns, 2)
+            self._extents.append((self._spool.seek(0, os.SEEK_END), self._spool.write(packed)))
+
+    def _spooled(self, extents: list[tuple[int, int]]) -> Iterator[tuple[Rows, list[int]]]:
+        """Each batch, and the position of each of its rows in the input."""
+        for offset, size in extents:
+            self._spool.seek(offset)
+            numbers, ids, texts, labels, positions = marshal.loads(self._spool.read(size))
+            vectors = self.reader.vectors.take(positions) if self.reader.vectors else None
+            yield Rows(numbers, ids, texts, vectors, labels), positions
+
+    def _drop_repeats(self, suspects: set[int]) -> None:
+        """Spool the rows again, looking closely at those whose id has a suspect hash."""
+        firsts: dict[str, tuple[int, str]] = {}
+        extents, self._extents = self._extents, []
+        for rows, positions in self._spooled(extents):
+            kept = [
+                at
+                for at, id in enumerate(rows.ids)
+                if hash(id) not in suspects or self._is_first(rows, at, firsts)
+            ]
+            self._write(rows.take(kept), [positions[at] for at in kept])
+
+    def _is_first(self, rows: Rows, at: int, firsts: dict[str, tuple[int, str]]) -> bool:
+        number, id = rows.numbers[at], rows.ids[at]
+        vector = b"" if rows.vectors is None else rows.vectors[at].tobytes()
+        digest = content_id(rows.texts[at] or vector.hex())
+        first, first_digest = firsts.setdefault(id, (number, digest))
+        if first == number:
+            return True
+        if digest == first_digest:
+            self.account.repeated.add(number)
+        else:
+            self._refuse(
+                number,
+                f"{self.reader.place(number)} has the id {id!r}, as {self.reader.table.unit} "
+                f"{first} does, but different content.",
+                " If these are not ids, use --id-column none.",
+            )
+        return False
+
+    def _refuse(self, number: int, reason: str, advice: str = "") -> None:
+        if not self._skip_bad_rows:
+            raise InvalidInput(f"{reason}{advice} To go on without such rows, use --skip-bad-rows.")
+        self.account.skip(number, reason)
+
+    def _why_none(self) -> str:
+        if self.account.reasons:
+            return f"{self.reader.name} holds no sound documents. {self.account.reasons[0]}"
+        columns = " and ".join(map(repr, self.reader.choice.text))
+        return f"{self.reader.name} holds no documents: the column {columns} is empty in every row."

@@ -1,0 +1,1 @@
+"""A tree's versions: publishing, editing, switching, loading and pruning them."""

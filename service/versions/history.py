@@ -1,0 +1,100 @@
+"""Listing, comparing and keeping versions."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from topictree.routing.tree.diff import Diff, diff
+from topictree.service.store.catalog import page, require_tree
+from topictree.service.store.database import Database
+from topictree.service.store.history import ancestry, changes_along, read_lineage
+from topictree.service.store.tables import versions
+from topictree.service.store.versions import HEADING, read_outline, require_version, update_version
+
+
+@dataclass(frozen=True)
+class VersionInfo:
+    """`base` is the version that it was made from, and `topics` counts its leaves."""
+
+    tree: str
+    version: int
+    active: bool
+    held: bool
+    kind: str
+    summary: str
+    base: int | None
+    created_at: datetime
+    documents: int
+    topics: int
+    model: str | None
+    hold_reason: str | None
+    kept: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class VersionDiff(Diff):
+    """From the active version to the held one, it is what approval would change: the held version
+    first gets the edits made since. `edits_skipped` counts those that no longer apply.
+    """
+
+    tree: str
+    before: int
+    after: int
+    edits_applied: int = 0
+    edits_skipped: int = 0
+
+
+def list_versions(
+    database: Database, tree: str, *, limit: int = 100, offset: int = 0
+) -> list[VersionInfo]:
+    """Newest first, without the pruned ones."""
+    query = select(*HEADING).where(versions.c.tree == tree, ~versions.c.pruned)
+    query = page(query.order_by(versions.c.number.desc()), limit, offset)
+    with database.read() as connection:
+        tree_row = require_tree(connection, tree)
+        return [_info(tree_row, row) for row in connection.execute(query)]
+
+
+def get_version(database: Database, tree: str, number: int | None = None) -> VersionInfo:
+    with database.read() as connection:
+        return describe_version(connection, tree, number)
+
+
+def keep_version(database: Database, tree: str, number: int, kept: bool = True) -> VersionInfo:
+    """A kept version is never pruned."""
+    with database.write(tree) as connection:
+        require_version(connection, tree, number)
+        update_version(connection, tree, number, kept=kept)
+        return describe_version(connection, tree, number)
+
+
+def describe_version(connection: Connection, tree: str, number: int | None = None) -> VersionInfo:
+    return _info(require_tree(connection, tree), require_version(connection, tree, number))
+
+
+def _info(tree: Row[Any], row: Row[Any]) -> VersionInfo:
+    held = row.number == tree.held_version
+    return VersionInfo(
+        tree=row.tree,
+        version=row.number,
+        active=row.number == tree.active_version,
+        held=held,
+        kind=row.kind,
+        summary=row.summary,
+        base=row.base,
+        created_at=row.created_at,
+        documents=row.documents,
+        topics=row.leaves,
+        model=row.model,
+        hold_reason=row.hold_reason if held else None,
+        kept=row.kept,
+    )
+
+
+def compare_versions(connection: Connection, tree: str, before: int, after: int) -> VersionDiff:
+    left, reached = ancestry(connection, tree, before), ancestry(connection, tree, after)
+    lineage = changes_along(read_lineage(connection, tree), reached - left, left - reached)
+    old, new = (read_outline(connection, tree, number) for number in (before, after))
+    return VersionDiff(**vars(diff(old, new, lineage)), tree=tree, before=before, after=after)

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from topictree.routing.text.languages import needs_multilingual_model
+from topictree.routing.text.pipeline import DEFAULT_MODEL, Reading, plan_reading
+
+ENGLISH = ["my card has not arrived", "refund", "set an alarm for six", "VPN timeout on macOS"]
+GERMAN = ["Meine Karte ist noch nicht angekommen", "Ich möchte mein Passwort ändern"]
+JAPANESE = ["カードがまだ届いていません", "六時に起こして"]
+LOGS = [f"17000{n} ERROR kworker/{n} ext4_fs inode=9f3c{n}e /usr/lib/x86_64" for n in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("texts", "needed"),
+    [
+        (ENGLISH, False),
+        (LOGS, False),
+        ([], False),
+        (ENGLISH * 10 + GERMAN, False),
+        (ENGLISH + GERMAN + JAPANESE, True),
+        (GERMAN, True),
+        (JAPANESE, True),
+    ],
+)
+def test_only_a_corpus_with_much_foreign_text_needs_the_multilingual_model(texts, needed):
+    assert needs_multilingual_model(texts) is needed
+
+
+def test_an_english_corpus_gets_the_default_model_at_an_exact_revision():
+    reading = plan_reading(ENGLISH, None)
+    assert (reading.model.name, reading.model.width, reading.remark) == (DEFAULT_MODEL, 384, None)
+    assert len(bytes.fromhex(reading.model.revision)) == 20
+    assert Reading.from_json(json.loads(json.dumps(reading.to_json()))) == reading
+
+
+def test_a_foreign_corpus_gets_the_multilingual_model_and_a_remark(monkeypatch, tiny_model):
+    monkeypatch.setattr("topictree.routing.text.pipeline.MULTILINGUAL_MODEL", str(tiny_model))
+    reading = plan_reading(JAPANESE, None)
+    assert reading.model.name == str(tiny_model)
+    assert f"multilingual model {tiny_model}" in reading.remark
+
+
+def test_a_model_that_the_user_names_is_never_overruled():
+    reading = plan_reading(JAPANESE, "all-MiniLM-L6-v2")
+    assert (reading.model.name, reading.remark) == (DEFAULT_MODEL, None)
+
+
+def test_supplied_vectors_have_a_model_only_if_one_is_named():
+    assert plan_reading(JAPANESE, None, embeds=False).model is None
+    assert plan_reading([], DEFAULT_MODEL, embeds=False).model.name == DEFAULT_MODEL

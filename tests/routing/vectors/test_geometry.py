@@ -1,0 +1,43 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.cluster.hierarchy import linkage
+
+from topictree.routing.builder.cutting import Branches
+from topictree.routing.builder.smoothing import neighbour_graph
+from topictree.routing.tree.outline import new_id
+from topictree.routing.vectors.geometry import on_grid, similarities, unit
+from topictree.routing.vectors.neighbours import nearest
+
+
+@given(st.sampled_from([2, 384, 4096]), st.integers(0, 99))
+def test_grid_products_are_exact_in_float32(width, seed):
+    grid = on_grid(np.random.default_rng(seed).random((20, width)))
+    assert np.array_equal(grid @ grid.T, grid.astype(np.int64) @ grid.astype(np.int64).T)
+
+
+@given(st.sampled_from([2, 17, 1025, 1100]), st.integers(1, 15))
+def test_nearest_equals_a_full_sort(count, wanted):
+    points = np.random.default_rng(count).standard_normal((count, 8))
+    cosines = similarities(points, points)
+    np.fill_diagonal(cosines, -2)
+    found, values = nearest(points, wanted)
+    assert np.array_equal(values, -np.sort(-cosines, axis=1)[:, : min(wanted, count - 1)])
+    assert np.array_equal(np.take_along_axis(cosines, found, axis=1), values)
+
+
+@given(st.integers(10, 80), st.sampled_from(["ward", "single"]))
+def test_links_inside_each_node_equal_a_plain_count(count, method):
+    points = unit(np.random.default_rng(count).standard_normal((count, 4)))
+    graph = neighbour_graph(points)
+    branches = Branches.of(linkage(points, method), graph, points, np.ones(count))
+    dense = graph.toarray()
+    for node in range(2 * count - 1):
+        rows = branches.layout.members(node)
+        assert round(branches.inside[node] * graph.nnz) == dense[np.ix_(rows, rows)].sum()
+
+
+def test_an_id_follows_from_its_seed_and_avoids_those_taken():
+    first = new_id(b"cards", set())
+    assert first == new_id(b"cards", {"other"}) != new_id(b"loans", set())
+    assert new_id(b"cards", {first}) != first
