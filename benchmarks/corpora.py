@@ -47,12 +47,12 @@ def embedded(folder: Path, name: str, model: str = DEFAULT_MODEL) -> np.ndarray:
     path = cache / f"{name}{suffix}.npy"
     if not path.exists():
         from topictree.routing.embedding.encoder import load_encoder
-        from topictree.routing.text.pipeline import plan_reading
+        from topictree.routing.text.pipeline import plan_pipeline
 
         texts = load(folder, name).texts
-        reading = plan_reading([], model)
-        assert reading.model is not None
-        vectors = load_encoder(reading.model).encode([reading.clean(t) for t in texts]).vectors
+        pipeline = plan_pipeline([], model)
+        assert pipeline.model is not None
+        vectors = load_encoder(pipeline.model).encode([pipeline.clean(t) for t in texts]).vectors
         cache.mkdir(parents=True, exist_ok=True)
         np.save(path, vectors)
     return np.load(path)

@@ -25,7 +25,7 @@ from topictree.routing.embedding.identity import MAX_TOKENS
 from topictree.routing.embedding.processors import usable_cores
 from topictree.routing.embedding.reference import ReferenceModel, quietly
 from topictree.routing.embedding.sources import locate
-from topictree.routing.text.pipeline import DEFAULT_MODEL, MULTILINGUAL_MODEL, Reading
+from topictree.routing.text.pipeline import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
 
@@ -154,7 +154,7 @@ def fidelity(arguments: argparse.Namespace) -> None:
         corpus = Corpus(
             [str(row) for row in range(len(seen))], expected[::2], lambda rows: [""] * len(rows)
         )
-        scorer = build(corpus, BuildOptions(topics=len(seen) // 8), Reading()).taxonomy.scorer
+        scorer = build(corpus, BuildOptions(topics=len(seen) // 8), TextPipeline()).centroids
         leaves = scorer.file(expected).leaves
         cosine = min((each * expected).sum(axis=1).min() for each in (together, alone))
         same = min((scorer.file(each).leaves == leaves).mean() for each in (together, alone))

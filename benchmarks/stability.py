@@ -9,9 +9,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import Labelled, add_arguments, embedded, load
+from topictree.routing.builder.build import build
 from topictree.routing.retraining.gate import gate
-from topictree.routing.retraining.rebuild import first_build, rebuild
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Change
 from topictree.routing.tree.options import BuildOptions
@@ -33,7 +34,7 @@ class Nightly:
     holds: int = 0
 
     def __post_init__(self) -> None:
-        self.build = first_build(self._corpus(self.rows), self.options, Reading()).build
+        self.build = build(self._corpus(self.rows), self.options, TextPipeline())
 
     def _corpus(self, rows: np.ndarray) -> Corpus:
         texts = [self.texts[row] for row in rows]
@@ -45,20 +46,20 @@ class Nightly:
         """A rebuild that the gate would hold is counted, and goes live all the same."""
         leaves = np.full(len(self.vectors), -1)
         leaves[self.rows] = self.build.filing.leaves
-        corpus, previous = self._corpus(rows), self.build.taxonomy
+        corpus, previous = self._corpus(rows), self.build
         taken = {change.topic for change in self.lineage}
         revision = rebuild(corpus, previous, leaves[rows], taken=taken)
         if revision is None:
             return ()
         self.holds += gate(previous, revision, corpus, leaves[rows]).held
-        self.rows, self.build = rows, revision.build
+        self.rows, self.build = rows, revision.tree
         self.lineage += revision.lineage
         return revision.lineage
 
     def route(self, rows: np.ndarray) -> np.ndarray:
-        taxonomy = self.build.taxonomy
+        taxonomy = self.build
         ids = np.array([leaf.id for leaf in taxonomy.outline.leaves])
-        return ids[taxonomy.scorer.file(self.vectors[rows]).leaves]
+        return ids[taxonomy.centroids.file(self.vectors[rows]).leaves]
 
 
 def churn(data: Labelled, vectors: np.ndarray, seed: int) -> str:
@@ -91,7 +92,7 @@ def new_subjects(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     intents = np.random.default_rng(seed).choice(np.unique(labels), 10, replace=False)
     late = np.isin(labels, intents)
     tree = Nightly(vectors, data.texts, np.flatnonzero(data.train & ~late), BuildOptions())
-    others, old = np.flatnonzero(~data.train & ~late), tree.build.taxonomy.outline
+    others, old = np.flatnonzero(~data.train & ~late), tree.build.outline
     before = tree.route(others)
     lineage = tree.retrain(np.flatnonzero(data.train))
 
@@ -134,7 +135,7 @@ def fade_and_creep(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     for night in range(NIGHTS):
         left = fading[: len(fading) * (NIGHTS - 1 - night) // NIGHTS]
         tree.retrain(np.concatenate([left, blend_rows[night], rest]))
-    retired = faded_id not in tree.build.taxonomy.outline.by_id
+    retired = faded_id not in tree.build.outline.by_id
     inherited = np.mean(tree.route(third) == crept_id)
     same = np.mean(before == tree.route(rest))
     return f"{'yes' if retired else 'no'} | {inherited:.0%} | {same:.1%} | {tree.holds}"

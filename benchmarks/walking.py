@@ -9,7 +9,7 @@ from benchmarks import corpora
 from benchmarks.commands import print_table
 from topictree.routing.builder.build import build
 from topictree.routing.router.router import Router
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
 
@@ -20,8 +20,8 @@ def main() -> None:
     vectors = corpora.embedded(parser.parse_args().corpora, "clinc150")
     train = vectors[:15_000]
     corpus = Corpus([str(row) for row in range(len(train))], train, lambda rows: [""] * len(rows))
-    router = Router(build(corpus, BuildOptions(topics=1000), Reading()).taxonomy)
-    centroids = router.taxonomy.scorer.centroids
+    router = Router(build(corpus, BuildOptions(topics=1000), TextPipeline()))
+    centroids = router.fitted.centroids.points
 
     def bare(batch: np.ndarray) -> np.ndarray:
         scores = batch @ centroids.T

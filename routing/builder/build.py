@@ -1,59 +1,68 @@
-"""From a corpus to a version."""
+"""From a corpus to a tree."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
-
 from topictree.routing.builder.calibrate import calibrate
 from topictree.routing.builder.dendrogram import link_topics
-from topictree.routing.builder.draft import Draft, draft_topics
+from topictree.routing.builder.draft import draft_topics
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.naming.names import name_topics
 from topictree.routing.progress import Progress, silent
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.outline import Outline
-from topictree.routing.tree.tree import Build, Taxonomy
+from topictree.routing.tree.statistics import Sample
+from topictree.routing.tree.tree import Tree
 
 
 def build(
     corpus: Corpus,
     options: BuildOptions,
-    reading: Reading,
+    pipeline: TextPipeline,
     *,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
-) -> Build:
-    """Build afresh. No topic gets an id among `taken`."""
-    draft = draft_topics(corpus, options, taken=taken, progress=progress, executor=executor)
-    return finish(corpus, draft, options, reading, progress=progress, executor=executor)
+) -> Tree:
+    """A first build. No topic gets an id among `taken`."""
+    editor = draft_topics(corpus, options, taken=taken, progress=progress, executor=executor)
+    tree = finish(editor, corpus, options, pipeline, progress=progress, executor=executor)
+    editor = Editor.of(tree)
+    editor.measure(Sample.of(corpus, tree.filing.leaves, editor.space))
+    return editor.applied_to(tree)
 
 
 def finish(
+    editor: Editor,
     corpus: Corpus,
-    draft: Draft,
     options: BuildOptions,
-    reading: Reading,
+    pipeline: TextPipeline,
     *,
-    known: Filing | None = None,
+    previous: Tree | None = None,
+    earlier: Filing | None = None,
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
-) -> Build:
-    """File, calibrate, name and link. The draft's ids, nesting and scorer stand as they are."""
-    scorer, embed = draft.scorer, corpus.embed_phrases
-    filing = scorer.file(corpus.vectors, known, progress=progress, executor=executor)
+) -> Tree:
+    """File, calibrate, name and link. The editor's ids, nesting and centroids stand as they are.
+
+    `earlier` is where the `previous` tree filed each row, with the leaf -1 for those that it
+    lacks. It stands if no centroid has moved since, as on most nights.
+    """
+    centroids, curation, baselines = editor.freeze()
+    known = earlier if previous and previous.baselines.filed_by == centroids.digest else None
+    filing = centroids.file(corpus.vectors, known, progress=progress, executor=executor)
     progress("calibrating")
-    calibration = calibrate(corpus, scorer, filing.leaves, options.false_alarm_rate)
+    calibration = calibrate(corpus, centroids, filing.leaves, options.false_alarm_rate)
     progress("naming")
+    embed = corpus.embed_phrases
     outline = name_topics(
-        sized(draft.outline, filing.leaves),
+        editor.outline.sized(filing.leaves),
         corpus,
         filing,
-        (lambda phrases: scorer.scores(embed(phrases))) if embed else None,
+        (lambda phrases: centroids.scores(embed(phrases))) if embed else None,
     )
     summarised = options.summarises(len(corpus))
     dendrogram = link_topics(
@@ -65,13 +74,15 @@ def finish(
         summarised=summarised,
         progress=progress,
     )
-    taxonomy = Taxonomy(outline, scorer, calibration, reading, options, summarised)
-    return Build(taxonomy, filing, dendrogram)
-
-
-def sized(outline: Outline, leaves: np.ndarray) -> Outline:
-    """The outline with each topic's size counted from the documents' leaf numbers."""
-    sizes = np.bincount(leaves, minlength=len(outline.leaves))
-    return Outline(
-        tuple(replace(t, size=int(sizes[outline.spans[t.id]].sum())) for t in outline.topics)
+    return Tree(
+        outline,
+        centroids,
+        calibration,
+        pipeline,
+        options,
+        curation,
+        replace(baselines, corpus=corpus.fingerprint, filed_by=centroids.digest),
+        summarised,
+        filing,
+        dendrogram,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from topictree.routing.tree.calibration import Calibration, leaf_weights
-from topictree.routing.tree.centroids import Scorer
+from topictree.routing.tree.centroids import Centroids
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.vectors.geometry import (
     chunks,
@@ -38,26 +38,26 @@ LONE_FIT = 0.99
 
 
 def calibrate(
-    corpus: Corpus, scorer: Scorer, filed: np.ndarray, false_alarm_rate: float
+    corpus: Corpus, centroids: Centroids, filed: np.ndarray, false_alarm_rate: float
 ) -> Calibration:
     """`filed` is each document's leaf number."""
-    rows = corpus.distinct[: max(SAMPLE, SAMPLE_PER_LEAF * scorer.leaf_count)]
-    points, leaves = scorer.space.project(take(corpus.vectors, rows)), filed[rows]
+    rows = corpus.distinct[: max(SAMPLE, SAMPLE_PER_LEAF * centroids.leaf_count)]
+    points, leaves = centroids.space.project(take(corpus.vectors, rows)), filed[rows]
     # By hash and not by position, so that a document stays in its fold as the corpus changes.
     folds = (corpus.hashes[rows] >> np.uint64(24)) % np.uint64(FOLDS)
     fits: list[float] = []
-    scores, agreements = [np.empty((0, scorer.leaf_count), np.float32)], [np.empty(0, bool)]
+    scores, agreements = [np.empty((0, centroids.leaf_count), np.float32)], [np.empty(0, bool)]
     for fold in range(FOLDS):
         out = folds == fold
         if len(fits) >= HELD_OUT or out.all() or not out.any():
             continue
         held, kept, kept_leaves = points[out], points[~out], leaves[~out]
-        centroids = leaf_centroids(kept, kept_leaves, scorer.leaf_count)
-        marks = np.concatenate([centroids, _landmarks(kept, kept_leaves, scorer.leaf_count)])
+        means = leaf_centroids(kept, kept_leaves, centroids.leaf_count)
+        marks = np.concatenate([means, _landmarks(kept, kept_leaves, centroids.leaf_count)])
         for chunk in chunks(len(held)):
             fits += similarities(held[chunk], marks).max(axis=1).tolist()
         if len(asked := held[: max(0, NEIGHBOURED - sum(map(len, scores)))]):
-            scores.append(similarities(asked, centroids))
+            scores.append(similarities(asked, means))
             neighbours = nearest_centroids(asked, kept)
             agreements.append(kept_leaves[neighbours] == scores[-1].argmax(axis=1))
 
@@ -68,7 +68,7 @@ def calibrate(
     threshold = float(min(ranked[0], ranked[0] / 2)) if false_alarm_rate else -1.0
     return Calibration(
         _temperature(np.concatenate(scores), np.concatenate(agreements)),
-        _landmarks(points, leaves, scorer.leaf_count),
+        _landmarks(points, leaves, centroids.leaf_count),
         np.quantile(ranked, np.linspace(0, 1, QUANTILES)).astype(np.float32),
         float(ranked[rank - 1]) if rank else threshold,
     )

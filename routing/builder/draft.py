@@ -1,7 +1,6 @@
 """The topics of a corpus and their centroids, before documents are filed and names are given."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,18 +12,12 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.hierarchy.methods import check_method
 from topictree.routing.progress import Progress, silent
-from topictree.routing.tree.centroids import Scorer
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Outline, Topic, new_id
 from topictree.routing.vectors.geometry import group_means, leaf_centroids, members_of
 from topictree.routing.vectors.kmeans import nearest_centroids
-
-
-@dataclass(frozen=True)
-class Draft:
-    outline: Outline
-    scorer: Scorer
 
 
 def draft_topics(
@@ -34,7 +27,7 @@ def draft_topics(
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
-) -> Draft:
+) -> Editor:
     check_method(options.linkage, options.metric)
     if not len(corpus):
         raise InvalidInput("The corpus holds no documents.")
@@ -64,7 +57,10 @@ def draft_topics(
     members = members_of(groups, len(centroids))
     contents = [corpus.hashes[summary.rows[rows]].tobytes() for rows in members]
     topics, order = _identify(top_level, contents, taken)
-    return Draft(Outline(topics), Scorer(found.space, centroids[order], np.arange(len(order))))
+    outline = Outline(topics)
+    cells = [Cell.at(leaf.id, centroids[n]) for leaf, n in zip(outline.leaves, order, strict=True)]
+    ids = {*taken, *outline.by_id}
+    return Editor(found.space, dict(outline.by_id), cells, ids, len(corpus.distinct))
 
 
 def _shaping_rows(count: int, sent: list[np.ndarray], options: BuildOptions) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from topictree.routing.builder.micro_clusters import Summary
+from topictree.routing.builder.micro_clusters import MicroClusters
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.vectors.geometry import similarities, take, unit
@@ -24,7 +24,7 @@ SAMPLE = 1000
 _NUMBER = re.compile(r"\w*\d\w*")
 
 
-def often_sent(corpus: Corpus, summary: Summary, texts: Sequence[str]) -> list[np.ndarray]:
+def often_sent(corpus: Corpus, summary: MicroClusters, texts: Sequence[str]) -> list[np.ndarray]:
     """For each such text, the rows of the summary that hold it."""
     hashes, counts = np.unique(corpus.hashes, return_counts=True)
     copies = counts[np.searchsorted(hashes, corpus.hashes[summary.rows])] + summary.weights - 1
@@ -58,6 +58,6 @@ def often_sent_strays(corpus: Corpus, space: Space, centroids: np.ndarray) -> np
     chosen = sampled | (copies >= max(LEAST_COPIES, LEAST_SHARE * len(corpus)))
     rows = corpus.distinct[chosen]
     weights = np.where(sampled, len(copies) / sampled.sum(), 1)[chosen]
-    sample = Summary(take(corpus.vectors, rows), rows, weights)
+    sample = MicroClusters(take(corpus.vectors, rows), rows, weights)
     sent = often_sent(corpus, sample, corpus.texts(rows.tolist()))
     return strays(sent, space.project(sample.vectors), centroids)

@@ -32,7 +32,7 @@ RARE_SHARE = 0.005
 
 
 @dataclass(frozen=True)
-class Summary:
+class MicroClusters:
     """Unit rows to link. `rows` gives a real document for each, and `weights` how many distinct
     documents each stands for.
     """
@@ -44,11 +44,11 @@ class Summary:
 
 def summarise(
     corpus: Corpus, options: BuildOptions, progress: Progress, executor: Executor
-) -> Summary:
+) -> MicroClusters:
     distinct = corpus.distinct
     count = max(MICRO_CLUSTERS, PER_LEAF * (options.leaf_count or 0))
     if not options.summarises(len(distinct)) or len(distinct) <= count:
-        return Summary(take(corpus.vectors, distinct), distinct, np.ones(len(distinct)))
+        return MicroClusters(take(corpus.vectors, distinct), distinct, np.ones(len(distinct)))
 
     progress("summarising")
     sample = take(corpus.vectors, distinct[:EXACT_DOCUMENTS])
@@ -81,7 +81,7 @@ def summarise(
         progress("summarising", len(rows) + part.stop, 2 * len(rows))
     kept = np.flatnonzero(weights)
     kept = kept[np.argsort(corpus.hashes[seeds[kept]])]
-    return Summary(unit(sums[kept]), seeds[kept], weights[kept])
+    return MicroClusters(unit(sums[kept]), seeds[kept], weights[kept])
 
 
 def _draw_seeds(fits: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:

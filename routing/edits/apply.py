@@ -1,11 +1,11 @@
-"""Apply one edit to a build."""
+"""Apply one edit to a tree."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from topictree.routing.builder.build import sized
+from topictree.routing.builder.build import finish
 from topictree.routing.builder.dendrogram import join_topics
 from topictree.routing.builder.leaves import part_centroids
 from topictree.routing.edits.commands import Edit, Lock, Rename, Split
@@ -14,104 +14,102 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.progress import Progress, silent
-from topictree.routing.retraining.memory import draft_of, recall, remember, seal
 from topictree.routing.retraining.old_topics import adopt_groups
 from topictree.routing.tree.corpus import Corpus
-from topictree.routing.tree.editor import Sketch
-from topictree.routing.tree.lineage import Change, follow, net_lineage
+from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.lineage import Revision, follow, net_lineage
 from topictree.routing.tree.outline import Outline
-from topictree.routing.tree.statistics import Survey
-from topictree.routing.tree.tree import Build, Dendrogram
+from topictree.routing.tree.statistics import Sample
+from topictree.routing.tree.tree import Dendrogram, Tree
 from topictree.routing.vectors.geometry import group_sums, members_of, take, unit
 
 # A leaf is split by this many of its documents at most.
 SPLIT_DOCUMENTS = 8000
 
 
-@dataclass(frozen=True)
-class Edited:
-    """`edit` is the one to log: a split now has the ids of its parts."""
-
-    build: Build
-    lineage: tuple[Change, ...]
-    edit: Edit
-
-
 def apply_edit(
-    build: Build,
+    tree: Tree,
     edit: Edit,
     corpus: Corpus | None = None,
     *,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
-) -> Edited:
-    """Where `edit.needs_corpus`, the result has the rows of `corpus`, and otherwise of `build`."""
+) -> tuple[Revision, Edit]:
+    """The next tree, and the edit to log: a split now has the ids of its parts.
+
+    Where `edit.needs_corpus`, the result has the rows of `corpus`, and otherwise of `tree`.
+    """
     if edit.needs_corpus and not corpus:
         raise InvalidInput(f"A {edit.kind} needs the tree's documents, and there are none.")
-    taxonomy = build.taxonomy
-    sketch = recall(taxonomy, taken)
+    editor = Editor.of(tree, taken)
     if isinstance(edit, Split):
         assert corpus is not None
-        leaves = taxonomy.scorer.file(corpus.vectors, progress=progress, executor=executor).leaves
-        edit = _split(sketch, edit, corpus, leaves)
+        leaves = tree.centroids.file(corpus.vectors, progress=progress, executor=executor).leaves
+        edit = _split(editor, edit, corpus, leaves)
     else:
-        reshape(sketch, edit, corpus)
-    adopt_groups(sketch)
+        reshape(editor, edit, corpus)
+    adopt_groups(editor)
 
     if corpus is not None and edit.needs_corpus:
-        options, reading = taxonomy.options, taxonomy.reading
-        edited = seal(sketch, corpus, options, reading, taxonomy.notes, progress, executor)
+        edited = finish(
+            editor,
+            corpus,
+            tree.options,
+            tree.pipeline,
+            previous=tree,
+            progress=progress,
+            executor=executor,
+        )
     elif isinstance(edit, Rename | Lock):
-        edited = replace(build, taxonomy=replace(taxonomy, outline=sketch.outline))
+        edited = replace(tree, outline=editor.outline)
     else:
-        edited = _regrouped(build, sketch)
-    return Edited(edited, net_lineage(taxonomy.outline, sketch.outline, sketch.changes), edit)
+        edited = _regrouped(tree, editor)
+    return Revision(edited, net_lineage(tree.outline, editor.outline, editor.changes)), edit
 
 
-def _split(sketch: Sketch, edit: Split, corpus: Corpus, leaves: np.ndarray) -> Split:
-    require(sketch, [edit.topic], unlocked=True)
-    if sketch.children(edit.topic):
+def _split(editor: Editor, edit: Split, corpus: Corpus, leaves: np.ndarray) -> Split:
+    require(editor, [edit.topic], unlocked=True)
+    if editor.children(edit.topic):
         raise InvalidInput(
             f"The topic {edit.topic} already has subtopics. Split one of its leaves."
         )
     if edit.parts < 2:
         raise InvalidInput(f"A split needs at least 2 parts, not {edit.parts}.")
-    rows = corpus.distinct[leaves[corpus.distinct] == sketch.outline.spans[edit.topic].start]
+    rows = corpus.distinct[leaves[corpus.distinct] == editor.outline.spans[edit.topic].start]
     rows = rows[:SPLIT_DOCUMENTS]
     if len(rows) < edit.parts:
         raise InvalidInput(
             f"The topic {edit.topic} cannot be split into {edit.parts} parts with {len(rows)}"
             " distinct documents."
         )
-    points = sketch.space.project(take(corpus.vectors, rows))
+    points = editor.space.project(take(corpus.vectors, rows))
     centroids = part_centroids(points, edit.parts, corpus.texts(rows.tolist()))
-    parts = split_leaf(sketch, edit.topic, centroids)
-    sketch.measure(Survey.of(corpus, leaves, sketch.space))
+    parts = split_leaf(editor, edit.topic, centroids)
+    editor.measure(Sample.of(corpus, leaves, editor.space))
     return replace(edit, ids=parts)
 
 
-def _regrouped(build: Build, sketch: Sketch) -> Build:
-    """The build after a merge or a move, which leave every document with the centroid it had."""
-    before, draft = build.taxonomy.outline, draft_of(sketch)
-    heirs = (follow(leaf.id, sketch.changes, draft.outline)[0] for leaf in before.leaves)
-    new_leaves = np.array([draft.outline.spans[heir].start for heir in heirs], np.int32)
-    filing = replace(build.filing, leaves=new_leaves[build.filing.leaves])
-    outline = sized(draft.outline, filing.leaves)
-    dendrogram = relink(build, outline, new_leaves, recall(build.taxonomy).leaf_sums())
-    taxonomy = replace(build.taxonomy, outline=outline, scorer=draft.scorer)
-    return Build(remember(sketch, taxonomy), filing, dendrogram)
+def _regrouped(tree: Tree, editor: Editor) -> Tree:
+    """The tree after a merge or a move, which leave every document with the centroid it had."""
+    before, after = tree.outline, editor.outline
+    heirs = (follow(leaf.id, editor.changes, after)[0] for leaf in before.leaves)
+    new_leaves = np.array([after.spans[heir].start for heir in heirs], np.int32)
+    filing = replace(tree.filing, leaves=new_leaves[tree.filing.leaves])
+    outline = after.sized(filing.leaves)
+    dendrogram = relink(tree, outline, new_leaves, Editor.of(tree).leaf_sums())
+    return replace(editor.applied_to(tree), outline=outline, filing=filing, dendrogram=dendrogram)
 
 
-def relink(build: Build, after: Outline, new_leaves: np.ndarray, sums: np.ndarray) -> Dendrogram:
+def relink(tree: Tree, after: Outline, new_leaves: np.ndarray, sums: np.ndarray) -> Dendrogram:
     """Keep what was linked within each old leaf, and link it along the new outline.
 
     For each old leaf, `new_leaves` has its new number and `sums` its direction times its size.
     """
-    old, count = build.dendrogram, len(after.leaves)
+    old, count = tree.dendrogram, len(after.leaves)
     unit_count = len(old.merges) + 1
     unit_leaves = np.empty(unit_count, np.intp)
-    unit_leaves[old.units] = build.filing.leaves
+    unit_leaves[old.units] = tree.filing.leaves
     layout = Layout.of(old.merges)
     first = unit_leaves[layout.order[layout.starts]]
     last = unit_leaves[layout.order[layout.starts + layout.sizes - 1]]
@@ -129,7 +127,7 @@ def relink(build: Build, after: Outline, new_leaves: np.ndarray, sums: np.ndarra
 
     sizes = np.array([leaf.size for leaf in after.leaves])
     centres = unit(group_sums(sums, new_leaves, count))
-    merges, tops = join_topics(within, centres, sizes, after, build.taxonomy.options)
+    merges, tops = join_topics(within, centres, sizes, after, tree.options)
     return Dendrogram(merges, units[old.units], tops)
 
 

@@ -6,8 +6,6 @@ from typing import Any, ClassVar, get_args
 
 from topictree.routing.errors import InvalidInput
 
-MAX_NAME_LENGTH = 200
-
 
 @dataclass(frozen=True)
 class Rename:

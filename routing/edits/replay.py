@@ -1,94 +1,94 @@
 """Apply edits to a build that was running or held when they were made."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from topictree.routing.builder.build import finish
 from topictree.routing.edits.commands import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
 from topictree.routing.edits.operations import require, reshape, split_leaf
 from topictree.routing.errors import Conflict, TopicTreeError
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.match_ids import leaf_numbers
-from topictree.routing.retraining.memory import recall, seal
 from topictree.routing.retraining.old_topics import adopt_groups
 from topictree.routing.retraining.recluster import graft
 from topictree.routing.tree.corpus import Corpus
-from topictree.routing.tree.editor import Sketch
+from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.lineage import Revision, follow, succession
 from topictree.routing.tree.outline import Outline
-from topictree.routing.tree.statistics import Survey
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.statistics import Sample
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import leaf_centroids
-
-
-@dataclass(frozen=True)
-class Replayed:
-    """`skipped` are the edits that had nothing left to act on, each with the reason."""
-
-    revision: Revision
-    skipped: tuple[tuple[Edit, str], ...]
 
 
 def replay_edits(
     revision: Revision,
     edits: Sequence[Edit],
     corpus: Corpus,
-    edited: Taxonomy,
+    edited: Tree,
     edited_leaves: np.ndarray,
     *,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
-) -> Replayed:
+) -> tuple[Revision, list[tuple[Edit, str]]]:
     """`edited` is the version that already has the edits, and `edited_leaves` its leaf number for
-    each row of `corpus`, or -1. The lineage that comes back leads from it.
+    each row of `corpus`, or -1. The lineage that comes back leads from it. The edits that had
+    nothing left to act on come back too, each with the reason.
     """
-    taxonomy = revision.build.taxonomy
-    sketch = recall(taxonomy, {*taken, *edited.outline.by_id})
-    sketch.changes = list(revision.lineage)
-    survey = Survey.of(corpus, edited_leaves, sketch.space)
+    tree = revision.tree
+    editor = Editor.of(tree, {*taken, *edited.outline.by_id})
+    editor.changes = list(revision.lineage)
+    sample = Sample.of(corpus, edited_leaves, editor.space)
     skipped = []
     for edit in edits:
         try:
             if isinstance(edit, Split):
-                _split_as_before(sketch, survey, edit, edited.outline)
+                _split_as_before(editor, sample, edit, edited.outline)
             elif not isinstance(edit, Lock):
-                reshape(sketch, _aimed(edit, sketch, edited.outline), corpus)
-            elif edit.topic in sketch.topics:
+                reshape(editor, _aimed(edit, editor, edited.outline), corpus)
+            elif edit.topic in editor.topics:
                 # Locks are set last, so that they stand in the way of no edit.
-                sketch.update(edit.topic, locked=False)
+                editor.update(edit.topic, locked=False)
         except TopicTreeError as error:
             skipped.append((edit, str(error)))
     locked = {edit.topic for edit in edits if isinstance(edit, Lock)}
-    old = recall(edited)
-    graft(sketch, survey, old, {t for t in locked if t in old.topics and old.topics[t].locked})
+    old = Editor.of(edited)
+    graft(editor, sample, old, {t for t in locked if t in old.topics and old.topics[t].locked})
     added = {change.topic for change in revision.lineage if change.kind == "added"}
-    for topic in sorted(sketch.topics.keys() - old.topics.keys() - added):
+    for topic in sorted(editor.topics.keys() - old.topics.keys() - added):
         # An edit retired this id, which stays retired even if the topic is still called for here.
-        sketch.renew(topic, "retired")
-    sketch.measure(survey)
-    adopt_groups(sketch)
+        editor.renew(topic, "retired")
+    editor.measure(sample)
+    adopt_groups(editor)
 
-    options, reading = taxonomy.options, taxonomy.reading
-    built = seal(sketch, corpus, options, reading, taxonomy.notes, progress, executor)
+    built = finish(
+        editor,
+        corpus,
+        tree.options,
+        tree.pipeline,
+        previous=tree,
+        progress=progress,
+        executor=executor,
+    )
     news = [
         change
-        for change in sketch.changes
-        if change.topic not in sketch.topics or not old.topics.keys() >= set(change.successors)
+        for change in editor.changes
+        if change.topic not in editor.topics or not old.topics.keys() >= set(change.successors)
     ]
-    lineage = succession(edited.outline, sketch.outline, edited_leaves, built.filing.leaves, news)
-    return Replayed(Revision(built, lineage, revision.explicit), tuple(skipped))
+    lineage = succession(edited.outline, editor.outline, edited_leaves, built.filing.leaves, news)
+    return Revision(built, lineage, revision.explicit), skipped
 
 
 def _aimed(
-    edit: Rename | Move | Merge | Pin | Unpin, sketch: Sketch, edited: Outline
+    edit: Rename | Move | Merge | Pin | Unpin, editor: Editor, edited: Outline
 ) -> Rename | Move | Merge | Pin | Unpin:
     """The edit, with each id that the build retired replaced by its chief heir."""
 
     def heir(topic: str) -> str:
-        return (*follow(topic, sketch.changes, sketch.outline), topic)[0]
+        return (*follow(topic, editor.changes, editor.outline), topic)[0]
 
     match edit:
         case Rename() if heir(edit.topic) in edited.by_id:
@@ -100,30 +100,30 @@ def _aimed(
             return Move(heir(edit.topic), edit.parent and heir(edit.parent))
         case Merge():
             return Merge(
-                tuple(t for t in map(heir, edit.topics) if t in sketch.topics), heir(edit.into)
+                tuple(t for t in map(heir, edit.topics) if t in editor.topics), heir(edit.into)
             )
     return edit
 
 
-def _split_as_before(sketch: Sketch, survey: Survey, edit: Split, edited: Outline) -> None:
+def _split_as_before(editor: Editor, sample: Sample, edit: Split, edited: Outline) -> None:
     """Make the parts from the documents that they hold in the edited version.
 
     Documents in none of them stand for a part that has since been merged elsewhere.
     """
-    leaf = (*follow(edit.topic, sketch.changes, sketch.outline), edit.topic)[0]
-    require(sketch, [leaf], unlocked=True)
+    leaf = (*follow(edit.topic, editor.changes, editor.outline), edit.topic)[0]
+    require(editor, [leaf], unlocked=True)
     part_of_leaf = np.full(len(edited.leaves), -1)
     gone = [place for place, part in enumerate(edit.ids) if part not in edited.by_id]
     if gone:
         part_of_leaf[:] = gone[0]
     for place, part in enumerate(edit.ids):
         part_of_leaf[edited.spans.get(part, range(0))] = place
-    here = (leaf_numbers(sketch, survey) == sketch.outline.spans[leaf].start) & (survey.known >= 0)
-    here &= part_of_leaf[survey.known] >= 0
-    places, groups = np.unique(part_of_leaf[survey.known[here]], return_inverse=True)
-    if len(places) < 2 or sketch.children(leaf):
+    here = (leaf_numbers(editor, sample) == editor.outline.spans[leaf].start) & (sample.known >= 0)
+    here &= part_of_leaf[sample.known] >= 0
+    places, groups = np.unique(part_of_leaf[sample.known[here]], return_inverse=True)
+    if len(places) < 2 or editor.children(leaf):
         raise Conflict(f"The parts of {edit.topic} are no longer to be found in one leaf.")
-    centroids = leaf_centroids(survey.points[here], groups, len(places))
-    for part in split_leaf(sketch, leaf, centroids, [edit.ids[place] for place in places]):
+    centroids = leaf_centroids(sample.points[here], groups, len(places))
+    for part in split_leaf(editor, leaf, centroids, [edit.ids[place] for place in places]):
         if part in edited.by_id:
-            sketch.update(part, name=edited.by_id[part].name)
+            editor.update(part, name=edited.by_id[part].name)

@@ -13,11 +13,11 @@ from topictree.routing.inputs import rows_of
 from topictree.routing.progress import Progress, silent
 from topictree.routing.router.results import RouteResult
 from topictree.routing.router.router import Document, Router
-from topictree.routing.text.pipeline import Reading, plan_reading
+from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Topic
-from topictree.routing.tree.tree import Build
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks, faults_in
 
 
@@ -28,11 +28,11 @@ class TopicTree:
     `metric`, `model`, `exact` and `false_alarm_rate`.
     """
 
-    def __init__(self, build: Build, filed: np.ndarray) -> None:
+    def __init__(self, build: Tree, filed: np.ndarray) -> None:
         """`filed` marks the documents that had something to read, which are the build's rows."""
-        self._build = build
+        self._fitted = build
         self._filed = filed
-        self._router = Router(build.taxonomy)
+        self._router = Router(build)
 
     @classmethod
     def from_texts(
@@ -42,18 +42,18 @@ class TopicTree:
         raw = _checked_texts(texts)
         if not any(map(str.strip, raw)):
             raise InvalidInput("The corpus holds no documents with text.")
-        reading = plan_reading(raw, chosen.model, progress=progress)
-        assert reading.model is not None
-        cleaned = [reading.clean(text) for text in raw]
+        pipeline = plan_pipeline(raw, chosen.model, progress=progress)
+        assert pipeline.model is not None
+        cleaned = [pipeline.clean(text) for text in raw]
         kept = [text for text in cleaned if text]
         # Sorted, so that the order of the rows cannot change which texts share a batch.
         distinct = sorted(set(kept))
-        vectors = np.empty((len(distinct), reading.model.width), np.float32)
+        vectors = np.empty((len(distinct), pipeline.model.width), np.float32)
         for chunk in chunks(len(distinct)):
             progress("embedding", chunk.start, len(distinct))
-            vectors[chunk] = load_encoder(reading.model).encode(distinct[chunk]).vectors
+            vectors[chunk] = load_encoder(pipeline.model).encode(distinct[chunk]).vectors
         places = {text: place for place, text in enumerate(distinct)}
-        build = _build(vectors[[places[text] for text in kept]], kept, chosen, reading, progress)
+        build = _build(vectors[[places[text] for text in kept]], kept, chosen, pipeline, progress)
         return cls(build, np.array([bool(text) for text in cleaned]))
 
     @classmethod
@@ -73,13 +73,13 @@ class TopicTree:
         raw = [""] * len(matrix) if texts is None else _checked_texts(texts)
         if len(raw) != len(matrix):
             raise InvalidInput(f"There are {len(matrix):,} vectors for {len(raw):,} texts.")
-        reading = plan_reading(raw, chosen.model, embeds=False, progress=progress)
-        if reading.model and reading.model.width != matrix.shape[1]:
+        pipeline = plan_pipeline(raw, chosen.model, embeds=False, progress=progress)
+        if pipeline.model and pipeline.model.width != matrix.shape[1]:
             raise InvalidInput(
                 f"The vectors have {matrix.shape[1]} numbers each, and the model"
-                f" {reading.model.name!r} makes {reading.model.width}."
+                f" {pipeline.model.name!r} makes {pipeline.model.width}."
             )
-        build = _build(matrix, [reading.clean(text) for text in raw], chosen, reading, progress)
+        build = _build(matrix, [pipeline.clean(text) for text in raw], chosen, pipeline, progress)
         return cls(build, np.ones(len(matrix), bool))
 
     def route(
@@ -106,46 +106,46 @@ class TopicTree:
     @property
     def topics(self) -> tuple[Topic, ...]:
         """Every topic, each parent before its children."""
-        return self._build.taxonomy.outline.topics
+        return self._fitted.outline.topics
 
     @property
     def leaves(self) -> tuple[Topic, ...]:
-        return self._build.taxonomy.outline.leaves
+        return self._fitted.outline.leaves
 
     @property
     def paths(self) -> list[tuple[Topic, ...]]:
         """Where each document of the corpus is filed. An empty one has an empty path."""
-        outline = self._build.taxonomy.outline
-        leaves = iter(self._build.filing.leaves.tolist())
+        outline = self._fitted.outline
+        leaves = iter(self._fitted.filing.leaves.tolist())
         return [outline.paths[outline.leaves[next(leaves)].id] if f else () for f in self._filed]
 
     @property
     def merges(self) -> np.ndarray:
         """The dendrogram as SciPy's linkage matrix. `units` ties it to the documents."""
-        return self._build.dendrogram.merges
+        return self._fitted.dendrogram.merges
 
     @property
     def units(self) -> np.ndarray:
         """For each document, its leaf in `merges`; -1 for an empty one."""
         units = np.full(len(self._filed), -1)
-        units[self._filed] = self._build.dendrogram.units
+        units[self._filed] = self._fitted.dendrogram.units
         return units
 
     @property
     def balance(self) -> OutlineBalance:
-        return outline_balance(self._build.taxonomy.outline)
+        return outline_balance(self._fitted.outline)
 
     @property
     def model(self) -> str | None:
         """The model that reads text for this tree; None if it routes vectors only."""
-        model = self._build.taxonomy.reading.model
+        model = self._fitted.pipeline.model
         return model.name if model else None
 
     def __repr__(self) -> str:
         return f"<TopicTree: {self._filed.sum():,} documents, {len(self.leaves):,} leaf topics>"
 
     def __str__(self) -> str:
-        paths = self._build.taxonomy.outline.paths
+        paths = self._fitted.outline.paths
         return "\n".join(
             f"{'  ' * (len(paths[topic.id]) - 1)}{topic.name} ({topic.size:,})"
             for topic in self.topics
@@ -154,27 +154,27 @@ class TopicTree:
     def _repr_html_(self) -> str:
         from topictree.routing.pictures.notebook import outline_html
 
-        return outline_html(self._build.taxonomy.outline)
+        return outline_html(self._fitted.outline)
 
 
 def _build(
     vectors: np.ndarray,
     cleaned: list[str],
     options: BuildOptions,
-    reading: Reading,
+    pipeline: TextPipeline,
     progress: Progress,
-) -> Build:
+) -> Tree:
     # Imported late: it brings numba and SciPy, which `import topictree` should not wait for.
     from topictree.routing.builder.build import build
 
-    model = reading.model
+    model = pipeline.model
     corpus = Corpus(
         [str(row) for row in range(len(vectors))],
         vectors,
         lambda rows: [cleaned[row] for row in rows],
         (lambda phrases: load_encoder(model).encode(phrases).vectors) if model else None,
     )
-    return build(corpus, options, reading, progress=progress)
+    return build(corpus, options, pipeline, progress=progress)
 
 
 def _checked_texts(texts: Iterable[str]) -> list[str]:

@@ -18,14 +18,14 @@ _FETCH = 500
 
 
 @dataclass(frozen=True)
-class Sample:
+class TextSample:
     """The openings of distinct texts, sorted by leaf and then by text, and the leaf of each."""
 
     texts: list[str]
     leaves: np.ndarray
 
 
-def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> Sample:
+def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> TextSample:
     """Spread over each leaf from its best fit to its worst. Row order plays no part."""
     quota = int(np.clip(DOCUMENTS // leaf_count, *DOCUMENTS_A_LEAF))
     order, repeats = _by_leaf_and_fit(corpus, filing)
@@ -47,7 +47,9 @@ def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> Sample:
             if key := " ".join(opening.casefold().split()):
                 distinct[key] = min((leaf, opening), distinct.get(key, (leaf, opening)))
     kept = sorted(distinct.values())
-    return Sample([text for _, text in kept], np.array([leaf for leaf, _ in kept], dtype=np.intp))
+    return TextSample(
+        [text for _, text in kept], np.array([leaf for leaf, _ in kept], dtype=np.intp)
+    )
 
 
 def _by_leaf_and_fit(corpus: Corpus, filing: Filing) -> tuple[np.ndarray, np.ndarray]:

@@ -9,11 +9,10 @@ from itertools import chain, count
 import numpy as np
 
 from topictree.routing.naming.words import KeywordSearch, join_terms, name_terms
-from topictree.routing.retraining.memory import draft_of, recall, remember
 from topictree.routing.tree.centroids import Space
-from topictree.routing.tree.editor import Cell, Sketch
+from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
 # A term that this many surviving texts hold says nothing of an erased one.
@@ -39,66 +38,67 @@ class Remaining:
 
 
 def forget(
-    taxonomy: Taxonomy,
+    tree: Tree,
     erased: Sequence[Erased],
     remaining: Callable[[int], Remaining],
     *,
     doubt_names: bool = False,
-) -> Taxonomy:
+) -> Tree:
     """The same object if nothing had to change. Ids, sizes and nesting never do.
 
     `doubt_names` says that an erased document once had a text that is gone. A name outlives the
     version that drew it, so any name may have come from that text, wherever the document is now.
     """
     remaining = cache(remaining)
-    sketch = recall(taxonomy)
+    editor = Editor.of(tree)
     touched = {document.leaf for document in erased} - {-1}
-    unpinned = [sketch.pins.pop(document.id, None) for document in erased]
-    remade = _forget_centroids(sketch, touched, remaining)
-    _forget_words(sketch, erased, remaining, doubt_names)
-    if not (remade or any(unpinned)) and sketch.topics == taxonomy.outline.by_id:
-        return taxonomy
-    draft, calibration = draft_of(sketch), taxonomy.calibration
-    nearest = similarities(calibration.landmarks, taxonomy.scorer.centroids).argmax(axis=1)
-    landmarks = calibration.landmarks[~np.isin(taxonomy.scorer.owners[nearest], remade)]
-    taxonomy = replace(taxonomy, calibration=replace(calibration, landmarks=landmarks))
+    unpinned = [editor.pins.pop(document.id, None) for document in erased]
+    remade = _forget_centroids(editor, touched, remaining)
+    _forget_words(editor, erased, remaining, doubt_names)
+    if not (remade or any(unpinned)) and editor.topics == tree.outline.by_id:
+        return tree
+    calibration = tree.calibration
+    nearest = similarities(calibration.landmarks, tree.centroids.points).argmax(axis=1)
+    landmarks = calibration.landmarks[~np.isin(tree.centroids.owners[nearest], remade)]
+    tree = replace(tree, calibration=replace(calibration, landmarks=landmarks))
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
-    return remember(sketch, replace(taxonomy, outline=draft.outline, scorer=draft.scorer, notes={}))
+    baselines = replace(tree.baselines, corpus=None, filed_by=None)
+    return editor.applied_to(replace(tree, baselines=baselines))
 
 
 def _forget_centroids(
-    sketch: Sketch, touched: set[int], remaining: Callable[[int], Remaining]
+    editor: Editor, touched: set[int], remaining: Callable[[int], Remaining]
 ) -> list[int]:
     """Make again from the survivors each centroid that rested on few documents, or lost most.
 
     With no survivors it becomes zero, and its leaf takes no more documents. Returns the leaves.
     """
-    leaves = sketch.outline.leaves
+    leaves = editor.outline.leaves
     emptied = len(touched) == len(leaves) and not any(remaining(n).count for n in touched)
-    blank_space = bool(touched) and (emptied or sketch.drafted_from < LEAST_LEAF_DOCUMENTS)
+    blank_space = bool(touched) and (emptied or editor.drafted_from < LEAST_LEAF_DOCUMENTS)
     if blank_space:
-        width = sketch.space.width
-        sketch.space = Space(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
-        sketch.cells = [Cell.at(leaf.id, np.zeros(width, np.float32)) for leaf in leaves]
-        sketch.pins = {}
+        width = editor.space.width
+        editor.space = Space(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
+        editor.cells = [Cell.at(leaf.id, np.zeros(width, np.float32)) for leaf in leaves]
+        editor.pins = {}
 
     remade = []
     for number in range(len(leaves)) if blank_space else sorted(touched):
         leaf, survivors = leaves[number], remaining(number)
-        places = [place for place, cell in enumerate(sketch.cells) if cell.topic == leaf.id]
-        cells = [sketch.cells[place] for place in places]
+        places = [place for place, cell in enumerate(editor.cells) if cell.topic == leaf.id]
+        cells = [editor.cells[place] for place in places]
         telling = [
-            min(cell.anchor.count, cell.rest.count) < LEAST_LEAF_DOCUMENTS
+            min(cell.anchor.count, cell.latest.count) < LEAST_LEAF_DOCUMENTS
             or survivors.count < max(LEAST_LEAF_DOCUMENTS, leaf.size / 2)
             for cell in cells
         ]
         if not any(telling):
             continue
         remade.append(number)
-        centroids = _from_survivors(sketch.space, cells, survivors.vectors())
+        centroids = _from_survivors(editor.space, cells, survivors.vectors())
         for place, centroid, tells in zip(places, centroids, telling, strict=True):
             if tells:
-                sketch.cells[place] = Cell.at(leaf.id, centroid)
+                editor.cells[place] = Cell.at(leaf.id, centroid)
     return remade
 
 
@@ -111,17 +111,17 @@ def _from_survivors(space: Space, cells: list[Cell], vectors: np.ndarray | None)
 
 
 def _forget_words(
-    sketch: Sketch,
+    editor: Editor,
     erased: Sequence[Erased],
     remaining: Callable[[int], Remaining],
     doubt_names: bool,
 ) -> None:
     """Drop the terms that may have come from an erased text, unless survivors vouch for them."""
-    outline = sketch.outline
+    outline = editor.outline
     search = KeywordSearch({term for topic in outline.topics for term in _terms(topic)})
     suspect = search.found_in("\n".join(document.text for document in erased))
     terms_in = cache(search.found_in)
-    unread = _drawn_from_lost_texts(sketch, erased)
+    unread = _drawn_from_lost_texts(editor, erased)
     cleared: dict[str, set[str]] = {}
     for topic in reversed(outline.topics):
         below = set().union(*(cleared[child.id] for child in outline.children[topic.id]))
@@ -135,29 +135,29 @@ def _forget_words(
         cleared[topic.id] = below | (_terms(topic) - doubted)
         if doubted:
             suspect |= doubted
-            _drop_terms(sketch, topic, doubted)
+            _drop_terms(editor, topic, doubted)
 
 
-def _drawn_from_lost_texts(sketch: Sketch, erased: Sequence[Erased]) -> set[str]:
+def _drawn_from_lost_texts(editor: Editor, erased: Sequence[Erased]) -> set[str]:
     """The topics any of whose terms may have come from an erased text that is gone."""
-    outline = sketch.outline
+    outline = editor.outline
     leaves = {outline.leaves[d.leaf].id for d in erased if not d.text and d.leaf >= 0}
-    topics = {topic for leaf in leaves for topic in sketch.path(leaf)}
-    if leaves and (sketch.moved or sketch.shaped):
+    topics = {topic for leaf in leaves for topic in editor.path(leaf)}
+    if leaves and (editor.moved or editor.shaped):
         # A move or a merge takes a leaf out of its group, and leaves the group's keywords behind.
-        topics |= sketch.shaped | {t.id for t in outline.topics if outline.children[t.id]}
+        topics |= editor.shaped | {t.id for t in outline.topics if outline.children[t.id]}
     return topics
 
 
-def _drop_terms(sketch: Sketch, topic: Topic, dropped: set[str]) -> None:
+def _drop_terms(editor: Editor, topic: Topic, dropped: set[str]) -> None:
     """A topic left with no name of its own is numbered, until a rebuild names it."""
-    sketch.update(topic.id, keywords=tuple(k for k in topic.keywords if k not in dropped))
+    editor.update(topic.id, keywords=tuple(k for k in topic.keywords if k not in dropped))
     if topic.renamed or dropped.isdisjoint(name_terms(topic.name)):
         return
     terms = [term for term in name_terms(topic.name) if term not in dropped]
     names = chain([join_terms(terms)] if terms else [], (f"topic {n}" for n in count(1)))
-    used = {other.name for other in sketch.topics.values()}
-    sketch.update(topic.id, name=next(name for name in names if name not in used))
+    used = {other.name for other in editor.topics.values()}
+    editor.update(topic.id, name=next(name for name in names if name not in used))
 
 
 def _terms(topic: Topic) -> set[str]:

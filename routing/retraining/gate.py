@@ -7,7 +7,7 @@ import numpy as np
 from topictree.routing.router.router import Router
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Revision
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import take
 
 DEFAULT_BUDGET = 0.15
@@ -35,7 +35,7 @@ class Verdict:
 
 
 def gate(
-    previous: Taxonomy,
+    previous: Tree,
     revision: Revision,
     corpus: Corpus,
     previous_leaves: np.ndarray,
@@ -46,7 +46,7 @@ def gate(
 
     A leaf with none of them counts as unrouted if it is retired with no successor.
     """
-    before, after = previous.outline, revision.build.taxonomy.outline
+    before, after = previous.outline, revision.tree.outline
     sizes = np.array([leaf.size for leaf in before.leaves])
     rows, weights = _sample(corpus, np.flatnonzero(previous_leaves >= 0))
     numbers = previous_leaves[rows]
@@ -59,7 +59,7 @@ def gate(
     vectors = take(corpus.vectors, rows)
     replayed = zip(
         Router(previous).route(vectors, force=True),
-        Router(revision.build.taxonomy).route(vectors, force=True),
+        Router(revision.tree).route(vectors, force=True),
         numbers.tolist(),
         weights.tolist(),
         strict=True,

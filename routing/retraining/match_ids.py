@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from topictree.routing.tree.editor import Sketch
+from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.outline import Outline
-from topictree.routing.tree.statistics import Survey
+from topictree.routing.tree.statistics import Sample
 
 # Shared documents over the mean size of the two topics. Under a half they are different topics.
 LEAST_OVERLAP = 0.5
@@ -22,22 +22,22 @@ LEAST_RELATIVE_FIT = 0.9
 SAME_KIND_BONUS = 0.15
 
 
-def carry_ids(sketch: Sketch, survey: Survey, old: Outline) -> None:
+def carry_ids(editor: Editor, sample: Sample, old: Outline) -> None:
     """Names go with ids. Topics that already have an old id are left alone."""
-    new = sketch.outline
-    filed = leaf_numbers(sketch, survey)
-    known = survey.known >= 0
+    new = editor.outline
+    filed = leaf_numbers(editor, sample)
+    known = sample.known >= 0
     if not known.any():
         return
     by_leaves = np.zeros((len(old.leaves), len(new.leaves)), np.float32)
-    np.add.at(by_leaves, (survey.known[known], filed[known]), survey.weights[known])
+    np.add.at(by_leaves, (sample.known[known], filed[known]), sample.weights[known])
     shared = _by_topic(new, _by_topic(old, by_leaves).T).T
     old_shared = _by_topic(old, by_leaves.sum(axis=1))
     new_shared = _by_topic(new, by_leaves.sum(axis=0))
-    sizes = _by_topic(new, np.bincount(filed, survey.weights, len(new.leaves)))
-    usual = survey.weights[known].sum() / survey.documents
+    sizes = _by_topic(new, np.bincount(filed, sample.weights, len(new.leaves)))
+    usual = sample.weights[known].sum() / sample.documents
     old_sizes = np.array([topic.size for topic in old.topics])
-    grown = (shared > LEAST_SUPPORT * old_sizes[:, None]) & _kept_subject(sketch, survey, filed)
+    grown = (shared > LEAST_SUPPORT * old_sizes[:, None]) & _kept_subject(editor, sample, filed)
 
     pairs = np.argwhere(
         (2 * shared >= LEAST_OVERLAP * np.add.outer(old_shared, new_shared))
@@ -57,27 +57,27 @@ def carry_ids(sketch: Sketch, survey: Survey, old: Outline) -> None:
         if source not in given and target not in ids:
             ids[target] = source
             given.add(source)
-    _rename(sketch, ids, old)
+    _rename(editor, ids, old)
 
 
-def leaf_numbers(sketch: Sketch, survey: Survey) -> np.ndarray:
-    numbers = {leaf.id: number for number, leaf in enumerate(sketch.outline.leaves)}
-    return np.array([numbers[cell.topic] for cell in sketch.cells])[sketch.census(survey).cells]
+def leaf_numbers(editor: Editor, sample: Sample) -> np.ndarray:
+    numbers = {leaf.id: number for number, leaf in enumerate(editor.outline.leaves)}
+    return np.array([numbers[cell.topic] for cell in editor.cells])[editor.assignment(sample).cells]
 
 
-def _kept_subject(sketch: Sketch, survey: Survey, filed: np.ndarray) -> np.ndarray:
+def _kept_subject(editor: Editor, sample: Sample, filed: np.ndarray) -> np.ndarray:
     """For each topic, whether its old documents are as much at home in it as its new ones."""
-    outline, fits = sketch.outline, sketch.census(survey).fits
+    outline, fits = editor.outline, editor.assignment(sample).fits
 
     def mean_fits(chosen: np.ndarray) -> np.ndarray:
-        weights = survey.weights * chosen
+        weights = sample.weights * chosen
         total, count = (
             _by_topic(outline, np.bincount(filed, values, len(outline.leaves)))
             for values in (weights * fits, weights)
         )
         return total / np.maximum(count, 1)
 
-    return mean_fits(survey.known >= 0) >= LEAST_RELATIVE_FIT * mean_fits(survey.known < 0)
+    return mean_fits(sample.known >= 0) >= LEAST_RELATIVE_FIT * mean_fits(sample.known < 0)
 
 
 def _by_topic(outline: Outline, by_leaf: np.ndarray) -> np.ndarray:
@@ -85,12 +85,12 @@ def _by_topic(outline: Outline, by_leaf: np.ndarray) -> np.ndarray:
     return np.stack([by_leaf[outline.spans[topic.id]].sum(axis=0) for topic in outline.topics])
 
 
-def _rename(sketch: Sketch, ids: dict[str, str], old: Outline) -> None:
+def _rename(editor: Editor, ids: dict[str, str], old: Outline) -> None:
     topics = []
-    for topic in sketch.topics.values():
+    for topic in editor.topics.values():
         parent = ids.get(topic.parent, topic.parent) if topic.parent else None
         topics.append(
             replace(old.by_id[ids[topic.id]] if topic.id in ids else topic, parent=parent)
         )
-    sketch.topics = {topic.id: topic for topic in topics}
-    sketch.cells = [replace(cell, topic=ids.get(cell.topic, cell.topic)) for cell in sketch.cells]
+    editor.topics = {topic.id: topic for topic in topics}
+    editor.cells = [replace(cell, topic=ids.get(cell.topic, cell.topic)) for cell in editor.cells]

@@ -6,9 +6,9 @@ from topictree.routing.builder.smoothing import smooth
 from topictree.routing.hierarchy.linkage import linkage
 from topictree.routing.hierarchy.merges import node_sizes, node_sums
 from topictree.routing.retraining.old_topics import is_deserted
-from topictree.routing.retraining.scale import Yardstick
-from topictree.routing.tree.editor import Sketch
-from topictree.routing.tree.statistics import Census, Survey, fits_to_the_others
+from topictree.routing.retraining.scale import Scale
+from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.statistics import Assignment, Sample, fits_to_the_others
 from topictree.routing.vectors.geometry import (
     GRID,
     group_sums,
@@ -39,9 +39,9 @@ LOCKED_LOSS = 0.1
 SETTLING_STEPS = 2
 
 
-def discover(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> np.ndarray:
+def discover(editor: Editor, sample: Sample, scale: Scale) -> np.ndarray:
     """The centroids of new subjects, (subjects, e)."""
-    search = _Search(sketch, sketch.census(survey), yardstick)
+    search = _Search(editor, editor.assignment(sample), scale)
     candidates = search.clusters()
     for _ in range(SETTLING_STEPS):
         candidates = search.settled(candidates)
@@ -53,24 +53,24 @@ def discover(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> np.ndarray
 class _Search:
     """Candidates are unit rows. Each claims the documents that fit it better than their cell."""
 
-    def __init__(self, sketch: Sketch, census: Census, yardstick: Yardstick) -> None:
-        self._sketch, self._census, self._yardstick = sketch, census, yardstick
-        self._survey = census.survey
-        self._grid = on_grid(census.survey.points)
-        self._novelty = Novelty(sketch, census)
+    def __init__(self, editor: Editor, assignment: Assignment, scale: Scale) -> None:
+        self._editor, self._assignment, self._scale = editor, assignment, scale
+        self._sample = assignment.sample
+        self._grid = on_grid(assignment.sample.points)
+        self._novelty = Novelty(editor, assignment)
 
     def clusters(self) -> np.ndarray:
         """The widest nodes of the suspects' dendrogram that hold one subject each."""
-        survey, worst_first = self._survey, np.argsort(self._census.fits, kind="stable")
-        worst = int(np.clip(WORST_SHARE * len(survey), 4 * LEAST_SIZE, SUSPECTS))
-        new = worst_first[survey.known[worst_first] < 0][:SUSPECTS]
-        points = survey.points[np.union1d(worst_first[:worst], new)]
+        sample, worst_first = self._sample, np.argsort(self._assignment.fits, kind="stable")
+        worst = int(np.clip(WORST_SHARE * len(sample), 4 * LEAST_SIZE, SUSPECTS))
+        new = worst_first[sample.known[worst_first] < 0][:SUSPECTS]
+        points = sample.points[np.union1d(worst_first[:worst], new)]
         if len(points) < LEAST_SIZE:
             return points[:0]
         merges = linkage(smooth(points))
         sizes, sums = node_sizes(merges), node_sums(merges, points)
         pairs = merges[:, :2].astype(np.intp)
-        alike = _true_cosines(sums, sizes, pairs) > np.cos(min(self._yardstick.far, UNRELATED))
+        alike = _true_cosines(sums, sizes, pairs) > np.cos(min(self._scale.far, UNRELATED))
         alike |= (sizes[pairs].max(axis=1) < LEAST_SIZE / 2) | (sizes[pairs].min(axis=1) < 3)
 
         whole = np.ones(len(sizes), bool)
@@ -79,8 +79,8 @@ class _Search:
             whole[node] = widest[node] = same and whole[pair].all()
             widest[pair] &= ~whole[node]
         candidates = unit(sums[widest & (sizes >= LEAST_SIZE / 2)])
-        nearest = similarities(candidates, self._sketch.centroids).max(axis=1)
-        return candidates[nearest < np.cos(self._yardstick.reach * FROM_OLD_LEAVES)]
+        nearest = similarities(candidates, self._editor.centroids).max(axis=1)
+        return candidates[nearest < np.cos(self._scale.reach * FROM_OLD_LEAVES)]
 
     def settled(self, candidates: np.ndarray) -> np.ndarray:
         """Each candidate moved to the mean of what it claims, less those that claim too little."""
@@ -92,9 +92,7 @@ class _Search:
         sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
         while len(sums) > 1:
             angles = np.arccos(similarities(sums, sums).clip(-1, 1))
-            parting = np.minimum(
-                self._yardstick.parting(sizes[:, None], sizes), self._yardstick.far
-            )
+            parting = np.minimum(self._scale.parting(sizes[:, None], sizes), self._scale.far)
             slack = angles / np.minimum(FROM_EACH_OTHER * parting, UNRELATED)
             np.fill_diagonal(slack, np.inf)
             if slack.min() >= 1:
@@ -109,26 +107,26 @@ class _Search:
         """`apart` sets aside what the other candidates claim, so that an old cluster cannot pass
         on a new neighbour's evidence. Without it, two old halves cannot vouch for each other.
         """
-        survey, yardstick = self._survey, self._yardstick
+        sample, scale = self._sample, self._scale
         cosines, claims = self._claims(candidates)
         sums, sizes = self._tally(claims, len(candidates))
-        cell_sizes = np.array([cell.rest.count for cell in self._sketch.cells])
-        parting = FROM_OLD_LEAVES * yardstick.parting(sizes[:, None], cell_sizes)
-        limits = np.cos(np.minimum(parting, yardstick.far))
-        passed = (similarities(candidates, self._sketch.centroids) < limits).all(axis=1)
-        passed &= sizes >= np.clip(yardstick.size / 10, LEAST_SIZE, ENOUGH_SIZE)
+        cell_sizes = np.array([cell.latest.count for cell in self._editor.cells])
+        parting = FROM_OLD_LEAVES * scale.parting(sizes[:, None], cell_sizes)
+        limits = np.cos(np.minimum(parting, scale.far))
+        passed = (similarities(candidates, self._editor.centroids) < limits).all(axis=1)
+        passed &= sizes >= np.clip(scale.size / 10, LEAST_SIZE, ENOUGH_SIZE)
         claimed = members_of(claims + 1, len(candidates) + 1)[1:]
         for number in np.flatnonzero(passed):
             members = claimed[number]
             fits = fits_to_the_others(
-                survey.points[members], survey.weights[members], sums, claims[members]
+                sample.points[members], sample.weights[members], sums, claims[members]
             )
             # A document that a candidate claims only by being part of it is no evidence.
-            true = fits > self._census.fits[members]
+            true = fits > self._assignment.fits[members]
             rivals = claims < 0 if apart else claims != number
             passed[number] = (
                 true.sum() >= LEAST_SIZE
-                and np.median(fits) >= LEAST_TIGHTNESS * yardstick.fit
+                and np.median(fits) >= LEAST_TIGHTNESS * scale.fit
                 and self._novelty.is_new(candidates[number], cosines[number], members, fits, rivals)
                 and not self._splits_a_locked_leaf(members)
             )
@@ -140,22 +138,24 @@ class _Search:
         """
         cosines = product(on_grid(candidates), self._grid)
         cosines *= np.float32(GRID**-2)
-        claimed = np.flatnonzero(cosines.max(axis=0, initial=-1) > self._census.fits)
+        claimed = np.flatnonzero(cosines.max(axis=0, initial=-1) > self._assignment.fits)
         claims = np.full(len(self._grid), -1)
         if len(claimed):
             claims[claimed] = cosines[:, claimed].argmax(axis=0)
         return cosines, claims
 
     def _tally(self, claims: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        claimed = self._survey.only(claims >= 0)
+        claimed = self._sample.only(claims >= 0)
         claims = claims[claims >= 0]
         sums = group_sums(claimed.points, claims, count, claimed.weights)
         return sums, np.bincount(claims, claimed.weights, count)
 
     def _splits_a_locked_leaf(self, members: np.ndarray) -> bool:
-        sketch, census = self._sketch, self._census
-        cells = ((number, sketch.cells[number]) for number in np.unique(census.cells[members]))
-        cores = (census.in_core(n, cell.rest) for n, cell in cells if sketch.frozen(cell.topic))
+        editor, assignment = self._editor, self._assignment
+        cells = ((number, editor.cells[number]) for number in np.unique(assignment.cells[members]))
+        cores = (
+            assignment.in_core(n, cell.latest) for n, cell in cells if editor.frozen(cell.topic)
+        )
         return any(np.isin(core, members).sum() > LOCKED_LOSS * len(core) for core in cores)
 
 
@@ -184,16 +184,18 @@ class Novelty:
     arrived, and not for ordinary churn. No old document is needed, only each cell's old mean.
     """
 
-    def __init__(self, sketch: Sketch, census: Census) -> None:
-        self._census = census
-        self._anchors = np.stack([cell.anchor.mean for cell in sketch.cells])
-        self._sampled = np.array([max(cell.anchor.sampled, 1) for cell in sketch.cells])
+    def __init__(self, editor: Editor, assignment: Assignment) -> None:
+        self._assignment = assignment
+        self._anchors = np.stack([cell.anchor.mean for cell in editor.cells])
+        self._sampled = np.array([max(cell.anchor.sampled, 1) for cell in editor.cells])
         # Strangers to a cell came later too, and would hide a cluster by pulling elsewhere.
         # A deserted cell holds nothing else.
-        self._familiar = np.zeros(len(census.cells), bool)
-        for number, (cell, members) in enumerate(zip(sketch.cells, census.members, strict=True)):
-            if not is_deserted(census, number, cell.rest):
-                fits = similarities(census.survey.points[members], cell.anchor.mean[None])[:, 0]
+        self._familiar = np.zeros(len(assignment.cells), bool)
+        for number, (cell, members) in enumerate(
+            zip(editor.cells, assignment.members, strict=True)
+        ):
+            if not is_deserted(assignment, number, cell.latest):
+                fits = similarities(assignment.sample.points[members], cell.anchor.mean[None])[:, 0]
                 self._familiar[members] = fits >= cell.anchor.floor
 
     def is_new(
@@ -211,7 +213,7 @@ class Novelty:
         anchored these measures summed to nothing. If they still do, the cluster was there then. If
         they sum to the members' own part, none of it was.
         """
-        cells, weights = self._census.cells, self._census.survey.weights
+        cells, weights = self._assignment.cells, self._assignment.sample.weights
         origins = (self._anchors * direction).sum(axis=1)
 
         def by_cell(rows: np.ndarray, values: np.ndarray | float) -> np.ndarray:

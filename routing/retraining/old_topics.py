@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from topictree.routing.retraining.memory import recall, remember
-from topictree.routing.retraining.scale import Yardstick, angle
-from topictree.routing.tree.editor import Cell, Sketch
+from topictree.routing.retraining.scale import Scale, angle
+from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.lineage import Change
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
-from topictree.routing.tree.statistics import Census, Footprint, Survey
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.statistics import Assignment, ClusterStats, Sample
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import similarities, unit
 from topictree.routing.vectors.neighbours import nearest
 
@@ -27,172 +26,172 @@ LEAST_TELLING = 10
 ROUGH = 50
 
 
-def is_deserted(census: Census, number: int, footprint: Footprint) -> bool:
+def is_deserted(assignment: Assignment, number: int, stats: ClusterStats) -> bool:
     """Whether next to nothing in a cell is like the core of what it held."""
-    expected = footprint.expected(census.survey.documents)
-    core = census.survey.weights[census.in_core(number, footprint)].sum()
+    expected = stats.expected(assignment.sample.documents)
+    core = assignment.sample.weights[assignment.in_core(number, stats)].sum()
     return expected >= LEAST_TELLING and core < GONE * expected / 2
 
 
-def retire_faded(sketch: Sketch, survey: Survey, yardstick: Yardstick, gutted: set[str]) -> None:
+def retire_faded(editor: Editor, sample: Sample, scale: Scale, gutted: set[str]) -> None:
     """A leaf goes with its last cell, unless it is locked or a document is pinned to it.
 
     A close neighbour succeeds it, since that is where such documents will go. A `gutted` leaf goes
     unless new documents have filled it again.
     """
-    census = sketch.census(survey)
+    assignment = editor.assignment(sample)
     faded = [
-        not sketch.frozen(cell.topic)
+        not editor.frozen(cell.topic)
         and (
-            _has_faded(census, number, cell, yardstick)
-            or (cell.topic in gutted and census.footprints[number].count < LEAST_LEAF_DOCUMENTS)
+            _has_faded(assignment, number, cell, scale)
+            or (cell.topic in gutted and assignment.stats[number].count < LEAST_LEAF_DOCUMENTS)
         )
-        for number, cell in enumerate(sketch.cells)
+        for number, cell in enumerate(editor.cells)
     ]
     if all(faded):
-        faded[int(np.argmax([now.count for now in census.footprints]))] = False
-    alive = {cell.topic for cell, gone in zip(sketch.cells, faded, strict=True) if not gone}
-    held = {pin.topic for pin in sketch.pins.values()} - alive
-    dead = {cell.topic: cell.centroid for cell in sketch.cells if cell.topic not in alive | held}
-    sketch.cells = [
+        faded[int(np.argmax([now.count for now in assignment.stats]))] = False
+    alive = {cell.topic for cell, gone in zip(editor.cells, faded, strict=True) if not gone}
+    held = {pin.topic for pin in editor.pins.values()} - alive
+    dead = {cell.topic: cell.centroid for cell in editor.cells if cell.topic not in alive | held}
+    editor.cells = [
         cell
-        for cell, gone in zip(sketch.cells, faded, strict=True)
+        for cell, gone in zip(editor.cells, faded, strict=True)
         if not gone or cell.topic in held
     ]
-    centroids = sketch.centroids
-    owners = [cell.topic for cell in sketch.cells]
+    centroids = editor.centroids
+    owners = [cell.topic for cell in editor.cells]
     for topic, centroid in dead.items():
         cosines = similarities(centroid[None], centroids)[0]
-        near = cosines.max() > np.cos(yardstick.far)
-        sketch.remove(topic, "retired", [owners[cosines.argmax()]] if near else [])
-    sketch.tidy()
-    top, *others = sketch.children(None)
-    if dead and not others and sketch.children(top) and not sketch.frozen(top):
-        sketch.dissolve(top)
+        near = cosines.max() > np.cos(scale.far)
+        editor.remove(topic, "retired", [owners[cosines.argmax()]] if near else [])
+    editor.tidy()
+    top, *others = editor.children(None)
+    if dead and not others and editor.children(top) and not editor.frozen(top):
+        editor.dissolve(top)
 
 
-def _has_faded(census: Census, number: int, cell: Cell, yardstick: Yardstick) -> bool:
-    now = census.footprints[number]
+def _has_faded(assignment: Assignment, number: int, cell: Cell, scale: Scale) -> bool:
+    now = assignment.stats[number]
     if not now.count:
         return True
-    expected = _expected(cell, census.survey)
+    expected = _expected(cell, assignment.sample)
     fall = (expected - now.count) / np.sqrt(expected + now.count)
-    if not _is_fading(cell, now, census.survey) or fall < LEAST_FALL:
+    if not _is_fading(cell, now, assignment.sample) or fall < LEAST_FALL:
         return False
     # Tight subjects lose their core to the slightest shift, so what is left must be few or far.
     few = now.count < GONE * expected
-    far = angle(now.mean, cell.rest.mean) > yardstick.reach / 2
-    return (few or far) and is_deserted(census, number, cell.rest)
+    far = angle(now.mean, cell.latest.mean) > scale.reach / 2
+    return (few or far) and is_deserted(assignment, number, cell.latest)
 
 
-def _expected(cell: Cell, survey: Survey) -> float:
-    return max(cell.anchor.expected(survey.documents), cell.rest.expected(survey.documents))
+def _expected(cell: Cell, sample: Sample) -> float:
+    return max(cell.anchor.expected(sample.documents), cell.latest.expected(sample.documents))
 
 
-def _is_fading(cell: Cell, now: Footprint, survey: Survey) -> bool:
-    return now.count < FADING * _expected(cell, survey)
+def _is_fading(cell: Cell, now: ClusterStats, sample: Sample) -> bool:
+    return now.count < FADING * _expected(cell, sample)
 
 
-def follow_documents(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
+def follow_documents(editor: Editor, sample: Sample, scale: Scale) -> None:
     """Move the centroids whose documents have moved by more than chance would have them.
 
     The rest stay to the bit, which is why ordinary churn sends no document to another leaf.
     """
-    census = sketch.census(survey)
-    for number, (cell, now) in enumerate(zip(sketch.cells, census.footprints, strict=True)):
-        if sketch.frozen(cell.topic) or not (now.count and cell.rest.count):
+    assignment = editor.assignment(sample)
+    for number, (cell, now) in enumerate(zip(editor.cells, assignment.stats, strict=True)):
+        if editor.frozen(cell.topic) or not (now.count and cell.latest.count):
             continue
-        shift = now.mean - cell.rest.mean
+        shift = now.mean - cell.latest.mean
         if cell.anchor.count < LEAST_LEAF_DOCUMENTS and shift.any():
             # The mean of so few is close to each of them, so it must not outlive them.
-            sketch.cells[number] = Cell.at(cell.topic, now.direction)
+            editor.cells[number] = Cell.at(cell.topic, now.direction)
             continue
-        if cell.rest.sampled < ROUGH and now.sampled >= 3 * cell.rest.sampled:
+        if cell.latest.sampled < ROUGH and now.sampled >= 3 * cell.latest.sampled:
             centroid = now.mean
-        elif yardstick.is_real(float(np.linalg.norm(shift)), cell.rest, now) and not _is_fading(
-            cell, now, survey
+        elif scale.is_real(float(np.linalg.norm(shift)), cell.latest, now) and not _is_fading(
+            cell, now, sample
         ):
             # The builder's centroid is not quite its documents' mean, and keeps that offset.
-            centroid = cell.centroid * np.linalg.norm(cell.rest.mean) + shift
+            centroid = cell.centroid * np.linalg.norm(cell.latest.mean) + shift
         else:
             continue
-        unmeasured = Footprint.blank(len(shift))
-        sketch.cells[number] = replace(cell, centroid=unit(centroid[None])[0], rest=unmeasured)
-    sketch.measure(survey)
+        unmeasured = ClusterStats.blank(len(shift))
+        editor.cells[number] = replace(cell, centroid=unit(centroid[None])[0], latest=unmeasured)
+    editor.measure(sample)
 
 
-def merge_converged(sketch: Sketch, survey: Survey, yardstick: Yardstick) -> None:
+def merge_converged(editor: Editor, sample: Sample, scale: Scale) -> None:
     """Merge leaves that began apart and now sit on one subject. The one that moved less stays."""
     free = [
         (cell, now.mean)
-        for cell, now in zip(sketch.cells, sketch.census(survey).footprints, strict=True)
-        if now.count and not sketch.frozen(cell.topic) and cell.topic not in sketch.shaped
+        for cell, now in zip(editor.cells, editor.assignment(sample).stats, strict=True)
+        if now.count and not editor.frozen(cell.topic) and cell.topic not in editor.shaped
     ]
     if len(free) < 2:
         return
     neighbours, cosines = (column[:, 0] for column in nearest(np.stack([m for _, m in free]), 1))
-    for place in np.flatnonzero(cosines > np.cos(yardstick.reach / 2)):
+    for place in np.flatnonzero(cosines > np.cos(scale.reach / 2)):
         pair = free[place], free[neighbours[place]]
         (kept, _), (lost, _) = sorted(pair, key=lambda one: angle(one[0].anchor.mean, one[1]))
         converged = cosines[place] > np.cos(angle(kept.anchor.mean, lost.anchor.mean) / 2)
-        if converged and len({kept.topic, lost.topic} & sketch.topics.keys()) == 2:
-            fuse(sketch, lost.topic, kept.topic)
-    sketch.tidy()
+        if converged and len({kept.topic, lost.topic} & editor.topics.keys()) == 2:
+            fuse(editor, lost.topic, kept.topic)
+    editor.tidy()
 
 
-def fuse(sketch: Sketch, lost: str, kept: str) -> None:
+def fuse(editor: Editor, lost: str, kept: str) -> None:
     """Make two leaves one, with one centroid between them."""
-    centroid = unit(sketch.sums([lost, kept]).sum(axis=0, keepdims=True))[0]
-    sketch.hand_over(lost, kept)
-    sketch.remove(lost, "merged", [kept])
-    sketch.cells = [cell for cell in sketch.cells if cell.topic != kept] + [Cell.at(kept, centroid)]
+    centroid = unit(editor.sums([lost, kept]).sum(axis=0, keepdims=True))[0]
+    editor.hand_over(lost, kept)
+    editor.remove(lost, "merged", [kept])
+    editor.cells = [cell for cell in editor.cells if cell.topic != kept] + [Cell.at(kept, centroid)]
 
 
-def approve(taxonomy: Taxonomy) -> Taxonomy:
+def approve(tree: Tree) -> Tree:
     """Accept the topics as they are, so that creep is measured from here. Routing is untouched."""
-    sketch = recall(taxonomy)
-    sketch.cells = [replace(cell, anchor=cell.rest) for cell in sketch.cells]
-    sketch.born = {}
-    return remember(sketch, taxonomy)
+    editor = Editor.of(tree)
+    editor.cells = [replace(cell, anchor=cell.latest) for cell in editor.cells]
+    editor.born = {}
+    return editor.applied_to(tree)
 
 
-def renew_crept_leaves(sketch: Sketch, yardstick: Yardstick) -> None:
+def renew_crept_leaves(editor: Editor, scale: Scale) -> None:
     """Where only one cell of a merged leaf has crept, that cell leaves and the id stays."""
-    for number in range(len(sketch.cells)):
-        cell = sketch.cells[number]
-        if sketch.frozen(cell.topic) or not (cell.anchor.count and cell.rest.count):
+    for number in range(len(editor.cells)):
+        cell = editor.cells[number]
+        if editor.frozen(cell.topic) or not (cell.anchor.count and cell.latest.count):
             continue
-        distance = float(np.linalg.norm(cell.rest.mean - cell.anchor.mean))
-        if angle(cell.anchor.mean, cell.rest.mean) < yardstick.reach or not yardstick.is_real(
-            distance, cell.anchor, cell.rest
+        distance = float(np.linalg.norm(cell.latest.mean - cell.anchor.mean))
+        if angle(cell.anchor.mean, cell.latest.mean) < scale.reach or not scale.is_real(
+            distance, cell.anchor, cell.latest
         ):
             continue
-        heir = sketch.add(cell.centroid, sketch.topics[cell.topic].parent)
-        sketch.cells[number] = Cell(heir, cell.centroid, cell.rest, cell.rest)
-        if any(other.topic == cell.topic for other in sketch.cells):
-            sketch.changes.append(Change("split", cell.topic, (cell.topic, heir)))
+        heir = editor.add(cell.centroid, editor.topics[cell.topic].parent)
+        editor.cells[number] = Cell(heir, cell.centroid, cell.latest, cell.latest)
+        if any(other.topic == cell.topic for other in editor.cells):
+            editor.changes.append(Change("split", cell.topic, (cell.topic, heir)))
         else:
-            sketch.succeed(cell.topic, heir, "crept")
+            editor.succeed(cell.topic, heir, "crept")
 
 
-def renew_crept_groups(sketch: Sketch) -> None:
-    for topic in _outlived_groups(sketch):
-        sketch.renew(topic, "crept")
+def renew_crept_groups(editor: Editor) -> None:
+    for topic in _outlived_groups(editor):
+        editor.renew(topic, "crept")
 
 
-def adopt_groups(sketch: Sketch) -> None:
+def adopt_groups(editor: Editor) -> None:
     """A group whose leaves a person replaced has not crept."""
-    for topic in _outlived_groups(sketch):
-        sketch.born[topic] = max(sketch.born.values())
+    for topic in _outlived_groups(editor):
+        editor.born[topic] = max(editor.born.values())
 
 
-def _outlived_groups(sketch: Sketch) -> list[str]:
+def _outlived_groups(editor: Editor) -> list[str]:
     """The inner topics that have none left of the leaves they were made or approved with."""
-    outline = sketch.outline
-    births = np.array([sketch.born.get(leaf.id, 0) for leaf in outline.leaves])
+    outline = editor.outline
+    births = np.array([editor.born.get(leaf.id, 0) for leaf in outline.leaves])
     return [
         topic.id
         for topic in outline.topics
-        if births[outline.spans[topic.id]].min() > sketch.born.get(topic.id, 0)
-        and not sketch.frozen(topic.id)
+        if births[outline.spans[topic.id]].min() > editor.born.get(topic.id, 0)
+        and not editor.frozen(topic.id)
     ]

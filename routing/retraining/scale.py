@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topictree.routing.tree.editor import Sketch
-from topictree.routing.tree.statistics import Footprint
+from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.statistics import ClusterStats
 from topictree.routing.vectors.geometry import unit
 from topictree.routing.vectors.neighbours import nearest
 
@@ -23,7 +23,7 @@ BEYOND_CHANCE = 2.5
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class Scale:
     """The typical leaf: the angle to its nearest neighbour, its documents' usual and least
     cosine to it, their variance, and how many it has. Angles are in radians.
     """
@@ -35,16 +35,16 @@ class Yardstick:
     size: float
 
     @classmethod
-    def of(cls, sketch: Sketch) -> "Yardstick":
-        anchors = [cell.anchor for cell in sketch.cells]
+    def of(cls, editor: Editor) -> "Scale":
+        anchors = [cell.anchor for cell in editor.cells]
         measured = [anchor for anchor in anchors if anchor.sampled > 1] or anchors
-        cosines = nearest(sketch.centroids, 1)[1].max(axis=1, initial=0)
+        cosines = nearest(editor.centroids, 1)[1].max(axis=1, initial=0)
         return cls(
             float(np.arccos(min(np.median(cosines), 1))),
             float(np.median([anchor.core for anchor in measured])),
             float(np.median([anchor.floor for anchor in measured])),
             float(np.median([_variance(anchor) for anchor in measured])),
-            float(np.median([cell.rest.count for cell in sketch.cells])),
+            float(np.median([cell.latest.count for cell in editor.cells])),
         )
 
     @property
@@ -68,7 +68,7 @@ class Yardstick:
         smallness = self.size / 2 * (1 / np.maximum(first, 1) + 1 / np.maximum(second, 1))
         return self.reach * np.sqrt(np.maximum(smallness, 1))
 
-    def is_real(self, distance: float, first: Footprint, second: Footprint) -> bool:
+    def is_real(self, distance: float, first: ClusterStats, second: ClusterStats) -> bool:
         """Whether two means are further apart than two samples of one subject would be."""
         variance = max(self.variance, _variance(first), 1e-6)
         return distance**2 > BEYOND_CHANCE * variance * (1 / first.sampled + 1 / second.sampled)
@@ -79,9 +79,9 @@ def angle(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.arccos(np.clip((first * second).sum(), -1, 1)))
 
 
-def _variance(footprint: Footprint) -> float:
+def _variance(stats: ClusterStats) -> float:
     """Summed over all directions. Unit points have it in the length of their mean."""
-    if footprint.sampled <= 1:
+    if stats.sampled <= 1:
         return 0.0
-    scatter = 1 - float(np.square(footprint.mean).sum())
-    return scatter * footprint.sampled / (footprint.sampled - 1)
+    scatter = 1 - float(np.square(stats.mean).sum())
+    return scatter * stats.sampled / (stats.sampled - 1)

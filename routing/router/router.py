@@ -10,7 +10,7 @@ from topictree.routing.errors import InvalidInput, TopicTreeError
 from topictree.routing.router.results import Choice, RouteResult, Status, Step
 from topictree.routing.router.walk import Walker, Walks
 from topictree.routing.tree.outline import Topic
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks
 
 Document = str | Sequence[float] | np.ndarray | None
@@ -25,16 +25,16 @@ _DECIMALS = 4
 class Router:
     """Routes through one version, from memory. Safe to share between threads."""
 
-    def __init__(self, taxonomy: Taxonomy, tree: str = "default", version: int = 1) -> None:
-        self.taxonomy = taxonomy
+    def __init__(self, fitted: Tree, tree: str = "default", version: int = 1) -> None:
+        self.fitted = fitted
         self.tree = tree
         self.version = version
-        self.walker = Walker(taxonomy)
-        self._paths = [taxonomy.outline.paths[leaf.id] for leaf in taxonomy.outline.leaves]
+        self.walker = Walker(fitted)
+        self._paths = [fitted.outline.paths[leaf.id] for leaf in fitted.outline.leaves]
 
     def warm(self) -> None:
         """Load the model, where there is one, and run it once."""
-        if self.taxonomy.reading.model is not None:
+        if self.fitted.pipeline.model is not None:
             self.route(["ready"])
 
     def route(
@@ -64,7 +64,7 @@ class Router:
         explained: list[bool],
         greedy: bool,
     ) -> list[RouteResult]:
-        vectors = np.zeros((len(documents), self.taxonomy.scorer.space.width), np.float32)
+        vectors = np.zeros((len(documents), self.fitted.centroids.space.width), np.float32)
         truncated = np.zeros(len(documents), bool)
         texts: dict[int, str] = {}
         unrouted: dict[int, RouteResult] = {}
@@ -106,8 +106,8 @@ class Router:
         return results
 
     def _cleaned(self, text: str) -> str:
-        cleaned = self.taxonomy.reading.clean(text)
-        if cleaned and self.taxonomy.reading.model is None:
+        cleaned = self.fitted.pipeline.clean(text)
+        if cleaned and self.fitted.pipeline.model is None:
             raise InvalidInput(
                 f"The tree {self.tree!r} was built from vectors with no model, so it routes"
                 " vectors only. Build it with --model to route text."
@@ -115,12 +115,12 @@ class Router:
         return cleaned
 
     def _encoder(self) -> Encoder:
-        assert self.taxonomy.reading.model is not None
-        return load_encoder(self.taxonomy.reading.model)
+        assert self.fitted.pipeline.model is not None
+        return load_encoder(self.fitted.pipeline.model)
 
     def _checked(self, document: Any) -> np.ndarray:
         """The vector, scaled so that float32 holds it and its square."""
-        width = self.taxonomy.scorer.space.width
+        width = self.fitted.centroids.space.width
         try:
             vector = np.asarray(document, dtype=np.float64)
         except (TypeError, ValueError, OverflowError):
@@ -168,7 +168,7 @@ class Router:
     def _explain(self, vector: np.ndarray, leaf: int, text: str) -> tuple[Choice, ...]:
         from topictree.routing.naming.words import matched_keywords
 
-        outline = self.taxonomy.outline
+        outline = self.fitted.outline
         probabilities = self.walker.probabilities(vector[None])[0]
         choices = []
         for taken in self._paths[leaf]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from topictree.routing.tree.calibration import leaf_weights
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import GRID, group_sums, on_grid, similarities
 from topictree.routing.vectors.products import product
 
@@ -35,10 +35,10 @@ class Walks:
 
 
 class Walker:
-    def __init__(self, taxonomy: Taxonomy) -> None:
-        self._taxonomy = taxonomy
-        self._landmarks = on_grid(taxonomy.calibration.landmarks)
-        outline = taxonomy.outline
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._landmarks = on_grid(tree.calibration.landmarks)
+        outline = tree.outline
         paths = [outline.paths[leaf.id] for leaf in outline.leaves]
         self._lengths = np.array([len(path) for path in paths])
         # The runs of leaves under a leaf's ancestors nest, so their ends cut a row of leaves into
@@ -51,9 +51,9 @@ class Walker:
             self._ring_ends[number] = [0, *(span.start for span in spans), *stops, len(paths)]
 
     def walk(self, vectors: np.ndarray, *, greedy: bool = False) -> Walks:
-        calibration = self._taxonomy.calibration
-        grid = self._taxonomy.scorer.space.locate(vectors)
-        scores = self._taxonomy.scorer.scores_at(grid)
+        calibration = self._tree.calibration
+        grid = self._tree.centroids.space.locate(vectors)
+        scores = self._tree.centroids.scores_at(grid)
         rows, best = np.arange(len(scores)), scores.argmax(axis=1)
         fits = scores[rows, best]
         weights = leaf_weights(scores, fits, calibration.temperature)
@@ -91,8 +91,8 @@ class Walker:
 
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
         """(documents, leaves), each row summing to 1."""
-        scores = self._taxonomy.scorer.scores(vectors)
-        weights = leaf_weights(scores, scores.max(axis=1), self._taxonomy.calibration.temperature)
+        scores = self._tree.centroids.scores(vectors)
+        weights = leaf_weights(scores, scores.max(axis=1), self._tree.calibration.temperature)
         return weights / weights.sum(axis=1, keepdims=True)
 
     def _masses_along(self, weights: np.ndarray, leaves: np.ndarray) -> np.ndarray:
@@ -108,16 +108,16 @@ class Walker:
 
     @cached_property
     def _topic_centroids(self) -> dict[str, np.ndarray]:
-        scorer, outline = self._taxonomy.scorer, self._taxonomy.outline
+        scorer, outline = self._tree.centroids, self._tree.outline
         sizes = np.array([max(leaf.size, 1) for leaf in outline.leaves])
         shares = (sizes / np.bincount(scorer.owners))[scorer.owners]
-        sums = group_sums(scorer.centroids, scorer.owners, len(sizes), shares)
+        sums = group_sums(scorer.points, scorer.owners, len(sizes), shares)
         return {id_: sums[span].sum(axis=0) for id_, span in outline.spans.items()}
 
     def _descend_greedily(self, vectors: np.ndarray) -> np.ndarray:
         """The baseline: at each topic take the child whose own centroid is nearest."""
-        outline = self._taxonomy.outline
-        points = self._taxonomy.scorer.space.project(vectors)
+        outline = self._tree.outline
+        points = self._tree.centroids.space.project(vectors)
         leaves = np.empty(len(points), np.intp)
         waiting = [(outline.children[None], np.arange(len(points)))]
         while waiting:

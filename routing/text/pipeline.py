@@ -22,7 +22,7 @@ SAMPLE_SIZE = 2000
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextPipeline:
     """With no model, only vectors can be routed. `remark` is for a build to tell its user."""
 
     rules: CleaningRules = field(default_factory=CleaningRules)
@@ -41,7 +41,7 @@ class Reading:
         }
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "Reading":
+    def from_json(cls, fields: Mapping[str, Any]) -> "TextPipeline":
         rules, model = fields["rules"], fields["model"]
         return cls(
             CleaningRules(frozenset(rules["shingles"]), frozenset(rules["lines"])),
@@ -50,13 +50,13 @@ class Reading:
         )
 
 
-def plan_reading(
+def plan_pipeline(
     sample_texts: Iterable[str],
     model: str | None,
     *,
     embeds: bool = True,
     progress: Progress = silent,
-) -> Reading:
+) -> TextPipeline:
     """Learn the boilerplate of raw texts, in any order, and settle on a model.
 
     `embeds` is false where the vectors are supplied. Then no model is chosen, since only the user
@@ -66,7 +66,7 @@ def plan_reading(
     copies = _sample(sample_texts)
     rules = learn_boilerplate(copies)
     if model is None and not embeds:
-        return Reading(rules)
+        return TextPipeline(rules)
     remark = None
     if model is None and needs_multilingual_model([rules.clean(text) for text in copies]):
         model = MULTILINGUAL_MODEL
@@ -74,7 +74,7 @@ def plan_reading(
             f"Much of the corpus is not in English, so the multilingual model {model} reads it."
         )
     progress("loading the model")
-    return Reading(rules, identify_model(DEFAULT_MODEL if model is None else model), remark)
+    return TextPipeline(rules, identify_model(DEFAULT_MODEL if model is None else model), remark)
 
 
 def _sample(texts: Iterable[str]) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""How close a document is to each leaf. The builder files and the router routes by this alone."""
+"""The centroids that say what each leaf is about, and the whitened space that they lie in."""
 
 import hashlib
 from copy import deepcopy
@@ -62,15 +62,15 @@ class Filing:
 
 
 @dataclass(frozen=True)
-class Scorer:
-    """`centroids` are unit rows of `space`. `owners` ascends and gives each one's leaf number.
+class Centroids:
+    """`points` are unit rows of `space`. `owners` ascends and gives each one's leaf number.
 
     Every leaf owns a centroid, and a merged or corrected leaf owns several. A document belongs to
     the owner of its nearest centroid.
     """
 
     space: Space
-    centroids: np.ndarray
+    points: np.ndarray
     owners: np.ndarray
 
     @property
@@ -80,13 +80,13 @@ class Scorer:
     @property
     def digest(self) -> str:
         """Equal for scorers that file every document alike, to the bit."""
-        parts = (self.space.centre, self.space.axes, self.centroids, self.owners)
+        parts = (self.space.centre, self.space.axes, self.points, self.owners)
         content = b"".join(part.astype("<f8").tobytes() for part in parts)
         return hashlib.sha256(content).hexdigest()[:32]
 
     @cached_property
     def _grid_centroids(self) -> np.ndarray:
-        return on_grid(self.centroids)
+        return on_grid(self.points)
 
     @cached_property
     def _first_centroids(self) -> np.ndarray:
@@ -128,7 +128,7 @@ class Scorer:
         return filing
 
 
-def _file_shard(scorer: Scorer, vectors: np.ndarray) -> tuple[np.ndarray, ...]:
+def _file_shard(scorer: Centroids, vectors: np.ndarray) -> tuple[np.ndarray, ...]:
     leaves, fits, margins = (np.empty(len(vectors), kind) for kind in _FILING_TYPES)
 
     def file(chunk: slice) -> None:

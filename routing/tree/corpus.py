@@ -1,28 +1,32 @@
 """The documents that a tree is built from."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from topictree.routing.tree.labels import Label
 from topictree.routing.vectors.geometry import chunks, for_each_run
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Documents by row, in any order. No label ever gets in here.
+    """Documents by row, in any order.
 
     `vectors` is (n, width) float32, finite, with no zero row, and may be a memory map: stages read
     it in chunks and never change it. `texts` fetches the cleaned texts of some rows, so that no
     stage needs them all at once; a document that came as a vector alone has "".
-    `embed_phrases` embeds candidate names, and is None where the model is unknown.
+    `embed_phrases` embeds candidate names, and is None where the model is unknown. `labels`
+    has one for each row, or is empty if the user gave none.
     """
 
     ids: Sequence[str]
     vectors: np.ndarray
     texts: Callable[[Sequence[int]], list[str]]
     embed_phrases: Callable[[Sequence[str]], np.ndarray] | None = None
+    labels: Sequence[Label] = ()
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -35,6 +39,11 @@ class Corpus:
     def distinct(self) -> np.ndarray:
         """A row for each distinct vector, in an order that the order of the rows does not touch."""
         return first_rows(self.hashes)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the vectors, copies included, in any order."""
+        return hashlib.sha256(np.sort(self.hashes).astype("<u8").tobytes()).hexdigest()[:32]
 
 
 def vector_hashes(vectors: np.ndarray) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from topictree.routing.tree.centroids import Space
+from topictree.routing.tree.centroids import Centroids, Space
 from topictree.routing.tree.lineage import Change, Kind
 from topictree.routing.tree.outline import Outline, Topic, new_id
-from topictree.routing.tree.statistics import Census, Footprint, Survey
+from topictree.routing.tree.statistics import Assignment, ClusterStats, Sample
+from topictree.routing.tree.tree import Baselines, Curation, Tree
 from topictree.routing.vectors.geometry import group_sums, similarities, unit
 
 
@@ -17,19 +18,19 @@ from topictree.routing.vectors.geometry import group_sums, similarities, unit
 class Cell:
     """One centroid of a leaf. A leaf has several where a person merged others into it.
 
-    `anchor` is what it held when it was made or last approved, and `rest` what it held when the
+    `anchor` is what it held when it was made or last approved, and `latest` what it held when the
     centroid last moved.
     """
 
     topic: str
     centroid: np.ndarray
-    anchor: Footprint
-    rest: Footprint
+    anchor: ClusterStats
+    latest: ClusterStats
 
     @classmethod
     def at(cls, topic: str, centroid: np.ndarray) -> "Cell":
         """A cell that is yet to be measured."""
-        return cls(topic, centroid, *[Footprint.blank(len(centroid))] * 2)
+        return cls(topic, centroid, *[ClusterStats.blank(len(centroid))] * 2)
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Pinned:
 
 
 @dataclass
-class Sketch:
-    """The one mutable thing in retraining: each step alters it, and notes what it did in `changes`.
+class Editor:
+    """The one mutable form of a tree. Each step alters it, and notes what it did in `changes`.
 
     `shaped` are the topics that a person made by merging or splitting, and `moved` those that a
     person placed. `born` orders topics by when they were made or last approved. `drafted_from` is
@@ -60,7 +61,66 @@ class Sketch:
     born: dict[str, int] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     _outlined: tuple[tuple[Topic, ...], Outline] = ((), Outline(()))
-    _counted: Census | None = None
+    _counted: Assignment | None = None
+
+    @classmethod
+    def of(cls, tree: Tree, taken: Collection[str] = ()) -> "Editor":
+        """No topic that it adds gets an id among `taken`."""
+        outline, points, baselines = tree.outline, tree.centroids.points, tree.baselines
+        owners = [outline.leaves[owner].id for owner in tree.centroids.owners]
+        pins = tree.curation.pins
+        rows = sorted(set(range(len(points))) - set(pins.values()))
+        stats = (map(ClusterStats.from_row, kind) for kind in (baselines.anchors, baselines.latest))
+        return cls(
+            tree.centroids.space,
+            dict(outline.by_id),
+            [
+                Cell(owners[row], points[row], *both)
+                for row, *both in zip(rows, *stats, strict=True)
+            ],
+            {*taken, *outline.by_id},
+            baselines.drafted_from,
+            {document: Pinned(owners[row], points[row]) for document, row in pins.items()},
+            set(tree.curation.shaped),
+            set(tree.curation.moved),
+            dict(zip(outline.by_id, baselines.born.tolist(), strict=True)),
+        )
+
+    def freeze(self) -> tuple[Centroids, Curation, Baselines]:
+        """The parts of a `Tree` that go with `outline`."""
+        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
+        rows: list[tuple[int, np.ndarray, Cell | str]] = [
+            (numbers[cell.topic], cell.centroid, cell) for cell in self.cells
+        ]
+        rows += [(numbers[pin.topic], pin.point, name) for name, pin in sorted(self.pins.items())]
+        owners, points, sources = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
+        cells = [source for source in sources if isinstance(source, Cell)]
+        return (
+            Centroids(self.space, np.stack(points), np.array(owners)),
+            Curation(
+                {pin: row for row, pin in enumerate(sources) if isinstance(pin, str)},
+                frozenset(self.shaped.intersection(self.topics)),
+                frozenset(self.moved.intersection(self.topics)),
+            ),
+            Baselines(
+                np.stack([cell.anchor.to_row() for cell in cells]),
+                np.stack([cell.latest.to_row() for cell in cells]),
+                np.array([self.born.get(topic, 0) for topic in self.outline.by_id], np.int32),
+                self.drafted_from,
+            ),
+        )
+
+    def applied_to(self, tree: Tree) -> Tree:
+        """The tree with these topics, for a change after which no document is filed again."""
+        centroids, curation, baselines = self.freeze()
+        before = tree.baselines
+        return replace(
+            tree,
+            outline=self.outline,
+            centroids=centroids,
+            curation=curation,
+            baselines=replace(baselines, corpus=before.corpus, filed_by=before.filed_by),
+        )
 
     @property
     def outline(self) -> Outline:
@@ -101,7 +161,7 @@ class Sketch:
         """(leaves, e), in the outline's order: each leaf's direction times its documents."""
         numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
         owners = np.array([numbers[cell.topic] for cell in self.cells])
-        counts = np.array([max(cell.rest.count, 1) for cell in self.cells])
+        counts = np.array([max(cell.latest.count, 1) for cell in self.cells])
         return group_sums(self.centroids, owners, len(numbers), counts)
 
     def sums(self, topics: Iterable[str]) -> np.ndarray:
@@ -114,28 +174,28 @@ class Sketch:
         cosines = similarities(point[None], np.stack([cell.centroid for cell in cells]))
         return cells[int(cosines.argmax())].topic
 
-    def census(self, survey: Survey) -> Census:
+    def assignment(self, sample: Sample) -> Assignment:
         """The last one is kept, since most steps of most rebuilds move no centroid."""
         centroids, last = self.centroids, self._counted
         if (
             last is None
-            or last.survey is not survey
+            or last.sample is not sample
             or not np.array_equal(last.centroids, centroids)
         ):
-            last = self._counted = Census.of(survey, centroids)
+            last = self._counted = Assignment.of(sample, centroids)
         return last
 
-    def measure(self, survey: Survey) -> None:
-        """Take the footprints that are still blank."""
-        if all(cell.anchor.count and cell.rest.count for cell in self.cells):
+    def measure(self, sample: Sample) -> None:
+        """Take the statistics that are still blank."""
+        if all(cell.anchor.count and cell.latest.count for cell in self.cells):
             return
         self.cells = [
             replace(
                 cell,
                 anchor=cell.anchor if cell.anchor.count else now,
-                rest=cell.rest if cell.rest.count else now,
+                latest=cell.latest if cell.latest.count else now,
             )
-            for cell, now in zip(self.cells, self.census(survey).footprints, strict=True)
+            for cell, now in zip(self.cells, self.assignment(sample).stats, strict=True)
         ]
 
     def update(self, topic: str, **fields: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from topictree.routing.tree.outline import Outline
-from topictree.routing.tree.tree import Build
+from topictree.routing.tree.tree import Tree
 
 Kind = Literal["added", "split", "merged", "retired", "crept"]
 
@@ -29,14 +29,18 @@ class Change:
 
 @dataclass(frozen=True)
 class Revision:
-    """A build, and how it came from the version before.
+    """A tree, and how it came from the version before.
 
     `explicit` says that a person asked for the upheaval, so the gate does not apply.
     """
 
-    build: Build
+    tree: Tree
     lineage: tuple[Change, ...] = ()
     explicit: bool = False
+
+    @classmethod
+    def first(cls, tree: Tree) -> "Revision":
+        return cls(tree, tuple(Change("added", topic) for topic in tree.outline.by_id), True)
 
 
 def follow(topic: str, lineage: Iterable[Change], outline: Outline) -> tuple[str, ...]:

@@ -2,10 +2,13 @@
 
 import hashlib
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 MAX_DEPTH = 5
+MAX_NAME_LENGTH = 200
 # A person takes in about this many siblings at a glance.
 READABLE_CHILDREN = 12
 # Unless a count forces it, no leaf has fewer distinct documents, so no centroid gives one away.
@@ -82,6 +85,13 @@ class Outline:
     @cached_property
     def depth(self) -> int:
         return max(map(len, self.paths.values()))
+
+    def sized(self, leaves: np.ndarray) -> "Outline":
+        """With each topic's size counted from the documents' leaf numbers."""
+        sizes = np.bincount(leaves, minlength=len(self.leaves))
+        return Outline(
+            tuple(replace(t, size=int(sizes[self.spans[t.id]].sum())) for t in self.topics)
+        )
 
 
 # No vowels, so no words; nothing that is misread as another character.

@@ -25,7 +25,7 @@ NEW_DOCUMENTS = 12_000
 
 
 @dataclass(frozen=True)
-class Survey:
+class Sample:
     """Distinct documents, in an order that the corpus's own does not touch.
 
     `points` are unit rows of a space. `weights` say how many distinct documents of the corpus each
@@ -38,7 +38,7 @@ class Survey:
     known: np.ndarray
 
     @classmethod
-    def of(cls, corpus: Corpus, known: np.ndarray, space: Space) -> "Survey":
+    def of(cls, corpus: Corpus, known: np.ndarray, space: Space) -> "Sample":
         old = np.flatnonzero(known >= 0)
         old = old[np.argsort(known[old], kind="stable")]
         old = old[first_rows(corpus.hashes[old])]
@@ -64,8 +64,8 @@ class Survey:
     def documents(self) -> float:
         return float(self.weights.sum())
 
-    def only(self, chosen: np.ndarray) -> "Survey":
-        return Survey(
+    def only(self, chosen: np.ndarray) -> "Sample":
+        return Sample(
             self.rows[chosen], self.points[chosen], self.weights[chosen], self.known[chosen]
         )
 
@@ -79,7 +79,7 @@ def _quota(sizes: np.ndarray) -> int:
 
 
 @dataclass(frozen=True)
-class Footprint:
+class ClusterStats:
     """`count` distinct documents, `share` of the corpus, of which `sampled` were read.
 
     `mean` is not scaled to length 1. Half of the documents had a cosine of at least `core` to the
@@ -94,11 +94,11 @@ class Footprint:
     floor: float = 0.0
 
     @classmethod
-    def blank(cls, width: int) -> "Footprint":
+    def blank(cls, width: int) -> "ClusterStats":
         return cls(np.zeros(width, np.float32))
 
     @classmethod
-    def from_row(cls, row: np.ndarray) -> "Footprint":
+    def from_row(cls, row: np.ndarray) -> "ClusterStats":
         return cls(row[:-5], *row[-5:].tolist())
 
     def to_row(self) -> np.ndarray:
@@ -115,35 +115,35 @@ class Footprint:
 
 
 @dataclass(frozen=True)
-class Census:
+class Assignment:
     """A survey filed by some centroids: each document's nearest one, and its cosine to it."""
 
-    survey: Survey
+    sample: Sample
     cells: np.ndarray
     fits: np.ndarray
     centroids: np.ndarray
 
     @classmethod
-    def of(cls, survey: Survey, centroids: np.ndarray) -> "Census":
-        cells, fits = np.empty(len(survey), np.intp), np.empty(len(survey), np.float32)
-        for chunk in chunks(len(survey)):
-            cosines = similarities(survey.points[chunk], centroids)
+    def of(cls, sample: Sample, centroids: np.ndarray) -> "Assignment":
+        cells, fits = np.empty(len(sample), np.intp), np.empty(len(sample), np.float32)
+        for chunk in chunks(len(sample)):
+            cosines = similarities(sample.points[chunk], centroids)
             cells[chunk], fits[chunk] = cosines.argmax(axis=1), cosines.max(axis=1)
-        return cls(survey, cells, fits, centroids)
+        return cls(sample, cells, fits, centroids)
 
     @cached_property
     def members(self) -> list[np.ndarray]:
         return members_of(self.cells, len(self.centroids))
 
     @cached_property
-    def footprints(self) -> list[Footprint]:
-        points, weights = self.survey.points, self.survey.weights
+    def stats(self) -> list[ClusterStats]:
+        points, weights = self.sample.points, self.sample.weights
         sums = group_sums(points, self.cells, len(self.centroids), weights)
         fits = fits_to_the_others(points, weights, sums, self.cells)
-        footprints = []
+        stats = []
         for total, members in zip(sums, self.members, strict=True):
             if not len(members):
-                footprints.append(Footprint.blank(len(total)))
+                stats.append(ClusterStats.blank(len(total)))
                 continue
             count = float(weights[members].sum())
             rising = members[np.argsort(fits[members])]
@@ -151,15 +151,15 @@ class Census:
             low, core = fits[rising[ranks]].tolist()
             floor = core - 1.5 * (core - low)
             sampled = count**2 / float(np.square(weights[members]).sum())
-            share = count / self.survey.documents
-            footprints.append(Footprint(total / count, count, share, sampled, core, floor))
-        return footprints
+            share = count / self.sample.documents
+            stats.append(ClusterStats(total / count, count, share, sampled, core, floor))
+        return stats
 
-    def in_core(self, cell: int, footprint: Footprint) -> np.ndarray:
-        """The cell's documents that would have been among the better half of `footprint`'s."""
+    def in_core(self, cell: int, stats: ClusterStats) -> np.ndarray:
+        """The cell's documents that would have been among the better half of `stats`'s."""
         members = self.members[cell]
-        cosines = similarities(self.survey.points[members], footprint.mean[None])[:, 0]
-        return members[cosines >= footprint.core]
+        cosines = similarities(self.sample.points[members], stats.mean[None])[:, 0]
+        return members[cosines >= stats.core]
 
 
 def fits_to_the_others(

@@ -1,91 +1,45 @@
-"""What a build makes: all that routing depends on, and where each document went."""
+"""A tree: all that routing and retraining depend on, and where each document was filed."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration
-from topictree.routing.tree.centroids import Filing, Scorer, Space
+from topictree.routing.tree.centroids import Centroids, Filing
 from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.outline import Outline, Topic
+from topictree.routing.tree.outline import Outline
 
 
 @dataclass(frozen=True)
-class Taxonomy:
-    """The content of one version. Its size does not grow with the corpus.
+class Curation:
+    """What people did to the tree, which rebuilds must respect.
 
-    `notes` (JSON values) and `anchors` (arrays) are what retraining remembers from one version to
-    the next. Routing reads neither.
+    `pins` gives each pinned document's row among the centroids. `shaped` are the topics that a
+    person made by merging or splitting, and `moved` those that a person placed.
     """
 
-    outline: Outline
-    scorer: Scorer
-    calibration: Calibration
-    reading: Reading
-    options: BuildOptions
-    summarised: bool = False
-    notes: Mapping[str, Any] = field(default_factory=dict)
-    anchors: Mapping[str, np.ndarray] = field(default_factory=dict)
-
-    def settings(self) -> dict[str, Any]:
-        """Everything but the topics and the arrays, as JSON values."""
-        return {
-            "reading": self.reading.to_json(),
-            "options": asdict(self.options),
-            "summarised": self.summarised,
-            "temperature": self.calibration.temperature,
-            "least_confidence": self.calibration.least_confidence,
-            "least_lead": self.calibration.least_lead,
-            "out_of_scope_below": self.calibration.out_of_scope_below,
-            "notes": dict(self.notes),
-        }
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "centre": self.scorer.space.centre,
-            "axes": self.scorer.space.axes,
-            "centroids": self.scorer.centroids,
-            "owners": self.scorer.owners,
-            "landmarks": self.calibration.landmarks,
-            "fit_quantiles": self.calibration.fit_quantiles,
-            **{_ANCHOR + name: array for name, array in self.anchors.items()},
-        }
-
-    @classmethod
-    def from_parts(
-        cls,
-        topics: tuple[Topic, ...],
-        settings: Mapping[str, Any],
-        arrays: Mapping[str, np.ndarray],
-    ) -> "Taxonomy":
-        """The inverse of `outline.topics`, `settings()` and `arrays()`."""
-        return cls(
-            Outline(topics),
-            Scorer(Space(arrays["centre"], arrays["axes"]), arrays["centroids"], arrays["owners"]),
-            Calibration(
-                settings["temperature"],
-                arrays["landmarks"],
-                arrays["fit_quantiles"],
-                settings["out_of_scope_below"],
-                settings["least_confidence"],
-                settings["least_lead"],
-            ),
-            Reading.from_json(settings["reading"]),
-            BuildOptions(**settings["options"]),
-            settings["summarised"],
-            settings["notes"],
-            {
-                name.removeprefix(_ANCHOR): array
-                for name, array in arrays.items()
-                if name.startswith(_ANCHOR)
-            },
-        )
+    pins: Mapping[str, int] = field(default_factory=dict)
+    shaped: frozenset[str] = frozenset()
+    moved: frozenset[str] = frozenset()
 
 
-_ANCHOR = "anchor."
+@dataclass(frozen=True)
+class Baselines:
+    """What the next rebuild measures change against. Routing reads none of it.
+
+    `anchors` and `latest` have a `ClusterStats` row for each centroid that is not a pin, and `born`
+    a number for each topic. `Editor` says what they mean. `corpus` is the fingerprint of the
+    vectors that the tree was built from, and `filed_by` the digest of what filed them.
+    """
+
+    anchors: np.ndarray
+    latest: np.ndarray
+    born: np.ndarray
+    drafted_from: int
+    corpus: str | None = None
+    filed_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -102,8 +56,31 @@ class Dendrogram:
     nodes: np.ndarray
 
 
+NO_FILING = Filing(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32))
+NO_DENDROGRAM = Dendrogram(np.empty((0, 4)), np.empty(0, np.int32), np.empty(0, np.int64))
+
+
 @dataclass(frozen=True)
-class Build:
-    taxonomy: Taxonomy
-    filing: Filing
-    dendrogram: Dendrogram
+class Tree:
+    """The content of one version. An `Editor` makes the next.
+
+    Only `filing` and `dendrogram` grow with the corpus. They are empty in a tree that was loaded
+    just to route.
+    """
+
+    outline: Outline
+    centroids: Centroids
+    calibration: Calibration
+    pipeline: TextPipeline
+    options: BuildOptions
+    curation: Curation
+    baselines: Baselines
+    summarised: bool = False
+    filing: Filing = NO_FILING
+    dendrogram: Dendrogram = NO_DENDROGRAM
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """The leaf that each pinned document is pinned to."""
+        leaves, owners = self.outline.leaves, self.centroids.owners
+        return {document: leaves[owners[row]].id for document, row in self.curation.pins.items()}

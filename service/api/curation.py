@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query
 from fastapi import Body as InBody
 from pydantic import Field
 
-from topictree.routing.edits.commands import MAX_NAME_LENGTH, edit_from_json
+from topictree.routing.edits.commands import edit_from_json
+from topictree.routing.tree.outline import MAX_NAME_LENGTH
 from topictree.service.api.bodies import JsonRoute
 from topictree.service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
 from topictree.service.api.paging import Page, Paging

@@ -175,7 +175,7 @@ class LiveVersions:
 
     def _load(self, tree: str, number: int) -> Served:
         version = load_version(self._database, tree, number)
-        router = Router(version.taxonomy, tree, number)
+        router = Router(version.fitted, tree, number)
         router.warm()
         return Served(version, router)
 

@@ -27,7 +27,7 @@ def show_tree(runtime: Running, tree: TreeName, version: AtVersion = None) -> ca
         served = runtime.live.active.get(tree)
         if served is None or version not in (None, served.version.number):
             raise
-        return catalog.view_of(tree, served.version.number, served.version.taxonomy)
+        return catalog.view_of(tree, served.version.number, served.version.fitted)
 
 
 @endpoints.get("/{tree}/topics/{id}")

@@ -12,7 +12,7 @@ from topictree.routing.embedding.encoder import identify_model
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import check_method
 from topictree.routing.progress import Progress
-from topictree.routing.text.pipeline import SAMPLE_SIZE, Reading, plan_reading
+from topictree.routing.text.pipeline import SAMPLE_SIZE, TextPipeline, plan_pipeline
 from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
 from topictree.service.documents.corpus import Encoding
 from topictree.service.documents.ingest import ImportPlan, plan_import, refuse_overwriting
@@ -120,10 +120,10 @@ def choose_encoding(
     progress: Progress,
 ) -> Encoding:
     """A plain rebuild keeps the cleaning rules and the model. `now` is an arrival."""
-    reading = _choose_reading(selection, previous, options, model_given, fresh, progress)
+    pipeline = _choose_reading(selection, previous, options, model_given, fresh, progress)
     supplied_width = selection.incoming.width if selection.incoming else None
-    if reading.model is not None:
-        width, holder = reading.model.width, f"the model {reading.model.name} makes"
+    if pipeline.model is not None:
+        width, holder = pipeline.model.width, f"the model {pipeline.model.name} makes"
     elif previous and not fresh:
         width, holder = previous.width, "the tree's have"
     else:
@@ -131,11 +131,11 @@ def choose_encoding(
     if supplied_width not in (None, width):
         raise InvalidInput(f"These vectors have {supplied_width} dimensions, and {holder} {width}.")
     if previous is None:
-        return Encoding(reading, width)
-    before, after = previous.reading.model, reading.model
+        return Encoding(pipeline, width)
+    before, after = previous.pipeline.model, pipeline.model
     # A model that is named for a tree of vectors is taken to be the one that made them.
     same = not after or (before.same_model(after) if before else width == previous.width)
-    return Encoding(reading, width, previous.vectors_since if same else now)
+    return Encoding(pipeline, width, previous.vectors_since if same else now)
 
 
 def _choose_reading(
@@ -145,18 +145,18 @@ def _choose_reading(
     model_given: bool,
     fresh: bool,
     progress: Progress,
-) -> Reading:
+) -> TextPipeline:
     lacking = selection.ledger.vector_digests == NO_VECTOR
-    model = previous.reading.model if previous else None
+    model = previous.pipeline.model if previous else None
     # Text alone may take the place of a whole corpus of vectors, but it cannot join one.
     if previous and not fresh and (model or not lacking.all()):
         if model_given and options.model:
             progress("loading the model")
-            return replace(previous.reading, model=identify_model(options.model), remark=None)
-        return previous.reading
+            return replace(previous.pipeline, model=identify_model(options.model), remark=None)
+        return previous.pipeline
     sample = selection.sample(SAMPLE_SIZE)
     if model and options.model and not model_given:
         # The name may have moved on to other weights since; the version knows which were meant.
-        return replace(plan_reading(sample, None, embeds=False, progress=progress), model=model)
+        return replace(plan_pipeline(sample, None, embeds=False, progress=progress), model=model)
     embeds = lacking.all() if previous and not model else lacking.any()
-    return plan_reading(sample, options.model, embeds=bool(embeds), progress=progress)
+    return plan_pipeline(sample, options.model, embeds=bool(embeds), progress=progress)

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection
 
+from topictree.routing.builder.build import build
 from topictree.routing.errors import InvalidInput, Unavailable
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import gate
-from topictree.routing.retraining.rebuild import first_build, rebuild
+from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.tree.lineage import Revision
 from topictree.service.builds.inputs import (
     Import,
@@ -180,7 +181,7 @@ def propose(
     outset: Outset, given: Mapping[str, Any], fresh: bool, progress: Progress, executor: Executor
 ) -> Proposal:
     base, selection = outset.base, outset.selection
-    stored = base.taxonomy.options if base else None
+    stored = base.fitted.options if base else None
     options = merge_options(stored, given)
     # A plain rebuild may add and retire topics. Counts bind only when they are asked for.
     plain = not fresh and options == stored and not gives_count(given)
@@ -202,20 +203,22 @@ def propose(
         progress=progress,
     )
     gathered = gather(selection, encoding, progress, executor)
-    corpus, reading = gathered.corpus, encoding.reading
+    corpus, pipeline = gathered.corpus, encoding.pipeline
     objections: tuple[str, ...] = ()
     revision: Revision | None
     if base is None:
-        revision = first_build(corpus, options, reading, progress=progress, executor=executor)
+        revision = Revision.first(
+            build(corpus, options, pipeline, progress=progress, executor=executor)
+        )
     else:
         re_encoded = encoding.vectors_since != base.heading.vectors_since
         earlier = base.filing_of(gathered.members, whatever_vector=fresh or re_encoded)
         revision = rebuild(
             corpus,
-            base.taxonomy,
+            base.fitted,
             earlier.leaves,
             None if plain else options,
-            reading,
+            pipeline,
             fresh=fresh,
             earlier=None if re_encoded else earlier,
             taken=base.taken,
@@ -225,7 +228,7 @@ def propose(
         if revision is not None and not revision.explicit:
             progress("checking the change")
             verdict = gate(
-                base.taxonomy, revision, corpus, earlier.leaves, budget=outset.policy.gate_budget
+                base.fitted, revision, corpus, earlier.leaves, budget=outset.policy.gate_budget
             )
             objections = verdict.reasons if verdict.held else ()
     if revision is None:
@@ -242,10 +245,12 @@ def propose(
         encoding.vectors_since,
     )
     inputs = (
-        Inputs(reading.model.key, gathered.members.keys, gathered.inputs) if reading.model else None
+        Inputs(pipeline.model.key, gathered.members.keys, gathered.inputs)
+        if pipeline.model
+        else None
     )
-    planned = base is None or reading is not base.taxonomy.reading
-    notices = _notices(gathered, revision, reading.remark if planned else None)
+    planned = base is None or pipeline is not base.fitted.pipeline
+    notices = _notices(gathered, revision, pipeline.remark if planned else None)
     return Proposal(version, objections, gathered.embedded, inputs, notices)
 
 
@@ -255,7 +260,7 @@ def _notices(gathered: Gathered, revision: Revision, remark: str | None) -> tupl
         notices.append(
             f"No topic holds the {documents_count(gathered.empty)} that had only markup or blanks."
         )
-    if revision.build.taxonomy.summarised:
+    if revision.tree.summarised:
         notices.append(
             "The corpus was summarised into micro-clusters before linking. "
             "--exact insists on the full dendrogram."

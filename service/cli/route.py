@@ -103,7 +103,7 @@ def _load_router(tree: str, version: int | None) -> "Router":
             # This spares the version from pruning. Someone who may only read can still route.
             with suppress(Unavailable):
                 note_pinned(database, tree, version)
-    return Router(loaded.taxonomy, loaded.tree, loaded.number)
+    return Router(loaded.fitted, loaded.tree, loaded.number)
 
 
 def _route_file(

@@ -9,7 +9,7 @@ from topictree.routing.embedding.encoder import embed_shard, load_encoder
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import Executor
 from topictree.routing.progress import Progress
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.service.documents.selection import Selection
 from topictree.service.documents.staging import empty_vectors
@@ -41,7 +41,7 @@ class Encoding:
     an earlier encoder and are not used.
     """
 
-    reading: Reading
+    pipeline: TextPipeline
     width: int
     vectors_since: int = 0
 
@@ -63,14 +63,14 @@ class Gathered:
 def gather(
     selection: Selection, encoding: Encoding, progress: Progress, executor: Executor
 ) -> Gathered:
-    reading, ledger = encoding.reading, selection.ledger
+    pipeline, ledger = encoding.pipeline, selection.ledger
     supplied = (ledger.vector_digests != NO_VECTOR) & (ledger.arrivals >= encoding.vectors_since)
-    if reading.model is None and not supplied.all():
+    if pipeline.model is None and not supplied.all():
         raise InvalidInput(
             f"The tree has no model, and no vector for {documents_count((~supplied).sum())}. "
             "Supply vectors for all, or name the model with --model."
         )
-    inputs, lengths = _read_inputs(selection, np.flatnonzero(~supplied), reading, progress)
+    inputs, lengths = _read_inputs(selection, np.flatnonzero(~supplied), pipeline, progress)
     usable = supplied | (lengths > 0)
     if not usable.any():
         raise InvalidInput("None of the documents has any text to read.")
@@ -84,33 +84,33 @@ def gather(
         vectors = empty_vectors(len(selection), encoding.width)
         _fill_supplied(vectors, selection, np.flatnonzero(supplied), progress)
         if not supplied.all():
-            filler = _Embeddings(vectors, selection, reading, inputs, progress)
+            filler = _Embeddings(vectors, selection, pipeline, inputs, progress)
             embedded = filler.fill(np.flatnonzero(~supplied), lengths, executor)
 
     ledger = selection.ledger
     members = Members(ledger.keys, ledger.text_digests, ledger.vector_digests)
-    corpus = _corpus(selection, reading, vectors)
+    corpus = _corpus(selection, pipeline, vectors)
     return Gathered(corpus, members, inputs, embedded, int((~usable).sum()))
 
 
-def _corpus(selection: Selection, reading: Reading, vectors: np.ndarray) -> Corpus:
+def _corpus(selection: Selection, pipeline: TextPipeline, vectors: np.ndarray) -> Corpus:
     def texts(rows: Sequence[int]) -> list[str]:
-        return _cleaned(selection, np.asarray(rows, int), reading)
+        return _cleaned(selection, np.asarray(rows, int), pipeline)
 
     def embed_phrases(phrases: Sequence[str]) -> np.ndarray:
-        assert reading.model is not None
-        return load_encoder(reading.model).encode(phrases).vectors
+        assert pipeline.model is not None
+        return load_encoder(pipeline.model).encode(phrases).vectors
 
     ids = selection.ledger.ids.tolist()
-    return Corpus(ids, vectors, texts, embed_phrases if reading.model else None)
+    return Corpus(ids, vectors, texts, embed_phrases if pipeline.model else None)
 
 
-def _cleaned(selection: Selection, rows: np.ndarray, reading: Reading) -> list[str]:
-    return [reading.clean(text) for text in selection.texts(rows)]
+def _cleaned(selection: Selection, rows: np.ndarray, pipeline: TextPipeline) -> list[str]:
+    return [pipeline.clean(text) for text in selection.texts(rows)]
 
 
 def _read_inputs(
-    selection: Selection, rows: np.ndarray, reading: Reading, progress: Progress
+    selection: Selection, rows: np.ndarray, pipeline: TextPipeline, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
     """The digest and the length of what the model would be given, for those rows."""
     inputs, lengths = np.zeros(len(selection), DIGEST), np.zeros(len(selection), int)
@@ -119,7 +119,7 @@ def _read_inputs(
     for start in range(0, len(rows), _TEXTS_AT_ONCE):
         progress("cleaning", start, len(rows))
         part = rows[start : start + _TEXTS_AT_ONCE]
-        texts = _cleaned(selection, part, reading)
+        texts = _cleaned(selection, part, pipeline)
         inputs[part], lengths[part] = digest_texts(texts), list(map(len, texts))
     return inputs, lengths
 
@@ -174,7 +174,7 @@ class _Embeddings:
 
     vectors: np.ndarray
     selection: Selection
-    reading: Reading
+    pipeline: TextPipeline
     inputs: np.ndarray
     progress: Progress
 
@@ -195,8 +195,8 @@ class _Embeddings:
 
     @property
     def _source(self) -> str:
-        assert self.reading.model is not None
-        return self.reading.model.key
+        assert self.pipeline.model is not None
+        return self.pipeline.model.key
 
     def _load(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row: whether it owns a kept embedding, and whether any tree has one for it."""
@@ -216,11 +216,11 @@ class _Embeddings:
         rows = rows[np.argsort(lengths[rows], kind="stable")]
         shard_numbers = lengths[rows].clip(_LEAST_COST, _MOST_COST).cumsum() // _SHARD_COST
         shards = np.split(rows, np.flatnonzero(np.diff(shard_numbers)) + 1)
-        texts = (_cleaned(self.selection, shard, self.reading) for shard in shards)
+        texts = (_cleaned(self.selection, shard, self.pipeline) for shard in shards)
         done = 0
         self.progress("embedding", done, len(rows))
-        assert self.reading.model is not None
-        results = executor.map(embed_shard, self.reading.model, texts)
+        assert self.pipeline.model is not None
+        results = executor.map(embed_shard, self.pipeline.model, texts)
         for shard, result in zip(shards, results, strict=True):
             self.vectors[shard] = result.vectors
             self._keep(shard)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, delete, update
 
 from topictree.routing.edits.commands import Pin, Unpin, edit_to_json
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.service.documents.capture import captured_ids
 from topictree.service.store.bulk import among, copy_rows
 from topictree.service.store.catalog import require_tree
@@ -43,9 +43,9 @@ from topictree.service.store.vectors import (
 from topictree.service.store.versions import (
     of,
     read_filing,
-    read_taxonomy,
+    read_tree,
     stored_versions,
-    write_taxonomy,
+    write_tree,
 )
 
 _REMAINS = (
@@ -153,20 +153,20 @@ def forget_in_versions(
     survivors = None
     # Versions that share a filing follow one another, and so share the reading of it.
     for version in sorted(stored_versions(connection, tree), key=lambda v: v.filed_in):
-        taxonomy = read_taxonomy(connection, tree, version.number)
+        fitted = read_tree(connection, tree, version.number)
         if survivors is None or survivors.version.filed_in != version.filed_in:
-            survivors = _Survivors(connection, version, taxonomy.reading, gone)
+            survivors = _Survivors(connection, version, fitted.pipeline, gone)
         leaves, digests_then = survivors.filing_of(keys)
         filed |= leaves >= 0
-        erased = list(map(Erased, ids, map(taxonomy.reading.clean, texts), leaves.tolist()))
+        erased = list(map(Erased, ids, map(fitted.pipeline.clean, texts), leaves.tolist()))
         # Where the version read an earlier text, nobody knows any more what that said.
         changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
         erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]
         # A purged document has no record of earlier texts, so only the versions tell of them.
         text_is_lost |= bool((digests_then[changed] != NO_TEXT).any())
-        forgotten = forget(taxonomy, erased, survivors.of_leaf, doubt_names=text_is_lost)
-        if forgotten is not taxonomy:
-            write_taxonomy(connection, tree, version.number, forgotten)
+        forgotten = forget(fitted, erased, survivors.of_leaf, doubt_names=text_is_lost)
+        if forgotten is not fitted:
+            write_tree(connection, tree, version.number, forgotten)
             rewritten.append(version.number)
     return tuple(sorted(rewritten)), filed
 
@@ -175,10 +175,10 @@ class _Survivors:
     """The documents of one version that have not been erased."""
 
     def __init__(
-        self, connection: Connection, version: Row[Any], reading: Reading, gone: np.ndarray
+        self, connection: Connection, version: Row[Any], pipeline: TextPipeline, gone: np.ndarray
     ) -> None:
         self.version = version
-        self._connection, self._reading = connection, reading
+        self._connection, self._pipeline = connection, pipeline
         filing = read_filing(connection, version, ("keys", "leaves", "text_digests"))
         self._keys, self._leaves = filing["keys"], filing["leaves"]
         self._digests, self._gone = filing["text_digests"], gone
@@ -193,7 +193,7 @@ class _Survivors:
         keys = self._keys[self._leaves == leaf]
         keys = keys[~contained(keys, self._gone)]
         witnesses = keys[:_WITNESSES]
-        texts = [self._reading.clean(text) for text in read_texts(self._connection, witnesses)]
+        texts = [self._pipeline.clean(text) for text in read_texts(self._connection, witnesses)]
         return Remaining(len(keys), texts, cache(lambda: self._vectors(witnesses)))
 
     def _vectors(self, keys: np.ndarray) -> np.ndarray | None:

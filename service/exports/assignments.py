@@ -18,7 +18,7 @@ Assignment = tuple[str, int, *tuple[str, ...]]
 
 
 def write_assignments_csv(stream: TextIO, stored: StoredBuild, texts: Texts | None) -> None:
-    outline = stored.build.taxonomy.outline
+    outline = stored.fitted.outline
     levels = range(1, outline.depth + 1)
     header = ["id", "topic_id", "topic", "path"]
     header += [column for level in levels for column in (f"level_{level}_id", f"level_{level}")]
@@ -35,10 +35,10 @@ def write_assignments_csv(stream: TextIO, stored: StoredBuild, texts: Texts | No
 
 def write_tree_json(stream: TextIO, stored: StoredBuild, texts: Texts | None) -> None:
     """The tree as `show --json` prints it, with `assignments` added, one on each line."""
-    taxonomy = stored.build.taxonomy
-    outline = taxonomy.outline
+    fitted = stored.fitted
+    outline = fitted.outline
     paths = [[topic.id for topic in outline.paths[leaf.id]] for leaf in outline.leaves]
-    tree = to_json(view_of(stored.tree, stored.number, taxonomy))
+    tree = to_json(view_of(stored.tree, stored.number, fitted))
     stream.write(json.dumps(tree).removesuffix("}") + ', "assignments": [')
     separator = "\n"
     for name, leaf, *text in _assignments(stored, texts):
@@ -50,7 +50,7 @@ def write_tree_json(stream: TextIO, stored: StoredBuild, texts: Texts | None) ->
 
 def _assignments(stored: StoredBuild, texts: Texts | None) -> Iterator[Assignment]:
     """The id, leaf number and perhaps text of each document that is still stored."""
-    leaves = stored.build.filing.leaves
+    leaves = stored.fitted.filing.leaves
     for rows in chunks(len(leaves)):
         columns = [stored.ids[rows], leaves[rows].tolist()]
         if texts:

@@ -8,7 +8,7 @@ import numpy as np
 from topictree.routing.embedding.encoder import load_encoder
 from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress
-from topictree.routing.text.pipeline import plan_reading
+from topictree.routing.text.pipeline import plan_pipeline
 from topictree.service.readers.rows import Rows
 
 TEXTS_PER_REPORT = 512
@@ -45,13 +45,13 @@ def sample_corpus(
 def _embedded(
     texts: Sequence[str], truth: Sequence[str | None], model: str | None, progress: Progress
 ) -> Sample:
-    reading = plan_reading(texts, model, progress=progress)
-    cleaned = [reading.clean(text) for text in texts]
+    pipeline = plan_pipeline(texts, model, progress=progress)
+    cleaned = [pipeline.clean(text) for text in texts]
     truth = [label for label, text in zip(truth, cleaned, strict=True) if text]
     cleaned = [text for text in cleaned if text]
-    if not cleaned or reading.model is None:
+    if not cleaned or pipeline.model is None:
         raise InvalidInput("The corpus has no text to compare linkages on.")
-    encoder = load_encoder(reading.model)
+    encoder = load_encoder(pipeline.model)
     vectors = []
     for start in range(0, len(cleaned), TEXTS_PER_REPORT):
         progress("embedding", start, len(cleaned))

@@ -47,7 +47,7 @@ def export_tree(
     _check(database, kind, output, with_text)
     stored = load_build(database, tree, version)
     texts = partial(document_texts, database, tree) if with_text else None
-    outline, dendrogram = stored.build.taxonomy.outline, stored.build.dendrogram
+    outline, dendrogram = stored.fitted.outline, stored.fitted.dendrogram
     files, notices = [output] if output else [], []
     if kind == "linkage" and output:
         files.append(write_linkage(output, outline, dendrogram, stored.ids))
@@ -81,7 +81,7 @@ def _write_picture(stream: BinaryIO, stored: StoredBuild, kind: str) -> list[str
     from topictree.routing.pictures.tree import tree_picture
 
     title = f"{stored.tree}, version {stored.number}"
-    picture = tree_picture(stored.build.taxonomy.outline, stored.build.dendrogram, title, kind)
+    picture = tree_picture(stored.fitted.outline, stored.fitted.dendrogram, title, kind)
     stream.write(picture.content)
     if picture.missing_glyphs:
         return ["No installed font has all the characters of the names. An SVG keeps them as text."]
@@ -89,14 +89,14 @@ def _write_picture(stream: BinaryIO, stored: StoredBuild, kind: str) -> list[str
 
 
 def _write_text(stream: BinaryIO, stored: StoredBuild, kind: str, texts: Texts | None) -> None:
-    outline = stored.build.taxonomy.outline
+    outline = stored.fitted.outline
     with as_text(stream) as text:
         if kind == "csv":
             write_assignments_csv(text, stored, texts)
         elif kind == "json":
             write_tree_json(text, stored, texts)
         elif kind == "newick":
-            write_newick(text, outline, stored.build.dendrogram, stored.ids)
+            write_newick(text, outline, stored.fitted.dendrogram, stored.ids)
         else:
             examples = _typical_texts(stored, texts) if texts else None
             text.write(
@@ -105,7 +105,7 @@ def _write_text(stream: BinaryIO, stored: StoredBuild, kind: str, texts: Texts |
 
 
 def _typical_texts(stored: StoredBuild, texts: Texts) -> dict[str, list[str]]:
-    filing, leaves = stored.build.filing, stored.build.taxonomy.outline.leaves
+    filing, leaves = stored.fitted.filing, stored.fitted.outline.leaves
     present = np.array([name is not None for name in stored.ids])
     examples = {}
     for leaf, rows in zip(leaves, members_of(filing.leaves, len(leaves)), strict=True):

@@ -33,13 +33,13 @@ class Routing:
 
     def check(self, reader: Reader) -> None:
         """Refuse a corpus none of whose rows could be routed."""
-        tree, taxonomy = self.router.tree, self.router.taxonomy
-        if reader.vectors is None and taxonomy.reading.model is None:
+        tree, fitted = self.router.tree, self.router.fitted
+        if reader.vectors is None and fitted.pipeline.model is None:
             raise InvalidInput(
                 f"The tree {tree!r} was built from vectors with no model, so it routes vectors "
                 "only. Give --vectors, or build it with --model to route text."
             )
-        if reader.vectors and reader.vectors.width != (width := taxonomy.scorer.space.width):
+        if reader.vectors and reader.vectors.width != (width := fitted.centroids.space.width):
             raise InvalidInput(
                 f"The vectors in {reader.vectors.path} have a width of {reader.vectors.width}, "
                 f"but the tree {tree!r} takes {width}."

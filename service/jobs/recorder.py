@@ -13,7 +13,7 @@ from topictree.service.documents.capture import capture_texts
 from topictree.service.jobs.background import BackgroundLoop
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database, database_now
-from topictree.service.store.traffic import Cell, add_traffic
+from topictree.service.store.traffic import TrafficKey, add_traffic
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class _Waiting:
     """One tree's traffic since the last flush. `texts` gives when each was routed."""
 
     def __init__(self) -> None:
-        self.counts: Counter[Cell] = Counter()
+        self.counts: Counter[TrafficKey] = Counter()
         self.texts: dict[str, float] = {}
         self._characters = 0
 
@@ -57,7 +57,9 @@ class TrafficRecorder(BackgroundLoop):
         with self._lock:
             for result, document in zip(results, documents, strict=True):
                 waiting = self._waiting[result.tree]
-                waiting.counts[Cell(day, result.version, _leaf(result, forced), result.status)] += 1
+                waiting.counts[
+                    TrafficKey(day, result.version, _leaf(result, forced), result.status)
+                ] += 1
                 if isinstance(document, str) and result.status not in ("empty", "error"):
                     waiting.keep(document, now)
 

@@ -14,7 +14,7 @@ from topictree.service.store.job_tables import traffic
 KEPT_DAYS = 366
 
 
-class Cell(NamedTuple):
+class TrafficKey(NamedTuple):
     """What one count is of. Days are UTC, and `leaf` is "" for a document that is in no topic."""
 
     day: date
@@ -23,7 +23,7 @@ class Cell(NamedTuple):
     status: str
 
 
-def add_traffic(database: Database, tree: str, counts: Mapping[Cell, int]) -> None:
+def add_traffic(database: Database, tree: str, counts: Mapping[TrafficKey, int]) -> None:
     """Add to the counts, and drop the days that are no longer kept."""
     insert = database.insert(traffic)
     upsert = insert.on_conflict_do_update(

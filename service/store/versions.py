@@ -2,16 +2,25 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, insert, select, update
 
 from topictree.routing.errors import NotFound
-from topictree.routing.tree.centroids import Filing
-from topictree.routing.tree.outline import Outline, Topic
-from topictree.routing.tree.tree import Build, Dendrogram, Taxonomy
+from topictree.routing.tree.outline import Outline
+from topictree.routing.tree.serialization import (
+    arrays_of,
+    dendrogram_from,
+    filing_arrays_of,
+    filing_from,
+    outline_from,
+    settings_of,
+    topics_of,
+    tree_from,
+)
+from topictree.routing.tree.tree import Tree
 from topictree.service.store.arrays import delete_arrays, read_arrays, write_arrays
 from topictree.service.store.catalog import LARGEST_NUMBER, new_stamp, require_tree
 from topictree.service.store.tables import topics, versions
@@ -56,11 +65,8 @@ def update_version(connection: Connection, tree: str, number: int, **values: Any
 
 
 def read_outline(connection: Connection, tree: str, number: int) -> Outline:
-    query = select(*(topics.c[field.name] for field in fields(Topic)))
-    rows = connection.execute(query.where(*of(topics, tree, number)).order_by(topics.c.position))
-    return Outline(
-        tuple(Topic(**{**row, "keywords": tuple(row["keywords"])}) for row in rows.mappings())
-    )
+    query = select(topics).where(*of(topics, tree, number)).order_by(topics.c.position)
+    return outline_from(map(dict, connection.execute(query).mappings()))
 
 
 def read_settings(connection: Connection, tree: str, number: int) -> dict[str, Any]:
@@ -68,60 +74,61 @@ def read_settings(connection: Connection, tree: str, number: int) -> dict[str, A
     return json.loads(connection.execute(query).scalar_one())
 
 
-def read_taxonomy(connection: Connection, tree: str, number: int) -> Taxonomy:
-    return Taxonomy.from_parts(
-        read_outline(connection, tree, number).topics,
+def read_tree(connection: Connection, tree: str, number: int) -> Tree:
+    """Without its filing and dendrogram."""
+    return tree_from(
+        read_outline(connection, tree, number),
         read_settings(connection, tree, number),
         read_arrays(connection, tree, number, "taxonomy"),
     )
 
 
-def write_taxonomy(connection: Connection, tree: str, number: int, taxonomy: Taxonomy) -> None:
+def write_tree(connection: Connection, tree: str, number: int, fitted: Tree) -> None:
     """Replace the content of a version, under a new stamp so that every replica reloads it."""
-    delete_taxonomy(connection, tree, number)
-    settings = json.dumps(taxonomy.settings())
+    delete_content(connection, tree, number)
+    settings = json.dumps(settings_of(fitted))
     update_version(connection, tree, number, stamp=new_stamp(), settings=settings)
     connection.execute(
         insert(topics),
         [
-            {"tree": tree, "version": number, "position": position, **asdict(topic)}
-            for position, topic in enumerate(taxonomy.outline.topics)
+            {"tree": tree, "version": number, "position": position, **topic}
+            for position, topic in enumerate(topics_of(fitted.outline))
         ],
     )
-    write_arrays(connection, tree, number, "taxonomy", taxonomy.arrays())
+    write_arrays(connection, tree, number, "taxonomy", arrays_of(fitted))
 
 
-def delete_taxonomy(connection: Connection, tree: str, number: int) -> None:
+def delete_content(connection: Connection, tree: str, number: int) -> None:
     connection.execute(delete(topics).where(*of(topics, tree, number)))
     delete_arrays(connection, tree, number, "taxonomy")
 
 
 def write_filing(
-    connection: Connection, tree: str, number: int, build: Build, members: Members
+    connection: Connection, tree: str, number: int, fitted: Tree, members: Members
 ) -> None:
     arrays = {
-        field.name: getattr(part, field.name)
-        for part in (members, build.filing, build.dendrogram)
-        for field in fields(part)
+        "keys": members.keys,
+        "text_digests": members.text_digests,
+        "vector_digests": members.vector_digests,
     }
-    write_arrays(connection, tree, number, "filing", arrays)
+    write_arrays(connection, tree, number, "filing", arrays | filing_arrays_of(fitted))
 
 
 def read_filing(
     connection: Connection, version: Row[Any], names: Collection[str] | None = None
 ) -> dict[str, np.ndarray]:
-    """Arrays by the names of the fields of `Members`, `Filing` and `Dendrogram`."""
+    """Arrays by the names that `write_filing` gives them."""
     return read_arrays(connection, version.tree, version.filed_in, "filing", names)
 
 
-def read_build(connection: Connection, version: Row[Any]) -> tuple[Build, Members]:
+def read_build(connection: Connection, version: Row[Any]) -> tuple[Tree, Members]:
     arrays = read_filing(connection, version)
-
-    def part(kind: type) -> Any:
-        return kind(*(arrays[field.name] for field in fields(kind)))
-
-    taxonomy = read_taxonomy(connection, version.tree, version.number)
-    return Build(taxonomy, part(Filing), part(Dendrogram)), part(Members)
+    fitted = replace(
+        read_tree(connection, version.tree, version.number),
+        filing=filing_from(arrays),
+        dendrogram=dendrogram_from(arrays),
+    )
+    return fitted, Members(arrays["keys"], arrays["text_digests"], arrays["vector_digests"])
 
 
 def of(table: Table, tree: str, number: int) -> tuple[ColumnElement[bool], ...]:

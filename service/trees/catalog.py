@@ -8,7 +8,7 @@ from sqlalchemy import and_, delete, select
 
 from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
 from topictree.routing.tree.outline import Topic
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.tree import Tree
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.documents import count_documents
@@ -63,11 +63,11 @@ def list_trees(database: Database, *, limit: int = 100, offset: int = 0) -> list
 
 def show_tree(database: Database, tree: str, version: int | None = None) -> TreeView:
     loaded = load_version(database, tree, version)
-    return view_of(tree, loaded.number, loaded.taxonomy)
+    return view_of(tree, loaded.number, loaded.fitted)
 
 
-def view_of(tree: str, number: int, taxonomy: Taxonomy) -> TreeView:
-    outline, model = taxonomy.outline, taxonomy.reading.model
+def view_of(tree: str, number: int, fitted: Tree) -> TreeView:
+    outline, model = fitted.outline, fitted.pipeline.model
     return TreeView(
         tree,
         number,
@@ -75,8 +75,8 @@ def view_of(tree: str, number: int, taxonomy: Taxonomy) -> TreeView:
         outline.topics,
         outline_balance(outline),
         model.name if model else None,
-        taxonomy.summarised,
-        asdict(taxonomy.options),
+        fitted.summarised,
+        asdict(fitted.options),
     )
 
 

@@ -22,9 +22,9 @@ from topictree.service.store.versions import (
     Members,
     read_build,
     read_outline,
-    read_taxonomy,
+    read_tree,
     require_version,
-    write_taxonomy,
+    write_tree,
 )
 from topictree.service.versions.history import (
     VersionDiff,
@@ -75,7 +75,7 @@ def _switch(connection: Connection, version: Row[Any]) -> None:
         # Retraining's modules bring in the builder, which a rollback should not wait for.
         from topictree.routing.retraining.old_topics import approve
 
-        write_taxonomy(connection, tree, number, approve(read_taxonomy(connection, tree, number)))
+        write_tree(connection, tree, number, approve(read_tree(connection, tree, number)))
         release_hold(connection, tree)
     else:
         update_tree(connection, tree, rolled_back=number < row.active_version)
@@ -89,8 +89,8 @@ def _activate_with_edits(
     caught_up = catch_up(database, tree, number, progress)
     if caught_up is None:
         raise Overtaken(f"The active version of the tree {tree!r} changed meanwhile. Try again.")
-    held, build = caught_up.held, caught_up.revision.build
-    revision = replace(caught_up.revision, build=replace(build, taxonomy=approve(build.taxonomy)))
+    held, fitted = caught_up.held, caught_up.revision.tree
+    revision = replace(caught_up.revision, tree=approve(fitted))
     summary = f"Version {number} with the edits made since"
     if caught_up.skipped:
         summary += f", but for {caught_up.skipped} that no longer applied"
@@ -141,7 +141,7 @@ def catch_up(database: Database, tree: str, number: int, progress: Progress) -> 
         if not (edits := missed_edits(connection, heading)):
             return None
         active = Base.read(connection, require_version(connection, tree))
-        build, members = read_build(connection, heading)
+        fitted, members = read_build(connection, heading)
         lineage = changes_along(read_lineage(connection, tree), {number}, ())
         keys = _with_pinned(tree, members.keys, edits)
         selection = Selection.of_keys(database, connection, tree, keys)
@@ -149,20 +149,19 @@ def catch_up(database: Database, tree: str, number: int, progress: Progress) -> 
     # Imported here, since it brings in the builder, which a server that only routes never needs.
     from topictree.routing.edits.replay import replay_edits
 
-    encoding = Encoding(build.taxonomy.reading, heading.width, heading.vectors_since)
+    encoding = Encoding(fitted.pipeline, heading.width, heading.vectors_since)
     gathered = gather(selection, encoding, progress, IN_PROCESS)
-    replayed = replay_edits(
-        Revision(build, tuple(lineage)),
+    revision, skipped = replay_edits(
+        Revision(fitted, tuple(lineage)),
         edits,
         gathered.corpus,
-        active.taxonomy,
+        active.fitted,
         active.filing_of(gathered.members).leaves,
         taken=active.taken,
         progress=progress,
     )
-    skipped = len(replayed.skipped)
     return CaughtUp(
-        heading, active.heading, replayed.revision, gathered.members, len(edits) - skipped, skipped
+        heading, active.heading, revision, gathered.members, len(edits) - len(skipped), len(skipped)
     )
 
 
@@ -194,7 +193,7 @@ def preview_switch(
     caught_up = catch_up(database, tree, after, progress) if from_active else None
     if caught_up is None or caught_up.active.number != before:
         return Preview(stored, new)
-    new = caught_up.revision.build.taxonomy.outline
+    new = caught_up.revision.tree.outline
     change = VersionDiff(
         **vars(diff(old, new, caught_up.revision.lineage)),
         tree=tree,

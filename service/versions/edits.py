@@ -20,7 +20,6 @@ from topictree.routing.edits.commands import (
 from topictree.routing.errors import Conflict, NotFound
 from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
-from topictree.routing.tree.lineage import Revision
 from topictree.service.documents.corpus import Encoding, gather
 from topictree.service.documents.selection import Selection
 from topictree.service.store.catalog import page, require_tree
@@ -72,25 +71,26 @@ def _attempt(
             raise Conflict(
                 f"Version {base.number} is now active, not {base_version}. Look at it, then edit."
             )
-        build, members = read_build(connection, base)
+        fitted, members = read_build(connection, base)
         taken = taken_ids(connection, tree)
         selection = _select(database, connection, tree, members, edit)
     corpus = None
     if selection is not None:
-        encoding = Encoding(build.taxonomy.reading, base.width, base.vectors_since)
+        encoding = Encoding(fitted.pipeline, base.width, base.vectors_since)
         gathered = gather(selection, encoding, progress, IN_PROCESS)
         corpus, members = gathered.corpus, gathered.members
-    edited = apply_edit(build, edit, corpus, taken=taken, progress=progress)
+    revision, edit = apply_edit(fitted, edit, corpus, taken=taken, progress=progress)
 
     refiled = (
-        edited.build.filing is not build.filing or edited.build.dendrogram is not build.dendrogram
+        revision.tree.filing is not fitted.filing
+        or revision.tree.dendrogram is not fitted.dendrogram
     )
     new = NewVersion(
-        Revision(edited.build, edited.lineage),
+        revision,
         members if refiled else None,
         base,
         "edit",
-        _summary(edited.edit),
+        _summary(edit),
         base.corpus_digest,
         base.vectors_since,
     )
@@ -99,7 +99,7 @@ def _attempt(
         if corpus is not None:
             check_unerased(connection, tree, members.keys)
         number = write_version(connection, tree, new)
-        logged = edit_to_json(edited.edit)
+        logged = edit_to_json(edit)
         connection.execute(insert(edits).values(tree=tree, version=number, edit=logged))
         return describe_version(connection, tree)
 

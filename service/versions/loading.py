@@ -1,4 +1,4 @@
-"""Loading versions: for routing, which needs the taxonomy alone, and for exports."""
+"""Loading versions: for routing, which needs no filing, and for exports."""
 
 from dataclasses import dataclass, fields
 from datetime import timedelta
@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, Row, and_, select
 
 from topictree.routing.tree.centroids import Filing
-from topictree.routing.tree.tree import Build, Taxonomy
+from topictree.routing.tree.tree import Tree
 from topictree.service.documents.corpus import Encoding
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import positions
@@ -19,7 +19,7 @@ from topictree.service.store.versions import (
     Members,
     read_build,
     read_filing,
-    read_taxonomy,
+    read_tree,
     require_version,
     stored_versions,
     update_version,
@@ -41,7 +41,7 @@ class LoadedVersion:
     tree: str
     number: int
     stamp: str
-    taxonomy: Taxonomy
+    fitted: Tree
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class StoredBuild:
 
     tree: str
     number: int
-    build: Build
+    fitted: Tree
     keys: np.ndarray
     ids: list[str | None]
 
@@ -72,8 +72,8 @@ def version_stamps(database: Database, tree: str) -> dict[int, str]:
 def load_version(database: Database, tree: str, number: int | None = None) -> LoadedVersion:
     with database.read() as connection:
         row = require_version(connection, tree, number)
-        taxonomy = read_taxonomy(connection, tree, row.number)
-    return LoadedVersion(tree, row.number, row.stamp, taxonomy)
+        fitted = read_tree(connection, tree, row.number)
+    return LoadedVersion(tree, row.number, row.stamp, fitted)
 
 
 def note_pinned(database: Database, tree: str, number: int) -> None:
@@ -87,10 +87,10 @@ def note_pinned(database: Database, tree: str, number: int) -> None:
 def load_build(database: Database, tree: str, number: int | None = None) -> StoredBuild:
     with database.read() as connection:
         row = require_version(connection, tree, number)
-        build, members = read_build(connection, row)
+        fitted, members = read_build(connection, row)
         ledger = read_ledger(connection, tree, members.keys)
     ids = np.append(ledger.ids, np.array([None]))[positions(members.keys, ledger.keys)]
-    return StoredBuild(tree, row.number, build, members.keys, ids.tolist())
+    return StoredBuild(tree, row.number, fitted, members.keys, ids.tolist())
 
 
 def document_texts(database: Database, tree: str, keys: np.ndarray) -> list[str]:
@@ -103,7 +103,7 @@ class Base:
     """A version that others are made from, with where it filed its documents."""
 
     heading: Row[Any]
-    taxonomy: Taxonomy
+    fitted: Tree
     members: Members
     filing: Filing
     taken: frozenset[str]
@@ -114,7 +114,7 @@ class Base:
         arrays = read_filing(connection, heading, [*members, *filing])
         return cls(
             heading,
-            read_taxonomy(connection, heading.tree, heading.number),
+            read_tree(connection, heading.tree, heading.number),
             Members(*(arrays[name] for name in members)),
             Filing(*(arrays[name] for name in filing)),
             taken_ids(connection, heading.tree),
@@ -122,7 +122,7 @@ class Base:
 
     @property
     def encoding(self) -> Encoding:
-        return Encoding(self.taxonomy.reading, self.heading.width, self.heading.vectors_since)
+        return Encoding(self.fitted.pipeline, self.heading.width, self.heading.vectors_since)
 
     def filing_of(self, members: Members, *, whatever_vector: bool = False) -> Filing:
         """Where each member was filed. Its leaf is -1 if it was not here with the same content."""

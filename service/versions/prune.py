@@ -15,7 +15,7 @@ from topictree.service.store.documents import note_change, read_ledger
 from topictree.service.store.scrubbing import scrub
 from topictree.service.store.tables import documents, earlier_texts, trees, vector_blocks
 from topictree.service.store.vectors import SUPPLIED, Entries, read_entries, remove_vectors, tags
-from topictree.service.store.versions import delete_taxonomy, stored_versions, update_version
+from topictree.service.store.versions import delete_content, stored_versions, update_version
 
 # Of the versions that have been live, this many of the newest stay however old they are.
 NEWEST_SPARED = 10
@@ -95,7 +95,7 @@ def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[i
     }
     doomed = [version for version in reversed(stored) if version.number not in spared]
     for version in doomed:
-        delete_taxonomy(connection, tree, version.number)
+        delete_content(connection, tree, version.number)
         update_version(connection, tree, version.number, pruned=True, settings="", hold_reason=None)
     needed = {version.filed_in for version in stored if version.number in spared}
     for number in {version.filed_in for version in doomed} - needed:

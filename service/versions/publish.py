@@ -21,7 +21,7 @@ from topictree.service.store.versions import (
     require_version,
     update_version,
     write_filing,
-    write_taxonomy,
+    write_tree,
 )
 
 Kind = Literal["build", "fresh", "rebuild", "edit"]
@@ -79,8 +79,8 @@ def write_version(
     """Under the tree's lock. The version is held if there is a reason to, and else goes live."""
     last = connection.scalar(select(func.max(versions.c.number)).where(versions.c.tree == tree))
     number = (last or 0) + 1
-    build, now = new.revision.build, database_now(connection)
-    taxonomy, model = build.taxonomy, build.taxonomy.reading.model
+    fitted, now = new.revision.tree, database_now(connection)
+    model = fitted.pipeline.model
     connection.execute(
         insert(versions).values(
             tree=tree,
@@ -93,21 +93,21 @@ def write_version(
             kept=False,
             pruned=False,
             hold_reason=hold_reason,
-            documents=len(build.filing.leaves),
-            leaves=len(taxonomy.outline.leaves),
+            documents=len(fitted.filing.leaves),
+            leaves=len(fitted.outline.leaves),
             model=model and model.name,
             encoder=model and model.key,
-            width=taxonomy.scorer.space.width,
+            width=fitted.centroids.space.width,
             corpus_digest=new.corpus_digest,
             filed_in=new.base.filed_in if new.base and new.members is None else number,
             vectors_since=new.vectors_since,
             settings="",
         )
     )
-    write_taxonomy(connection, tree, number, taxonomy)
+    write_tree(connection, tree, number, fitted)
     if new.members is not None:
-        write_filing(connection, tree, number, build, new.members)
-    take_ids(connection, tree, taxonomy.outline.by_id)
+        write_filing(connection, tree, number, fitted, new.members)
+    take_ids(connection, tree, fitted.outline.by_id)
     write_lineage(connection, tree, number, new.revision.lineage)
 
     if hold_reason is not None:

@@ -71,7 +71,7 @@ def save_probes(folder):
     familiar = [row for row in tickets if row["area"] in AREAS]
     probes = familiar[::8] + tickets[::80] + read_tickets("new-tickets.csv")[::10]
     with Database("sqlite:///topictree.db") as database:
-        model = load_version(database, "default").taxonomy.reading.model
+        model = load_version(database, "default").fitted.pipeline.model
     vectors = load_encoder(model).encode([row["text"] for row in probes]).vectors
     np.save(folder / "probes.npy", vectors)
     (folder / "probes.csv").write_text("".join(f"{id}\n" for id in ["id", *range(len(probes))]))

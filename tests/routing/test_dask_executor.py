@@ -17,7 +17,7 @@ from topictree.routing.dask_executor import SHARDS_PER_THREAD, connect
 from topictree.routing.embedding.encoder import embed_shard, identify_model
 from topictree.routing.errors import InvalidInput, Unavailable
 from topictree.routing.executor import IN_PROCESS
-from topictree.routing.text.pipeline import DEFAULT_MODEL, Reading
+from topictree.routing.text.pipeline import DEFAULT_MODEL, TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
 
@@ -131,7 +131,7 @@ def built_from_text(executor):
     shards = (texts[start : start + 20] for start in range(0, len(texts), 20))
     vectors = np.concatenate([e.vectors for e in executor.map(embed_shard, identity, shards)])
     corpus = Corpus([row["id"] for row in rows], vectors, lambda some: [texts[r] for r in some])
-    return build(corpus, BuildOptions(topics=8), Reading(model=identity), executor=executor)
+    return build(corpus, BuildOptions(topics=8), TextPipeline(model=identity), executor=executor)
 
 
 def test_a_build_from_text_gives_the_local_topics_though_a_worker_dies(executor, dask):
@@ -152,12 +152,12 @@ def test_a_summarised_build_is_identical_though_a_worker_dies(executor, dask, mo
     vectors = (vectors + rng.normal(scale=0.4, size=vectors.shape)).astype(np.float32)
     corpus = Corpus([str(row) for row in range(len(vectors))], vectors, lambda r: [""] * len(r))
     local, remote = (
-        build(corpus, BuildOptions(topics=12), Reading(), executor=each)
+        build(corpus, BuildOptions(topics=12), TextPipeline(), executor=each)
         for each in (IN_PROCESS, KillingOne(executor, dask))
     )
-    assert remote.taxonomy.summarised
+    assert remote.summarised
     assert len(dask.workers) == 1
-    assert remote.taxonomy.outline.topics == local.taxonomy.outline.topics
+    assert remote.outline.topics == local.outline.topics
     assert np.array_equal(remote.filing.leaves, local.filing.leaves)
 
 

@@ -51,6 +51,6 @@ def leaf_of(database, subject, version=None, tree="default", width=16):
     from topictree.routing.router.router import Router
     from topictree.service.versions.loading import load_version
 
-    taxonomy = load_version(database, tree, version).taxonomy
-    result = Router(taxonomy).route([subject_vector(subject, width)], force=True)[0]
-    return taxonomy.outline.by_id[result.path[-1].id]
+    fitted = load_version(database, tree, version).fitted
+    result = Router(fitted).route([subject_vector(subject, width)], force=True)[0]
+    return fitted.outline.by_id[result.path[-1].id]

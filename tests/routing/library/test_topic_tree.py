@@ -9,7 +9,7 @@ import pytest
 
 from topictree import InvalidInput, TopicTree, TopicTreeError, evaluate
 
-with (Path(__file__).parents[2] / "examples/tickets.csv").open(encoding="utf-8") as file:
+with (Path(__file__).parents[3] / "examples/tickets.csv").open(encoding="utf-8") as file:
     TEXTS = [row["text"] for row in csv.DictReader(file)]
 
 

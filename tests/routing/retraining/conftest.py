@@ -1,11 +1,11 @@
 import pytest
 
-from tests.routing.retraining.subjects import Tree, documents
+from tests.routing.retraining.subjects import Retrained, documents
 
 
 @pytest.fixture(scope="session")
 def planted():
-    return Tree.of(documents(range(12)), levels=(3, 12))
+    return Retrained.of(documents(range(12)), levels=(3, 12))
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.cluster.hierarchy import is_valid_linkage
 
+from topictree.routing.builder.build import build
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.retraining.gate import gate
-from topictree.routing.retraining.memory import pins
-from topictree.routing.retraining.rebuild import first_build, rebuild
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import follow
@@ -58,39 +58,35 @@ def corpus_of(held):
 
 
 @dataclass
-class Tree:
+class Retrained:
     held: dict
-    build: object
+    fitted: object
     taken: set
     lineage: list = field(default_factory=list)
     verdict: object = None
 
     @classmethod
     def of(cls, held, **options):
-        build = first_build(corpus_of(held), BuildOptions(**options), Reading()).build
-        return cls(held, build, set(build.taxonomy.outline.by_id))
+        fitted = build(corpus_of(held), BuildOptions(**options), TextPipeline())
+        return cls(held, fitted, set(fitted.outline.by_id))
 
     def copy(self):
-        return Tree(self.held, self.build, set(self.taken), list(self.lineage))
-
-    @property
-    def taxonomy(self):
-        return self.build.taxonomy
+        return Retrained(self.held, self.fitted, set(self.taken), list(self.lineage))
 
     @property
     def outline(self):
-        return self.taxonomy.outline
+        return self.fitted.outline
 
     def leaves_of(self, held):
-        leaves = dict(zip(self.held, self.build.filing.leaves.tolist(), strict=True))
+        leaves = dict(zip(self.held, self.fitted.filing.leaves.tolist(), strict=True))
         return np.array([leaves.get(id_, -1) for id_ in held])
 
     def revise(self, held, options=None, **how):
         leaves = self.leaves_of(held)
         places = {id_: row for row, id_ in enumerate(self.held)}
-        rows, filing = [places.get(id_, 0) for id_ in held], self.build.filing
+        rows, filing = [places.get(id_, 0) for id_ in held], self.fitted.filing
         how["earlier"] = Filing(leaves, filing.fits[rows], filing.margins[rows])
-        return rebuild(corpus_of(held), self.taxonomy, leaves, options, taken=self.taken, **how)
+        return rebuild(corpus_of(held), self.fitted, leaves, options, taken=self.taken, **how)
 
     def retrain(self, held, options=None, **how):
         """Publish the rebuild, whatever the gate says. Returns its lineage."""
@@ -98,30 +94,30 @@ class Tree:
         if revision is None:
             return ()
         if not revision.explicit:
-            self.verdict = gate(self.taxonomy, revision, corpus_of(held), self.leaves_of(held))
+            self.verdict = gate(self.fitted, revision, corpus_of(held), self.leaves_of(held))
         return self.publish(held, revision)
 
     def edit(self, edit):
         corpus = corpus_of(self.held) if edit.needs_corpus else None
-        edited = apply_edit(self.build, edit, corpus, taken=self.taken)
-        self.publish(self.held, edited)
-        return edited.edit
+        revision, logged = apply_edit(self.fitted, edit, corpus, taken=self.taken)
+        self.publish(self.held, revision)
+        return logged
 
     def publish(self, held, revision):
-        before, after = self.outline.by_id, revision.build.taxonomy.outline.by_id
+        before, after = self.outline.by_id, revision.tree.outline.by_id
         events = {(change.kind == "added", change.topic) for change in revision.lineage}
         assert {topic for added, topic in events if added} == after.keys() - before.keys()
         assert {topic for added, topic in events if not added} >= before.keys() - after.keys()
         assert all(heir in after for change in revision.lineage for heir in change.successors)
         assert not self.taken & (after.keys() - before.keys())
-        self.held, self.build = held, revision.build
+        self.held, self.fitted = held, revision.tree
         self.taken |= after.keys()
         self.lineage += revision.lineage
         self.check()
         return revision.lineage
 
     def route(self, vectors):
-        return [self.outline.leaves[n].id for n in self.taxonomy.scorer.file(vectors).leaves]
+        return [self.outline.leaves[n].id for n in self.fitted.centroids.file(vectors).leaves]
 
     def leaf(self, subject):
         return self.route(direction(subject)[None])[0]
@@ -137,14 +133,14 @@ class Tree:
 
     def check(self):
         """What holds of every version."""
-        outline, filing, dendrogram = self.outline, self.build.filing, self.build.dendrogram
+        outline, filing, dendrogram = self.outline, self.fitted.filing, self.fitted.dendrogram
         assert outline.depth <= MAX_DEPTH
         assert all(len(outline.children[topic.id]) != 1 for topic in outline.topics)
         assert all(topic.name for topic in outline.topics)
-        assert set(self.taxonomy.scorer.owners) == set(range(len(outline.leaves)))
-        routed = self.taxonomy.scorer.file(corpus_of(self.held).vectors)
+        assert set(self.fitted.centroids.owners) == set(range(len(outline.leaves)))
+        routed = self.fitted.centroids.file(corpus_of(self.held).vectors)
         assert np.array_equal(routed.leaves, filing.leaves)
-        for document, leaf in pins(self.taxonomy).items():
+        for document, leaf in self.fitted.pins.items():
             assert document not in self.held or self.leaf_of(document) == leaf
         assert len(self.held) == 1 or is_valid_linkage(dendrogram.merges)
         layout = Layout.of(dendrogram.merges)

@@ -1,4 +1,4 @@
-"""`Tree` checks each version that it publishes: lineage, depth, sizes, filing and dendrogram."""
+"""Whatever happens to a tree, in any order, `Retrained.publish` and `check` must hold."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +7,6 @@ from tests.routing.retraining.subjects import corpus_of, documents, without
 from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Split, Unpin
 from topictree.routing.edits.replay import replay_edits
 from topictree.routing.errors import TopicTreeError
-from topictree.routing.retraining.memory import pins
 from topictree.routing.tree.options import BuildOptions
 
 OPTIONS = [None, None, None, *(BuildOptions(topics=n) for n in (1, 5, 14))]
@@ -23,7 +22,7 @@ def edits(tree):
         st.builds(Merge, st.lists(topics, min_size=1, max_size=3), topics),
         st.builds(Split, topics, st.integers(2, 3), st.just(())),
         st.builds(Pin, st.sampled_from(list(tree.held)[::20]), topics),
-        st.builds(Unpin, st.sampled_from([*pins(tree.taxonomy), "unpinned"])),
+        st.builds(Unpin, st.sampled_from([*tree.fitted.pins, "unpinned"])),
     )
 
 
@@ -61,12 +60,12 @@ def test_every_version_is_sound_after_any_run_of_edits_and_rebuilds(planted, dat
             assert locked_shape(tree)
             continue
         if options is not None:
-            assert len(revision.build.taxonomy.outline.leaves) == options.leaf_count
+            assert len(revision.tree.outline.leaves) == options.leaf_count
         if logged := edit_at_random(tree, data):
             leaves = tree.leaves_of(held)
             revision = replay_edits(
-                revision, logged, corpus_of(held), tree.taxonomy, leaves, taken=tree.taken
-            ).revision
+                revision, logged, corpus_of(held), tree.fitted, leaves, taken=tree.taken
+            )[0]
         locked = locked_shape(tree)
         tree.publish(held, revision)
         assert locked_shape(tree) == locked

@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from tests.routing.retraining.subjects import Tree, around, corpus_of, documents, without
+from tests.routing.retraining.subjects import Retrained, around, corpus_of, documents, without
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.edits.commands import (
     Lock,
@@ -17,10 +18,9 @@ from topictree.routing.edits.commands import (
     edit_to_json,
 )
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
-from topictree.routing.retraining.memory import pins
 from topictree.routing.tree.lineage import Change
 from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.serialization import arrays_of, settings_of, tree_from
 
 SUBJECTS = range(12)
 
@@ -33,11 +33,11 @@ def outlier(tree):
 
 
 def test_a_rename_touches_nothing_but_the_name(tree):
-    before = tree.build
+    before = tree.fitted
     tree.edit(Rename(tree.leaf(0), "  Lost \n cards "))
     assert tree.outline.by_id[tree.leaf(0)].name == "Lost cards"
-    assert tree.build.filing is before.filing
-    assert tree.build.dendrogram is before.dendrogram
+    assert tree.fitted.filing is before.filing
+    assert tree.fitted.dendrogram is before.dendrogram
 
 
 def test_a_merged_leaf_takes_every_document_of_both_and_no_other(tree):
@@ -84,7 +84,7 @@ def test_a_split_leaf_lives_on_above_its_parts(tree):
 
 
 def test_a_split_at_the_greatest_depth_makes_siblings():
-    tree = Tree.of(documents(range(2), each=400), topics=2)
+    tree = Retrained.of(documents(range(2), each=400), topics=2)
     for _ in range(5):
         leaf = max(tree.outline.leaves, key=lambda t: (len(tree.outline.paths[t.id]), t.size)).id
         parts = tree.edit(Split(leaf)).ids
@@ -107,12 +107,12 @@ def test_the_later_of_two_pins_of_one_text_wins(tree):
     tree.retrain(tree.held | {"0/copy/0": tree.held["0/0/0"]})
     tree.edit(Pin("0/0/0", tree.leaf(4)))
     tree.edit(Pin("0/copy/0", tree.leaf(8)))
-    assert pins(tree.taxonomy) == {"0/copy/0": tree.leaf(8)}
+    assert tree.fitted.pins == {"0/copy/0": tree.leaf(8)}
 
 
 @pytest.mark.parametrize("fresh", [False, True])
 def test_edits_survive_a_rebuild(fresh):
-    tree = Tree.of(documents(SUBJECTS), topics=12)
+    tree = Retrained.of(documents(SUBJECTS), topics=12)
     document, renamed, merged, halved = outlier(tree), tree.leaf(2), tree.leaf(5), tree.leaf(9)
     tree.edit(Rename(renamed, "Refunds"))
     tree.edit(Merge((tree.leaf(1),), merged))
@@ -174,7 +174,7 @@ def test_counts_that_locks_rule_out_are_refused(tree):
 def test_an_edit_that_cannot_work_says_why(tree, make, error, words):
     tree.edit(Lock(tree.parent(8)))
     with pytest.raises(error, match=words):
-        apply_edit(tree.build, make(tree), corpus_of(tree.held))
+        apply_edit(tree.fitted, make(tree), corpus_of(tree.held))
 
 
 @pytest.mark.parametrize(
@@ -196,10 +196,10 @@ def test_an_edit_comes_back_from_json(edit):
 def test_a_stored_version_rebuilds_as_the_one_in_memory_does(tree):
     tree.edit(Merge((tree.leaf(0),), tree.leaf(5)))
     tree.edit(Pin("1/0/0", tree.leaf(9)))
-    stored, taxonomy = tree.copy(), tree.taxonomy
-    settings = json.loads(json.dumps(taxonomy.settings()))
-    loaded = Taxonomy.from_parts(taxonomy.outline.topics, settings, taxonomy.arrays())
-    stored.build = type(tree.build)(loaded, tree.build.filing, tree.build.dendrogram)
+    stored, fitted = tree.copy(), tree.fitted
+    settings = json.loads(json.dumps(settings_of(fitted)))
+    loaded = tree_from(fitted.outline, settings, arrays_of(fitted))
+    stored.fitted = replace(loaded, filing=fitted.filing, dendrogram=fitted.dendrogram)
     held = tree.held | documents([12])
     assert stored.retrain(held) == tree.retrain(held)
-    assert np.array_equal(stored.taxonomy.scorer.centroids, tree.taxonomy.scorer.centroids)
+    assert np.array_equal(stored.fitted.centroids.points, tree.fitted.centroids.points)

@@ -1,10 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from tests.routing.retraining.subjects import WIDTH, Tree, corpus_of, direction, documents, without
+from tests.routing.retraining.subjects import (
+    WIDTH,
+    Retrained,
+    corpus_of,
+    direction,
+    documents,
+    without,
+)
 from topictree.routing.edits.commands import Lock
 from topictree.routing.errors import InvalidInput
 from topictree.routing.retraining.old_topics import approve
@@ -38,28 +43,28 @@ def turn(tree, subject, start, end, nights, after_each=lambda: None):
 
 def test_an_unchanged_corpus_in_any_order_builds_nothing(tree):
     assert tree.revise(dict(reversed(tree.held.items()))) is None
-    assert tree.revise(tree.held, tree.taxonomy.options) is None
+    assert tree.revise(tree.held, tree.fitted.options) is None
 
 
 def test_an_empty_corpus_is_refused(tree):
     empty = Corpus([], np.empty((0, WIDTH), np.float32), lambda rows: [])
     with pytest.raises(InvalidInput, match="no documents"):
-        rebuild(empty, tree.taxonomy, np.empty(0, int))
+        rebuild(empty, tree.fitted, np.empty(0, int))
 
 
 @pytest.mark.parametrize("topics", [3, 12])
 def test_churn_changes_no_id_name_or_centroid_even_where_leaves_hold_several_subjects(topics):
-    tree = Tree.of(documents(SUBJECTS), topics=topics)
-    named, centroids = ids_and_names(tree), tree.taxonomy.scorer.centroids
+    tree = Retrained.of(documents(SUBJECTS), topics=topics)
+    named, centroids = ids_and_names(tree), tree.fitted.centroids.points
     for batch in range(1, 6):
         assert tree.retrain(documents(SUBJECTS, batch=batch)) == ()
         assert not tree.verdict.held
     assert ids_and_names(tree) == named
-    assert np.array_equal(tree.taxonomy.scorer.centroids, centroids)
+    assert np.array_equal(tree.fitted.centroids.points, centroids)
 
 
 def test_a_new_subject_gets_a_named_leaf_among_its_own_family():
-    tree = Tree.of(documents(range(1, 12)), topics=11)
+    tree = Retrained.of(documents(range(1, 12)), topics=11)
     tree.retrain(tree.held, BuildOptions(levels=(3, 11)))
     named = ids_and_names(tree)
     assert tree.retrain(tree.held | documents([0])) == (Change("added", tree.leaf(0)),)
@@ -76,7 +81,7 @@ def test_a_subject_that_arrives_two_documents_a_night_gets_a_leaf(tree):
 
 
 def test_several_subjects_that_fall_in_one_leaf_each_get_their_own():
-    tree = Tree.of(documents(range(0, 8, 4), each=200), topics=2)
+    tree = Retrained.of(documents(range(0, 8, 4), each=200), topics=2)
     tree.retrain(tree.held | documents(range(20, 44, 4)))
     assert agreement(tree, [0, 4, *range(20, 44, 4)]) == 1
 
@@ -84,9 +89,9 @@ def test_several_subjects_that_fall_in_one_leaf_each_get_their_own():
 def test_scattered_strays_and_copies_make_no_topic(tree):
     strays = documents([50], each=60, noise=100)
     copies = {f"51/0/{n}": (direction(51), "out of office") for n in range(500)}
-    centroids = tree.taxonomy.scorer.centroids
+    centroids = tree.fitted.centroids.points
     assert tree.retrain(tree.held | copies) == ()
-    assert np.array_equal(tree.taxonomy.scorer.centroids, centroids)
+    assert np.array_equal(tree.fitted.centroids.points, centroids)
     assert tree.retrain(tree.held | strays) == ()
 
 
@@ -108,11 +113,11 @@ def test_a_corpus_that_shrinks_evenly_keeps_its_topics(tree):
 
 def test_a_subject_that_shifts_a_little_is_followed_under_its_id(tree):
     leaf, shifted = tree.leaf(0), unit((direction(0) + 0.4 * direction(40))[None])
-    fit = tree.taxonomy.scorer.file(shifted).fits[0]
+    fit = tree.fitted.centroids.file(shifted).fits[0]
     turn(tree, 0, direction(0), shifted[0], nights=3)
     assert tree.lineage == []
     assert tree.route(shifted) == [leaf]
-    assert tree.taxonomy.scorer.file(shifted).fits[0] > fit
+    assert tree.fitted.centroids.file(shifted).fits[0] > fit
 
 
 def test_a_subject_that_creeps_into_another_leaves_its_id_behind(tree):
@@ -125,7 +130,7 @@ def test_a_subject_that_creeps_into_another_leaves_its_id_behind(tree):
 
 def test_creep_is_measured_from_the_last_approval(tree):
     def approved():
-        tree.build = replace(tree.build, taxonomy=approve(tree.taxonomy))
+        tree.fitted = approve(tree.fitted)
 
     leaf = tree.leaf(0)
     turn(tree, 0, direction(0), direction(40), nights=12, after_each=approved)
@@ -157,7 +162,7 @@ def test_two_leaves_that_meet_halfway_are_merged():
     middle, offset = direction(40), direction(44)
     ends = unit(np.stack([middle + 0.45 * offset, middle - 0.45 * offset]))
     held = documents([40], centre=ends[0]) | documents([44], centre=ends[1])
-    tree = Tree.of(documents(range(0, 24, 4)) | held, topics=8)
+    tree = Retrained.of(documents(range(0, 24, 4)) | held, topics=8)
     first, second = tree.route(ends)
     for batch, apart in enumerate((0.3, 0.2, 0.1, 0), 1):
         for subject, sign in ((40, 1), (44, -1)):
@@ -181,7 +186,7 @@ def test_a_subject_that_parts_in_two_is_split(tree):
 
 
 def test_levels_stay_readable_as_subjects_arrive_for_years():
-    tree = Tree.of(documents(range(12), each=90), topics=12)
+    tree = Retrained.of(documents(range(12), each=90), topics=12)
     first = {subject: tree.leaf(subject) for subject in SUBJECTS}
     arrivals = np.random.default_rng(0).permutation(np.arange(12, 72))
     for subjects in arrivals.reshape(12, -1).tolist():
@@ -192,10 +197,10 @@ def test_levels_stay_readable_as_subjects_arrive_for_years():
 
 
 def test_a_tiny_first_tree_that_grows_a_hundredfold_is_as_good_as_a_fresh_one():
-    tree = Tree.of(documents(range(3), each=4))
+    tree = Retrained.of(documents(range(3), each=4))
     held = tree.held | documents(range(24), each=50, batch=1)
     tree.retrain(held)
-    assert agreement(tree, range(24)) >= agreement(Tree.of(held), range(24)) - 0.02
+    assert agreement(tree, range(24)) >= agreement(Retrained.of(held), range(24)) - 0.02
 
 
 def test_a_corpus_mostly_replaced_gets_a_fresh_tree_that_keeps_the_survivors_and_is_held(tree):
@@ -203,7 +208,7 @@ def test_a_corpus_mostly_replaced_gets_a_fresh_tree_that_keeps_the_survivors_and
     held = documents(range(2)) | documents(range(20, 36))
     tree.retrain(held)
     subjects = [0, 1, *range(20, 36)]
-    assert agreement(tree, subjects) >= agreement(Tree.of(held), subjects) - 0.02
+    assert agreement(tree, subjects) >= agreement(Retrained.of(held), subjects) - 0.02
     assert {subject: tree.leaf(subject) for subject in range(2)} == survivors
     assert tree.verdict.held
 
@@ -212,7 +217,7 @@ def test_a_fresh_build_carries_ids_and_names_at_every_level(tree):
     named = ids_and_names(tree)
     revision = tree.revise(tree.held | documents(SUBJECTS, each=10, batch=1), fresh=True)
     assert revision.explicit
-    assert {t.id: t.name for t in revision.build.taxonomy.outline.topics} == named
+    assert {t.id: t.name for t in revision.tree.outline.topics} == named
 
 
 @pytest.mark.parametrize("width", [WIDTH, 2 * WIDTH])
@@ -245,7 +250,7 @@ def test_a_rebuild_does_not_depend_on_the_order_of_rows(tree, fresh):
     other = tree.copy()
     assert tree.retrain(held, fresh=fresh) == other.retrain(shuffled, fresh=fresh)
     assert tree.outline == other.outline
-    assert np.array_equal(tree.taxonomy.scorer.centroids, other.taxonomy.scorer.centroids)
+    assert np.array_equal(tree.fitted.centroids.points, other.fitted.centroids.points)
 
 
 def test_a_corpus_larger_than_the_sample_is_judged_alike(tree, monkeypatch):
@@ -257,14 +262,14 @@ def test_a_corpus_larger_than_the_sample_is_judged_alike(tree, monkeypatch):
 
 @pytest.mark.parametrize("count", [1, 2, 10])
 def test_the_smallest_trees_can_be_rebuilt(count):
-    tree = Tree.of(documents([0], each=count))
+    tree = Retrained.of(documents([0], each=count))
     for held in (documents([0], count + 1), documents([4], 1), documents([8, 12], 30)):
         tree.retrain(held)
     assert tree.leaf(8) != tree.leaf(12)
 
 
 def test_a_text_that_arrives_hundreds_of_times_gets_a_leaf_and_keeps_it():
-    tree = Tree.of(documents(SUBJECTS))
+    tree = Retrained.of(documents(SUBJECTS))
     before = dict(zip(tree.held, tree.route(corpus_of(tree.held).vectors), strict=True))
     reply = (direction(40), "I am out of the office")
     lineage = tree.retrain(tree.held | {f"40/0/{n}": reply for n in range(300)})
@@ -278,7 +283,7 @@ def test_a_text_that_arrives_hundreds_of_times_gets_a_leaf_and_keeps_it():
 
 def test_an_id_does_not_pass_to_a_topic_that_is_mostly_other_subjects():
     held = documents([0], each=45) | documents([1, 2], each=35) | documents([4, 8])
-    tree = Tree.of(held, levels=(5,))
+    tree = Retrained.of(held, levels=(5,))
     small, apart = tree.leaf(0), tree.leaf(4)
     tree.retrain(held, BuildOptions(topics=3))
     assert tree.leaf(0) == tree.leaf(1) == tree.leaf(2) != small
@@ -292,7 +297,7 @@ def test_a_topic_that_grows_tenfold_by_new_documents_keeps_its_id(tree):
 
 
 def test_an_id_does_not_follow_its_documents_into_a_large_new_subject():
-    tree = Tree.of(documents([0], each=10) | documents([4, 8], each=200), topics=3)
+    tree = Retrained.of(documents([0], each=10) | documents([4, 8], each=200), topics=3)
     small = tree.leaf(0)
     tree.retrain(tree.held | documents([1], each=300), fresh=True)
     assert tree.leaf(0) == tree.leaf(1) != small

@@ -11,11 +11,11 @@ def replay(tree, held, edits, **how):
     revision = tree.revise(held, **how)
     logged = [tree.edit(edit() if callable(edit) else edit) for edit in edits]
     leaves = tree.leaves_of(held)
-    replayed = replay_edits(
-        revision, logged, corpus_of(held), tree.taxonomy, leaves, taken=tree.taken
+    revision, skipped = replay_edits(
+        revision, logged, corpus_of(held), tree.fitted, leaves, taken=tree.taken
     )
-    tree.publish(held, replayed.revision)
-    return replayed
+    tree.publish(held, revision)
+    return revision, skipped
 
 
 def test_edits_made_while_a_build_was_held_are_in_it_when_it_goes_live(tree):
@@ -25,9 +25,9 @@ def test_edits_made_while_a_build_was_held_are_in_it_when_it_goes_live(tree):
         Move(tree.leaf(2), tree.parent(8)),
         Pin("9/0/0", tree.leaf(10)),
     ]
-    replayed = replay(tree, tree.held | documents([20]), edits)
-    assert replayed.skipped == ()
-    assert replayed.revision.lineage == (Change("added", tree.leaf(20)),)
+    revision, skipped = replay(tree, tree.held | documents([20]), edits)
+    assert not skipped
+    assert revision.lineage == (Change("added", tree.leaf(20)),)
     assert tree.outline.by_id[tree.leaf(0)].name == "Refunds"
     assert tree.leaf(1) == tree.leaf(5)
     assert tree.parent(2) == tree.parent(8)
@@ -52,6 +52,6 @@ def test_a_lock_brings_back_a_topic_that_the_build_had_retired(tree, fresh):
 
 def test_an_edit_of_a_subject_that_is_gone_is_skipped_with_the_reason(tree):
     edit = Rename(tree.leaf(3), "Gone")
-    ((skipped, reason),) = replay(tree, without(tree.held, 3), [edit]).skipped
+    ((skipped, reason),) = replay(tree, without(tree.held, 3), [edit])[1]
     assert skipped == edit
     assert edit.topic in reason

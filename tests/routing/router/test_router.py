@@ -7,10 +7,10 @@ from tests.routing.builder.subjects import WIDTH, subjects
 from topictree import TopicTree
 from topictree.routing.builder.build import build
 from topictree.routing.router.router import Router
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.tree import Taxonomy
+from topictree.routing.tree.serialization import arrays_of, settings_of, tree_from
 
 BUILT = 4000
 
@@ -22,7 +22,7 @@ def vectors():
 
 def built_from(vectors, **options):
     corpus = Corpus([str(row) for row in range(BUILT)], vectors[:BUILT], lambda r: [""] * len(r))
-    return build(corpus, BuildOptions(levels=(4, 20), **options), Reading())
+    return build(corpus, BuildOptions(levels=(4, 20), **options), TextPipeline())
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def built(vectors):
 
 @pytest.fixture(scope="module")
 def router(built):
-    return Router(built.taxonomy)
+    return Router(built)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def forced(router, vectors):
 
 
 def test_confidence_is_the_sum_over_the_leaves_below(router, vectors, forced):
-    spans = router.taxonomy.outline.spans
+    spans = router.fitted.outline.spans
     for result, leaves in zip(forced, router.walker.probabilities(vectors[BUILT:]), strict=True):
         for step in (*result.path, *result.alternatives):
             assert abs(step.confidence - leaves[spans[step.id]].sum()) < 2e-4
@@ -49,7 +49,7 @@ def test_confidence_is_the_sum_over_the_leaves_below(router, vectors, forced):
 
 
 def test_confidence_is_the_chance_that_the_nearest_document_is_filed_there(built, vectors, forced):
-    outline, points = built.taxonomy.outline, built.taxonomy.scorer.space.project(vectors)
+    outline, points = built.outline, built.centroids.space.project(vectors)
     nearest = built.filing.leaves[(points[BUILT:] @ points[:BUILT].T).argmax(axis=1)]
     for level in (0, 1):
         steps = [result.path[level] for result in forced]
@@ -63,7 +63,7 @@ def test_confidence_is_the_chance_that_the_nearest_document_is_filed_there(built
 
 @pytest.mark.parametrize("rate", [0.02, 0.1])
 def test_new_documents_are_called_out_of_scope_at_the_stated_rate(vectors, rate):
-    results = Router(built_from(vectors, false_alarm_rate=rate).taxonomy).route(vectors[BUILT:])
+    results = Router(built_from(vectors, false_alarm_rate=rate)).route(vectors[BUILT:])
     assert np.mean([r.status == "out_of_scope" for r in results]) == pytest.approx(rate, rel=0.4)
 
 
@@ -80,7 +80,7 @@ def test_an_unrelated_document_is_out_of_scope(router):
 
 
 def test_between_two_siblings_the_walk_stops_at_their_parent(built, router, vectors):
-    outline, leaves = built.taxonomy.outline, built.filing.leaves
+    outline, leaves = built.outline, built.filing.leaves
     first, second = (vectors[:BUILT][leaves == leaf].mean(axis=0) for leaf in (0, 1))
     results = router.route([w * first + (1 - w) * second for w in np.linspace(0, 1, 51)])
     assert (results[0].status, results[-1].status) == ("routed", "routed")
@@ -127,8 +127,8 @@ def test_a_bad_item_does_not_touch_its_neighbours(router, vectors, forced, bad, 
 
 
 def test_greedy_descent_takes_the_nearest_child_centroid(built, router, vectors):
-    outline, scorer = built.taxonomy.outline, built.taxonomy.scorer
-    weighed = scorer.centroids * np.array([[leaf.size] for leaf in outline.leaves])
+    outline, scorer = built.outline, built.centroids
+    weighed = scorer.points * np.array([[leaf.size] for leaf in outline.leaves])
     tops = np.stack([weighed[outline.spans[top.id]].sum(axis=0) for top in outline.children[None]])
     cosines = scorer.space.project(vectors[:500]) @ tops.T / np.linalg.norm(tops, axis=1)
     expected = [outline.children[None][place].id for place in cosines.argmax(axis=1)]
@@ -143,10 +143,10 @@ def test_an_explanation_follows_the_path(router, vectors):
     )
 
 
-def test_a_taxonomy_routes_the_same_from_its_stored_parts(built, vectors, forced):
-    taxonomy = built.taxonomy
-    settings = json.loads(json.dumps(taxonomy.settings()))
-    again = Taxonomy.from_parts(taxonomy.outline.topics, settings, taxonomy.arrays())
+def test_a_tree_routes_the_same_from_its_stored_parts(built, vectors, forced):
+    taxonomy = built
+    settings = json.loads(json.dumps(settings_of(taxonomy)))
+    again = tree_from(taxonomy.outline, settings, arrays_of(taxonomy))
     assert Router(again).route(vectors[BUILT:], force=True) == forced
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from topictree.routing.text.cleaning import plain_text
-from topictree.routing.text.pipeline import Reading, plan_reading
+from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
 
 with (Path(__file__).parents[3] / "examples/tickets.csv").open(encoding="utf-8") as file:
     TICKETS = [plain_text(row["text"]) for row in csv.DictReader(file)]
@@ -29,7 +29,7 @@ NOTICE = notice(0)
 
 
 def learn(texts):
-    return plan_reading(texts, None, embeds=False)
+    return plan_pipeline(texts, None, embeds=False)
 
 
 def on_every(step, layout, texts=SEEN):
@@ -39,31 +39,31 @@ def on_every(step, layout, texts=SEEN):
 @pytest.mark.parametrize("step", [1, 2, 10])
 @pytest.mark.parametrize("layout", [NOTICE + "\n\n{}", NOTICE + " {}", "{} " + NOTICE])
 def test_a_notice_is_ignored_before_or_after_and_on_its_own_lines_or_run_in(layout, step):
-    reading = learn(on_every(step, layout))
-    assert [reading.clean(layout.format(text)) for text in UNSEEN] == UNSEEN
+    pipeline = learn(on_every(step, layout))
+    assert [pipeline.clean(layout.format(text)) for text in UNSEEN] == UNSEEN
 
 
 def test_a_notice_is_found_among_a_few_dozen_documents():
-    reading = learn(on_every(2, NOTICE + " {}", SEEN[:24]))
-    assert reading.clean(f"{NOTICE} {UNSEEN[0]}") == UNSEEN[0]
+    pipeline = learn(on_every(2, NOTICE + " {}", SEEN[:24]))
+    assert pipeline.clean(f"{NOTICE} {UNSEEN[0]}") == UNSEEN[0]
 
 
 def test_a_notice_is_known_again_rewrapped_quoted_and_renumbered():
-    reading = learn([f"Case {row} of 2024 {NOTICE}\n{text}" for row, text in enumerate(SEEN)])
+    pipeline = learn([f"Case {row} of 2024 {NOTICE}\n{text}" for row, text in enumerate(SEEN)])
     quoted = textwrap.indent(textwrap.fill(f"Case 77123 of 2031 {NOTICE}".upper(), 57), "> ")
-    assert reading.clean(f"refund please\n{quoted}") == "refund please"
+    assert pipeline.clean(f"refund please\n{quoted}") == "refund please"
 
 
 def test_each_of_several_notices_is_ignored():
     notices = [notice(seed, 60) for seed in range(3)]
-    reading = learn([f"{notices[row % 3]} {text}" for row, text in enumerate(SEEN)])
-    assert {reading.clean(f"{each} {UNSEEN[0]}") for each in notices} == {UNSEEN[0]}
+    pipeline = learn([f"{notices[row % 3]} {text}" for row, text in enumerate(SEEN)])
+    assert {pipeline.clean(f"{each} {UNSEEN[0]}") for each in notices} == {UNSEEN[0]}
 
 
 def test_the_way_that_requests_often_begin_is_not_taken_for_the_notice():
     texts = [f"how do I {text}" if row % 3 == 0 else text for row, text in enumerate(SEEN)]
-    reading = learn([f"{NOTICE} {text}" for text in texts])
-    assert reading.clean(f"{NOTICE} how do I pay") == "how do I pay"
+    pipeline = learn([f"{NOTICE} {text}" for text in texts])
+    assert pipeline.clean(f"{NOTICE} how do I pay") == "how do I pay"
 
 
 def test_a_notice_in_a_script_without_spaces_is_ignored():
@@ -73,14 +73,16 @@ def test_a_notice_in_a_script_without_spaces_is_ignored():
         return "".join(chr(rng.randrange(0x4E00, 0x5000)) for _ in range(count))
 
     footer = words(80)
-    reading = learn([f"{words(15)}。{footer}。" for _ in range(100)])
-    assert reading.clean(f"返金してください。{footer}。") == "返金してください。"
+    pipeline = learn([f"{words(15)}。{footer}。" for _ in range(100)])
+    assert pipeline.clean(f"返金してください。{footer}。") == "返金してください。"
 
 
 def test_signature_lines_go_but_the_same_words_in_a_sentence_stay():
-    reading = learn(on_every(3, "{}\n\nSent from my telephone"))
-    assert reading.clean("It broke.\nSent from my telephone") == "It broke."
-    assert reading.clean("Hi\nsent from my telephone, it bounced").endswith("telephone, it bounced")
+    pipeline = learn(on_every(3, "{}\n\nSent from my telephone"))
+    assert pipeline.clean("It broke.\nSent from my telephone") == "It broke."
+    assert pipeline.clean("Hi\nsent from my telephone, it bounced").endswith(
+        "telephone, it bounced"
+    )
 
 
 def test_a_recurring_subject_line_stays():
@@ -105,38 +107,38 @@ def pasted(error, count, seed=0):
 @pytest.mark.parametrize("error", [ERROR, f"{ERROR} {notice(5, 100)}"])
 @pytest.mark.parametrize("bare", [0, 3000])
 def test_an_error_message_that_many_pasted_stays(error, bare):
-    reading = learn(SEEN + pasted(error, 900) + [error] * bare)
-    assert reading.clean(f"Hi, {error} Thanks") == f"Hi, {error} Thanks"
+    pipeline = learn(SEEN + pasted(error, 900) + [error] * bare)
+    assert pipeline.clean(f"Hi, {error} Thanks") == f"Hi, {error} Thanks"
 
 
 def test_error_messages_stay_in_a_corpus_of_nothing_else():
     errors = [notice(seed, 50) for seed in range(4)]
-    reading = learn([text for seed, e in enumerate(errors) for text in pasted(e, 100, seed)])
-    assert errors[0] in reading.clean(f"I see {errors[0]} Thanks")
+    pipeline = learn([text for seed, e in enumerate(errors) for text in pasted(e, 100, seed)])
+    assert errors[0] in pipeline.clean(f"I see {errors[0]} Thanks")
 
 
 def test_a_notice_goes_while_the_error_message_after_it_stays():
-    reading = learn(on_every(2, NOTICE + "\n{}", SEEN + pasted(ERROR, 300) + [ERROR] * 300))
-    assert reading.clean(f"{NOTICE}\n{ERROR}") == ERROR
+    pipeline = learn(on_every(2, NOTICE + "\n{}", SEEN + pasted(ERROR, 300) + [ERROR] * 300))
+    assert pipeline.clean(f"{NOTICE}\n{ERROR}") == ERROR
 
 
 def test_copies_of_an_automatic_reply_are_not_boilerplate():
     replies = [f"Ticket {number}: {NOTICE}" for number in range(500)]
-    assert learn(SEEN[:100] + replies) == Reading()
+    assert learn(SEEN[:100] + replies) == TextPipeline()
 
 
 def test_ordinary_requests_teach_no_rule():
-    assert learn(TICKETS) == Reading()
+    assert learn(TICKETS) == TextPipeline()
 
 
 def test_the_rules_ignore_row_order_hold_no_text_and_survive_json():
     texts = on_every(2, NOTICE + "\n{}\nKind regards")
-    reading = learn(texts)
-    assert reading.rules.shingles
-    assert learn(texts[::-1]) == reading
-    stored = json.dumps(reading.to_json())
+    pipeline = learn(texts)
+    assert pipeline.rules.shingles
+    assert learn(texts[::-1]) == pipeline
+    stored = json.dumps(pipeline.to_json())
     assert "confidential" not in stored
-    assert Reading.from_json(json.loads(stored)) == reading
+    assert TextPipeline.from_json(json.loads(stored)) == pipeline
 
 
 def test_the_end_of_a_very_long_document_is_kept():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from topictree.routing.text.languages import needs_multilingual_model
-from topictree.routing.text.pipeline import DEFAULT_MODEL, Reading, plan_reading
+from topictree.routing.text.pipeline import DEFAULT_MODEL, TextPipeline, plan_pipeline
 
 ENGLISH = ["my card has not arrived", "refund", "set an alarm for six", "VPN timeout on macOS"]
 GERMAN = ["Meine Karte ist noch nicht angekommen", "Ich möchte mein Passwort ändern"]
@@ -28,24 +28,28 @@ def test_only_a_corpus_with_much_foreign_text_needs_the_multilingual_model(texts
 
 
 def test_an_english_corpus_gets_the_default_model_at_an_exact_revision():
-    reading = plan_reading(ENGLISH, None)
-    assert (reading.model.name, reading.model.width, reading.remark) == (DEFAULT_MODEL, 384, None)
-    assert len(bytes.fromhex(reading.model.revision)) == 20
-    assert Reading.from_json(json.loads(json.dumps(reading.to_json()))) == reading
+    pipeline = plan_pipeline(ENGLISH, None)
+    assert (pipeline.model.name, pipeline.model.width, pipeline.remark) == (
+        DEFAULT_MODEL,
+        384,
+        None,
+    )
+    assert len(bytes.fromhex(pipeline.model.revision)) == 20
+    assert TextPipeline.from_json(json.loads(json.dumps(pipeline.to_json()))) == pipeline
 
 
 def test_a_foreign_corpus_gets_the_multilingual_model_and_a_remark(monkeypatch, tiny_model):
     monkeypatch.setattr("topictree.routing.text.pipeline.MULTILINGUAL_MODEL", str(tiny_model))
-    reading = plan_reading(JAPANESE, None)
-    assert reading.model.name == str(tiny_model)
-    assert f"multilingual model {tiny_model}" in reading.remark
+    pipeline = plan_pipeline(JAPANESE, None)
+    assert pipeline.model.name == str(tiny_model)
+    assert f"multilingual model {tiny_model}" in pipeline.remark
 
 
 def test_a_model_that_the_user_names_is_never_overruled():
-    reading = plan_reading(JAPANESE, "all-MiniLM-L6-v2")
-    assert (reading.model.name, reading.remark) == (DEFAULT_MODEL, None)
+    pipeline = plan_pipeline(JAPANESE, "all-MiniLM-L6-v2")
+    assert (pipeline.model.name, pipeline.remark) == (DEFAULT_MODEL, None)
 
 
 def test_supplied_vectors_have_a_model_only_if_one_is_named():
-    assert plan_reading(JAPANESE, None, embeds=False).model is None
-    assert plan_reading([], DEFAULT_MODEL, embeds=False).model.name == DEFAULT_MODEL
+    assert plan_pipeline(JAPANESE, None, embeds=False).model is None
+    assert plan_pipeline([], DEFAULT_MODEL, embeds=False).model.name == DEFAULT_MODEL

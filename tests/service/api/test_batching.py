@@ -14,17 +14,17 @@ VECTORS = [subject_vector(subject) for subject in range(4)]
 
 
 @pytest.fixture(scope="module")
-def taxonomy(tmp_path_factory):
+def fitted(tmp_path_factory):
     with Database(f"sqlite:///{tmp_path_factory.mktemp('batching')}/trees.db") as database:
         plant_tree(database)
-        return load_version(database, "default").taxonomy
+        return load_version(database, "default").fitted
 
 
 class WatchedRouter(Router):
     """A real router that notes its turns, waits at a gate, and breaks on one text."""
 
-    def __init__(self, taxonomy, version=1, breakage=RuntimeError):
-        super().__init__(taxonomy, "default", version)
+    def __init__(self, fitted, version=1, breakage=RuntimeError):
+        super().__init__(fitted, "default", version)
         self.turns, self.breakage = [], breakage
         self.entered, self.gate = threading.Event(), threading.Event()
 
@@ -60,19 +60,19 @@ def behind_a_busy_model(router, queue_up):
     return asyncio.run(run())
 
 
-def test_requests_that_waited_share_one_turn_and_keep_their_own_options(taxonomy):
-    router = WatchedRouter(taxonomy)
+def test_requests_that_waited_share_one_turn_and_keep_their_own_options(fitted):
+    router = WatchedRouter(fitted)
     outcomes = behind_a_busy_model(
         router, lambda submit: [submit(VECTORS[n], explain=n == 2) for n in range(4)]
     )
-    expected = Router(taxonomy).route(VECTORS, force=True)
+    expected = Router(fitted).route(VECTORS, force=True)
     assert router.turns == [1, 4]
     assert [result.path[-1].id for [result] in outcomes] == [r.path[-1].id for r in expected]
     assert [result.explanation is not None for [result] in outcomes] == [False, False, True, False]
 
 
-def test_neither_a_single_request_nor_a_small_batch_waits_for_a_large_one(taxonomy):
-    router, finished = WatchedRouter(taxonomy), []
+def test_neither_a_single_request_nor_a_small_batch_waits_for_a_large_one(fitted):
+    router, finished = WatchedRouter(fitted), []
 
     def queue_up(submit):
         futures = [submit(*VECTORS * 1000), submit(*VECTORS), submit(VECTORS[0])]
@@ -86,15 +86,15 @@ def test_neither_a_single_request_nor_a_small_batch_waits_for_a_large_one(taxono
     assert [r.path[-1].id for r in large] == [r.path[-1].id for r in small] * 1000
 
 
-def test_each_request_is_answered_by_the_version_that_it_was_given(taxonomy):
-    old, new = WatchedRouter(taxonomy, 1), Router(taxonomy, version=2)
+def test_each_request_is_answered_by_the_version_that_it_was_given(fitted):
+    old, new = WatchedRouter(fitted, 1), Router(fitted, version=2)
     outcomes = behind_a_busy_model(
         old, lambda submit: [submit(*VECTORS, router=router) for router in (new, old)]
     )
     assert [{result.version for result in results} for results in outcomes] == [{2}, {1}]
 
 
-def test_a_full_lane_refuses_and_leaves_the_other_open(taxonomy):
+def test_a_full_lane_refuses_and_leaves_the_other_open(fitted):
     def queue_up(submit):
         futures = [submit(*VECTORS), submit(*VECTORS)]
         with pytest.raises(QueueFull):
@@ -104,31 +104,31 @@ def test_a_full_lane_refuses_and_leaves_the_other_open(taxonomy):
             submit(VECTORS[0])
         return futures
 
-    outcomes = behind_a_busy_model(WatchedRouter(taxonomy), queue_up)
+    outcomes = behind_a_busy_model(WatchedRouter(fitted), queue_up)
     assert list(map(len, outcomes)) == [4, 4] + [1] * 8
 
 
-def test_abandoned_work_never_reaches_the_model(taxonomy):
+def test_abandoned_work_never_reaches_the_model(fitted):
     def queue_up(submit):
         submit(*VECTORS).cancel()
         submit(VECTORS[0]).cancel()
         return [submit(VECTORS[1])]
 
-    router = WatchedRouter(taxonomy)
+    router = WatchedRouter(fitted)
     behind_a_busy_model(router, queue_up)
     assert router.turns == [1, 1]
 
 
-def test_a_document_that_breaks_the_router_fails_alone(taxonomy):
+def test_a_document_that_breaks_the_router_fails_alone(fitted):
     good, broken, batch = behind_a_busy_model(
-        WatchedRouter(taxonomy),
+        WatchedRouter(fitted),
         lambda submit: [submit(VECTORS[0]), submit("poison"), submit(VECTORS[0], "poison")],
     )
     assert good[0].path and isinstance(broken, RuntimeError)
     assert [result.status for result in batch] == [good[0].status, "error"]
 
 
-def test_a_model_out_of_reach_fails_the_request_and_not_its_items(taxonomy):
-    router = WatchedRouter(taxonomy, breakage=Unavailable)
+def test_a_model_out_of_reach_fails_the_request_and_not_its_items(fitted):
+    router = WatchedRouter(fitted, breakage=Unavailable)
     failed, good = behind_a_busy_model(router, lambda submit: [submit("a", "b"), submit(*VECTORS)])
     assert isinstance(failed, Unavailable) and len(good) == 4

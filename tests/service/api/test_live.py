@@ -25,7 +25,7 @@ def rename(database, name, tree="default"):
 
 
 def first_name(router):
-    return router.taxonomy.outline.topics[0].name
+    return router.fitted.outline.topics[0].name
 
 
 def following(database, scenario):

@@ -19,7 +19,7 @@ def leaf(result):
 
 
 def test_a_vector_gets_the_result_that_the_library_gives(server):
-    expected = Router(load_version(server.database, "default").taxonomy).route([VECTOR])[0]
+    expected = Router(load_version(server.database, "default").fitted).route([VECTOR])[0]
     assert expected.path
     assert server.client.post(ROUTE, json={"vector": VECTOR}).json() == expected.to_json()
 

@@ -16,7 +16,7 @@ ADMIN = "/v1/admin/trees/default"
 
 def active_router(database):
     version = load_version(database, "default")
-    return Router(version.taxonomy, version.tree, version.number)
+    return Router(version.fitted, version.tree, version.number)
 
 
 def record_traffic(database, *counts):

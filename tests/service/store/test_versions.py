@@ -3,10 +3,11 @@ from dataclasses import fields
 import numpy as np
 
 from tests.service.samples import plant_tree, subject_batch
-from topictree.routing.retraining.rebuild import first_build
-from topictree.routing.text.pipeline import Reading
+from topictree.routing.builder.build import build
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.serialization import arrays_of
 from topictree.service.store.arrays import read_arrays, write_arrays
 from topictree.service.versions.loading import load_build
 
@@ -14,17 +15,17 @@ from topictree.service.versions.loading import load_build
 def test_a_stored_build_is_the_one_that_the_library_makes(database):
     batch = subject_batch()
     corpus = Corpus(batch.ids, batch.vectors, lambda rows: [batch.texts[row] for row in rows])
-    made = first_build(corpus, BuildOptions(topics=4), Reading()).build
+    made = build(corpus, BuildOptions(topics=4), TextPipeline())
     plant_tree(database)
     stored = load_build(database, "default")
 
     assert stored.ids == batch.ids
-    assert stored.build.taxonomy.outline == made.taxonomy.outline
-    assert stored.build.taxonomy.options == made.taxonomy.options
-    np.testing.assert_equal(stored.build.taxonomy.arrays(), made.taxonomy.arrays())
+    assert stored.fitted.outline == made.outline
+    assert stored.fitted.options == made.options
+    np.testing.assert_equal(arrays_of(stored.fitted), arrays_of(made))
     for ours, theirs in (
-        (stored.build.filing, made.filing),
-        (stored.build.dendrogram, made.dendrogram),
+        (stored.fitted.filing, made.filing),
+        (stored.fitted.dendrogram, made.dendrogram),
     ):
         for field in fields(ours):
             np.testing.assert_array_equal(getattr(ours, field.name), getattr(theirs, field.name))

@@ -182,5 +182,5 @@ def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database)
     assert filed == [len(MORE.ids)]
     with database.read() as connection:
         build, _ = read_build(connection, require_version(connection, "default"))
-    afresh = build.taxonomy.scorer.file(np.concatenate([planted.vectors, MORE.vectors]))
+    afresh = build.centroids.file(np.concatenate([planted.vectors, MORE.vectors]))
     assert np.array_equal(astuple(build.filing), astuple(afresh))

@@ -145,7 +145,7 @@ def test_vectors_in_many_blocks_reach_the_build_intact(database, monkeypatch):
     plant_tree(database)
     pieces, whole = load_build(database, "pieces"), load_build(database, "default")
     assert pieces.ids == whole.ids
-    np.testing.assert_array_equal(pieces.build.filing.fits, whole.build.filing.fits)
+    np.testing.assert_array_equal(pieces.fitted.filing.fits, whole.fitted.filing.fits)
 
 
 def test_a_corpus_that_lacks_stored_documents_must_say_what_becomes_of_them(database):

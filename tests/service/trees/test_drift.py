@@ -9,7 +9,7 @@ from topictree.routing.edits.commands import Merge, Split
 from topictree.routing.errors import InvalidInput, NotFound
 from topictree.routing.tree.outline import Outline, Topic
 from topictree.service.builds.run import build_tree
-from topictree.service.store.traffic import KEPT_DAYS, Cell, add_traffic, count_by_day
+from topictree.service.store.traffic import KEPT_DAYS, TrafficKey, add_traffic, count_by_day
 from topictree.service.trees.drift import compare_shares, drift_report, too_much_out_of_scope
 from topictree.service.versions.edits import edit_tree
 
@@ -71,7 +71,7 @@ def test_only_the_days_asked_for_are_read_and_only_a_year_is_kept(database):
     today = datetime.now(UTC).date()
     for age in (KEPT_DAYS + 1, 30, 1):
         day = today - timedelta(days=age)
-        add_traffic(database, "default", {Cell(day, 1, leaf_of(database, 0), "routed"): age})
+        add_traffic(database, "default", {TrafficKey(day, 1, leaf_of(database, 0), "routed"): age})
     assert [drift_report(database, "default", days=days).requests for days in (7, 60)] == [1, 31]
     with database.read() as connection:
         assert len(count_by_day(connection, "default", today - timedelta(days=999))) == 2

@@ -14,7 +14,7 @@ from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
 from topictree.service.store.schema import metadata
-from topictree.service.store.versions import write_taxonomy
+from topictree.service.store.versions import write_tree
 from topictree.service.trees.catalog import show_tree
 from topictree.service.trees.policy import set_policy
 from topictree.service.versions.edits import edit_tree
@@ -52,25 +52,25 @@ def test_no_trace_of_an_erased_document_is_left_in_any_table(database):
 
 def test_a_leaf_of_one_document_no_longer_points_at_it(database):
     build_tree(database, "default", [subject_batch(), SECRET], options={"topics": 4})
-    before = load_version(database, "default").taxonomy.scorer.scores(SECRET.vectors).max()
+    before = load_version(database, "default").fitted.centroids.scores(SECRET.vectors).max()
     build_tree(database, "alone", [subject_batch(each=1), SECRET], options={"topics": 5})
-    assert load_version(database, "alone").taxonomy.scorer.scores(SECRET.vectors).max() > 0.99
+    assert load_version(database, "alone").fitted.centroids.scores(SECRET.vectors).max() > 0.99
     stamp = active_versions(database)["alone"]
     erase_documents(database, "alone", SECRET.ids)
-    assert load_version(database, "alone").taxonomy.scorer.scores(SECRET.vectors).max() < 0.5
+    assert load_version(database, "alone").fitted.centroids.scores(SECRET.vectors).max() < 0.5
     assert "zygomatic" not in str(show_tree(database, "alone"))
     assert active_versions(database)["alone"] != stamp
-    assert load_version(database, "default").taxonomy.scorer.scores(SECRET.vectors).max() == before
+    assert load_version(database, "default").fitted.centroids.scores(SECRET.vectors).max() == before
 
 
 def test_a_keyword_from_an_earlier_text_goes_too(database):
     build_tree(database, "default", [subject_batch(each=1), SECRET], options={"topics": 5})
-    stored = load_version(database, "default").taxonomy
+    stored = load_version(database, "default").fitted
     own = leaf_of(database, 7)
     # The namer takes no keyword from a lone document, so the test has to.
     topics = [replace(t, keywords=("zygomatic",)) if t == own else t for t in stored.outline.topics]
     with database.write("default") as connection:
-        write_taxonomy(connection, "default", 1, replace(stored, outline=Outline(tuple(topics))))
+        write_tree(connection, "default", 1, replace(stored, outline=Outline(tuple(topics))))
     add_documents(database, "default", [replace(SECRET, texts=["nothing to see"])])
     erase_documents(database, "default", SECRET.ids)
     assert "zygomatic" not in str(show_tree(database, "default"))
@@ -90,7 +90,7 @@ def test_a_leaf_that_loses_most_of_its_documents_still_routes_its_subject(databa
     topic = leaf_of(database, 0).id
     erasure = erase_documents(database, "default", subject_batch([0], each=280).ids)
     assert (erasure.erased, erasure.versions_rewritten) == (280, (1,))
-    scorer = load_version(database, "default").taxonomy.scorer
+    scorer = load_version(database, "default").fitted.centroids
     assert scorer.scores(subject_vector(0)[None]).max() > 0.9
     assert leaf_of(database, 0).id == topic
 
@@ -166,10 +166,10 @@ def test_a_name_goes_from_later_versions_though_its_text_is_lost(
     database, pass_days, monkeypatch, fate
 ):
     plant_tree(database)
-    stored, own = load_version(database, "default").taxonomy, leaf_of(database, 0)
+    stored, own = load_version(database, "default").fitted, leaf_of(database, 0)
     topics = [replace(t, name="okonkwo & refund") if t == own else t for t in stored.outline.topics]
     with database.write("default") as connection:
-        write_taxonomy(connection, "default", 1, replace(stored, outline=Outline(tuple(topics))))
+        write_tree(connection, "default", 1, replace(stored, outline=Outline(tuple(topics))))
     others = [leaf_of(database, subject).name for subject in (1, 2, 3)]
 
     if fate == "purged":

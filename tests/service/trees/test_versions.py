@@ -6,7 +6,6 @@ from sqlalchemy import func, select
 from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
 from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Split
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
-from topictree.routing.retraining.memory import pins
 from topictree.routing.router.router import Router
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.browse import add_documents, restore_documents
@@ -127,7 +126,7 @@ def test_a_document_added_and_pinned_during_a_hold_stays_pinned(database, leaves
     pin_a_newcomer(database, leaves[0])
     live = activate_version(database, "default", 2)
     assert (live.summary, live.documents) == ("Version 2 with the edits made since", 61)
-    assert pins(load_version(database, "default").taxonomy) == {"late1-0": leaves[0]}
+    assert load_version(database, "default").fitted.pins == {"late1-0": leaves[0]}
 
 
 @pytest.mark.parametrize("fresh", [False, True])
@@ -138,7 +137,7 @@ def test_a_document_added_and_pinned_during_a_build_stays_pinned(database, leave
 
     add_documents(database, "default", [subject_batch([4])])
     assert build_tree(database, "default", fresh=fresh, progress=interrupt).version == 3
-    assert pins(load_version(database, "default").taxonomy) == {"late1-0": leaves[0]}
+    assert load_version(database, "default").fitted.pins == {"late1-0": leaves[0]}
 
 
 def test_the_preview_of_a_held_version_is_what_approval_then_changes(database, leaves):
@@ -181,11 +180,11 @@ def test_every_edit_makes_a_logged_version_and_survives_a_rebuild(database, leav
     )
     assert grow(database, 1).outcome == "activated"
 
-    taxonomy = load_version(database, "default").taxonomy
+    fitted = load_version(database, "default").fitted
     assert leaf_of(database, 1).name == "Money"
     assert leaf_of(database, 2).id in log[2].details["ids"]
-    assert taxonomy.outline.by_id[leaves[3]].locked
-    pinned = Router(taxonomy).route(subject_batch([3]).vectors[:1], force=True)[0]
+    assert fitted.outline.by_id[leaves[3]].locked
+    pinned = Router(fitted).route(subject_batch([3]).vectors[:1], force=True)[0]
     assert pinned.path[-1].id == leaves[0]
 
 
@@ -194,9 +193,9 @@ def test_a_move_refiles_the_documents_with_their_topic(database):
     leaf = leaf_of(database, 0)
     edit(database, Move(leaf.id, None))
     stored = load_build(database, "default")
-    outline = stored.build.taxonomy.outline
+    outline = stored.fitted.outline
     assert outline.by_id[leaf.id].parent is None
-    assert {outline.leaves[number].id for number in stored.build.filing.leaves[:30]} == {leaf.id}
+    assert {outline.leaves[number].id for number in stored.fitted.filing.leaves[:30]} == {leaf.id}
 
 
 def test_an_edit_that_cannot_apply_makes_no_version(database, leaves):
