@@ -83,12 +83,13 @@ def peer(name: str) -> Iterator[int]:
 
 def build_tree(folder: Path, texts: list[str]) -> str:
     """Build in a database in the folder, and give its URL."""
+    from topictree.service.builds.run import build_tree
+    from topictree.service.documents.staging import Batch
     from topictree.service.store.database import Database
-    from topictree.service.trees import builds, incoming
 
     with Database(f"sqlite:///{folder}/serving.db") as database:
-        batch = incoming.Batch([str(row) for row in range(len(texts))], texts)
-        builds.build_tree(database, "default", [batch], options={"topics": TREE_TOPICS})
+        batch = Batch([str(row) for row in range(len(texts))], texts)
+        build_tree(database, "default", [batch], options={"topics": TREE_TOPICS})
         return database.url
 
 

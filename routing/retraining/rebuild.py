@@ -29,6 +29,7 @@ def rebuild(
     options: BuildOptions | None = None,
     pipeline: TextPipeline | None = None,
     *,
+    counts_given: bool = False,
     fresh: bool = False,
     earlier: Filing | None = None,
     taken: Collection[str] = frozenset(),
@@ -38,12 +39,12 @@ def rebuild(
     """The next version, or None if nothing has changed.
 
     `previous_leaves` gives each row's leaf number in `previous`, or -1 for a new document. Counts
-    bind only if `options` are given or the build is `fresh`. No new topic gets an id in `taken`.
+    bind only if `counts_given`, or if the build is `fresh`. No new topic gets an id in `taken`.
     `earlier` has the same leaves with their fits, and spares filing those documents again.
     """
     if not len(corpus):
         raise InvalidInput("The corpus holds no documents.")
-    binding = options is not None or fresh
+    binding = counts_given or fresh
     options, pipeline = options or previous.options, pipeline or previous.pipeline
     afresh = fresh or not _continues(previous, options, pipeline, corpus)
     explicit = afresh or options != previous.options or pipeline != previous.pipeline

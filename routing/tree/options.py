@@ -8,11 +8,13 @@ from os import PathLike, fspath
 from typing import Any
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.hierarchy.methods import check_method
 from topictree.routing.tree.outline import MAX_DEPTH
 
 # Exact linking is quadratic. Past this many documents a build summarises them first.
 EXACT_DOCUMENTS = 30_000
 MOST_LEAVES = 20_000
+AUTO: Any = "auto"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class BuildOptions:
     false_alarm_rate: float = 0.02
 
     def __post_init__(self) -> None:
+        if self.topics == AUTO:
+            object.__setattr__(self, "topics", None)
         try:
             if self.topics is not None:
                 object.__setattr__(self, "topics", index(self.topics))
@@ -73,6 +77,13 @@ class BuildOptions:
             raise InvalidInput(f"There is no build option called {min(unknown)!r}.")
         return cls(**given)
 
+    def updated(self, given: Mapping[str, Any]) -> "BuildOptions":
+        """One way of giving the count displaces the others, and `topics="auto"` forgets it."""
+        displaced = dict.fromkeys(COUNT_OPTIONS) if gives_count(given) else {}
+        options = self.of({**vars(self), **displaced, **given})
+        check_method(options.linkage, options.metric)
+        return options
+
     @property
     def leaf_count(self) -> int | None:
         return self.levels[-1] if self.levels else self.topics
@@ -87,3 +98,7 @@ class BuildOptions:
 
 # The ways to say how many leaves there are. They exclude each other.
 COUNT_OPTIONS = ("topics", "levels", "cut", "height")
+
+
+def gives_count(given: Mapping[str, Any]) -> bool:
+    return any(name in given for name in COUNT_OPTIONS)

@@ -1,6 +1,5 @@
 """What a build starts from: the documents, the active version, the options and the model."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -10,10 +9,9 @@ from sqlalchemy import Row
 
 from topictree.routing.embedding.encoder import identify_model
 from topictree.routing.errors import InvalidInput
-from topictree.routing.hierarchy.methods import check_method
 from topictree.routing.progress import Progress
 from topictree.routing.text.pipeline import SAMPLE_SIZE, TextPipeline, plan_pipeline
-from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
+from topictree.routing.tree.options import BuildOptions
 from topictree.service.documents.corpus import Encoding
 from topictree.service.documents.ingest import ImportPlan, plan_import, refuse_overwriting
 from topictree.service.documents.selection import Mode, Selection, overlay, within_window
@@ -94,18 +92,6 @@ def read_outset(database: Database, tree: str, importing: Import | None) -> Outs
     if not len(selection):
         raise InvalidInput(f"No document of the tree {tree!r} is recent enough for its window.")
     return Outset(now, policy, base, held, width, plan, selection, leaving)
-
-
-def merge_options(stored: BuildOptions | None, given: Mapping[str, Any]) -> BuildOptions:
-    """One way of giving the count displaces the others."""
-    displaced = dict.fromkeys(COUNT_OPTIONS) if gives_count(given) else {}
-    options = BuildOptions.of({**vars(stored or BuildOptions()), **displaced, **given})
-    check_method(options.linkage, options.metric)
-    return options
-
-
-def gives_count(given: Mapping[str, Any]) -> bool:
-    return any(name in given for name in COUNT_OPTIONS)
 
 
 def choose_encoding(

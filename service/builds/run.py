@@ -13,14 +13,8 @@ from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import gate
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.tree.lineage import Revision
-from topictree.service.builds.inputs import (
-    Import,
-    Outset,
-    choose_encoding,
-    gives_count,
-    merge_options,
-    read_outset,
-)
+from topictree.routing.tree.options import BuildOptions, gives_count
+from topictree.service.builds.inputs import Import, Outset, choose_encoding, read_outset
 from topictree.service.documents.browse import RECOVERABLE_FOR
 from topictree.service.documents.corpus import Gathered, gather
 from topictree.service.documents.ingest import ImportReport, send_vectors_ahead, store_import
@@ -182,7 +176,7 @@ def propose(
 ) -> Proposal:
     base, selection = outset.base, outset.selection
     stored = base.fitted.options if base else None
-    options = merge_options(stored, given)
+    options = (stored or BuildOptions()).updated(given)
     # A plain rebuild may add and retire topics. Counts bind only when they are asked for.
     plain = not fresh and options == stored and not gives_count(given)
     if plain and "model" not in given and outset.already_built:
@@ -217,8 +211,9 @@ def propose(
             corpus,
             base.fitted,
             earlier.leaves,
-            None if plain else options,
+            options,
             pipeline,
+            counts_given=gives_count(given),
             fresh=fresh,
             earlier=None if re_encoded else earlier,
             taken=base.taken,

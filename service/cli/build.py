@@ -9,8 +9,8 @@ import typer
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
 from topictree.routing.tree.options import BuildOptions
+from topictree.service.cli.add import Overwrite, describe_import
 from topictree.service.cli.connection import open_database, open_executor
-from topictree.service.cli.documents import Overwrite, describe_import
 from topictree.service.cli.inputs import read_corpus
 from topictree.service.cli.options import (
     BUILD,

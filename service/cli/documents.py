@@ -1,85 +1,28 @@
 """Commands that change a tree's documents without building it."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from topictree.routing.errors import InvalidInput, NotFound
 from topictree.service.cli.connection import open_database
-from topictree.service.cli.inputs import read_corpus
 from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
     AsJson,
-    CorpusPath,
     Tree,
     Yes,
-    reads_corpus,
 )
 from topictree.service.cli.terminal import (
     agreed,
     count,
     emit,
     listing,
-    note,
-    progress_bar,
     say,
-    when,
 )
-from topictree.service.readers.options import ReadOptions
-
-if TYPE_CHECKING:
-    from topictree.service.documents.ingest import ImportReport
 
 commands = typer.Typer()
-
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Go on though most matching ids get different text.")
-]
-
-
-@commands.command(rich_help_panel=BUILD)
-@reads_corpus
-def add(
-    corpus: CorpusPath,
-    reading: ReadOptions,
-    tree: Tree = DEFAULT_TREE,
-    as_json: AsJson = False,
-    overwrite: Overwrite = False,
-) -> None:
-    """Add or update documents by id, without building."""
-    from topictree.service.documents.browse import add_documents
-    from topictree.service.records import to_json
-
-    with (
-        read_corpus(corpus, reading) as documents,
-        open_database() as database,
-        progress_bar() as progress,
-    ):
-        report = add_documents(database, tree, documents, overwrite=overwrite, progress=progress)
-    if as_json:
-        emit({**to_json(report), "rows": documents.account})
-    else:
-        say(describe_import(report))
-        if report.added or report.changed:
-            note("Routing changes with the next `topictree build`.")
-
-
-def describe_import(report: "ImportReport") -> str:
-    lines = [
-        f"{report.added:,} added, {report.changed:,} changed, {report.unchanged:,} unchanged. "
-        f"The tree {report.tree} holds {count(report.documents, 'document')}."
-    ]
-    if report.erased:
-        ids = listing(report.erased_ids, report.erased)
-        lines.append(f"Skipped {count(report.erased, 'erased document')}: {ids}.")
-    if report.dropped:
-        lines.append(
-            f"Dropped {count(report.dropped, 'document')}, which `topictree restore` brings back "
-            f"until {when(report.recoverable_until)}."
-        )
-    return "\n".join(lines)
 
 
 @commands.command(rich_help_panel=BUILD)

@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from topictree.routing.errors import TopicTreeError
 from topictree.service.cli import (
+    add,
     build,
     curate,
     dendrograms,
@@ -55,7 +56,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-for module in (build, documents, route, show, dendrograms, versions, curate, serve, jobs, trees):
+for module in (
+    build,
+    add,
+    documents,
+    route,
+    show,
+    dendrograms,
+    versions,
+    curate,
+    serve,
+    jobs,
+    trees,
+):
     app.add_typer(module.commands)
 
 

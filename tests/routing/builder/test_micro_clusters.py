@@ -1,20 +1,21 @@
 import numpy as np
 import pytest
-from routing.topics import leaves, options, summary
 from sklearn.metrics import adjusted_rand_score
 
 from tests.routing.builder.subjects import leaf_ids, subjects
 from topictree import TopicTree, cut
+from topictree.routing.builder import leaves, micro_clusters
 from topictree.routing.builder.smoothing import NEIGHBOURS
+from topictree.routing.tree import options
 from topictree.routing.vectors.kmeans import refine
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(options, "EXACT_DOCUMENTS", 2000)
-    monkeypatch.setattr(summary, "MICRO_CLUSTERS", 800)
-    monkeypatch.setattr(summary, "CELLS", 16)
-    monkeypatch.setattr(summary, "SHARD_ROWS", 5000)
+    monkeypatch.setattr(micro_clusters, "MICRO_CLUSTERS", 800)
+    monkeypatch.setattr(micro_clusters, "CELLS", 16)
+    monkeypatch.setattr(micro_clusters, "SHARD_ROWS", 5000)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def test_a_tight_subject_with_a_cell_to_itself_gets_enough_seeds_to_be_their_nei
     rng = np.random.default_rng(0)
     cells = rng.permutation(np.append(rng.integers(255, size=440_000), [255] * 200))
     fits = np.where(cells == 255, 0.9, rng.uniform(0.2, 0.7, len(cells)))
-    assert (cells[summary._draw_seeds(fits, cells, 24_000)] == 255).sum() > NEIGHBOURS
+    assert (cells[micro_clusters._draw_seeds(fits, cells, 24_000)] == 255).sum() > NEIGHBOURS
 
 
 def test_a_heavy_micro_cluster_does_not_take_over_a_small_group():

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from tests.routing.embedding.tiny_models import WINDOW, save_tiny_model
+from topictree.routing.embedding import export
 from topictree.routing.embedding.batches import COMPUTED
 from topictree.routing.embedding.loading import load_model
 from topictree.routing.embedding.reference import ReferenceModel
 from topictree.routing.embedding.rewriting import REWRITABLE, rewritten
 from topictree.routing.embedding.runtime import FastModel, compile_options, openvino_core
 from topictree.routing.embedding.sources import locate
-from topictree.routing.text import export
 
 pytestmark = pytest.mark.usefixtures("export_cache")
 

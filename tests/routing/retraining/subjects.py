@@ -85,6 +85,7 @@ class Retrained:
         leaves = self.leaves_of(held)
         places = {id_: row for row, id_ in enumerate(self.held)}
         rows, filing = [places.get(id_, 0) for id_ in held], self.fitted.filing
+        how.setdefault("counts_given", options is not None)
         how["earlier"] = Filing(leaves, filing.fits[rows], filing.margins[rows])
         return rebuild(corpus_of(held), self.fitted, leaves, options, taken=self.taken, **how)
 

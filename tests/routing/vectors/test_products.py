@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from topictree.routing import products
+from topictree.routing.vectors import products
 from topictree.routing.vectors.products import product, torch_product
 
 RANDOM = np.random.default_rng(0)
