@@ -3,19 +3,28 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from topictree.routing.embedding.identity import ModelIdentity
-from topictree.routing.embedding.sources import locate
+from topictree.routing.embedding import external
+from topictree.routing.embedding.identity import API, OBJECT, ModelIdentity
+from topictree.routing.embedding.sources import another_model, documented_prefix, locate
 from topictree.routing.errors import Unavailable
 
 if TYPE_CHECKING:
     from topictree.routing.embedding.loading import LoadedModel
 
-__all__ = ["Embedded", "Encoder", "ModelIdentity", "embed_shard", "identify_model", "load_encoder"]
+__all__ = [
+    "Embedded",
+    "Encoder",
+    "ModelIdentity",
+    "TextEncoder",
+    "embed_shard",
+    "identify_model",
+    "load_encoder",
+]
 
 MODEL_PATH = "TOPICTREE_MODEL_PATH"
 
@@ -37,15 +46,23 @@ class Encoder(Protocol):
         ...
 
 
-@dataclass(frozen=True)
+class TextEncoder(Protocol):
+    """A user's own model, such as a `SentenceTransformer`."""
+
+    def encode(self, texts: list[str], /) -> Any:
+        """An array with a row for each text."""
+        ...
+
+
 class WindowedEncoder:
     """A long text gets the mean of its windows' vectors, weighted by their tokens."""
 
-    model: "LoadedModel"
-    max_tokens: int
+    def __init__(self, model: "LoadedModel", identity: ModelIdentity) -> None:
+        self.model, self._identity = model, identity
+        self._splitter = model.splitter.after(identity.prefix)
 
     def encode(self, texts: Sequence[str]) -> Embedded:
-        vectors = np.empty((len(texts), self.model.identity.width), np.float32)
+        vectors = np.empty((len(texts), self._identity.width), np.float32)
         truncated = np.empty(len(texts), bool)
         for start in range(0, len(texts), CHUNK_TEXTS):
             rows = slice(start, start + CHUNK_TEXTS)
@@ -53,8 +70,9 @@ class WindowedEncoder:
         return Embedded(vectors, truncated)
 
     def _encode_chunk(self, texts: Sequence[str]) -> tuple[np.ndarray, list[bool]]:
-        split = self.model.splitter.split(texts, self.max_tokens)
-        vectors = self.model.embed([window for each in split for window in each.texts])
+        split = self._splitter.split(texts, self._identity.max_tokens)
+        prefix = self._identity.prefix
+        vectors = self.model.embed([prefix + window for each in split for window in each.texts])
         if len(vectors) > len(texts):
             weights = np.array([weight for each in split for weight in each.weights], np.float32)
             firsts = np.cumsum([0] + [len(each.texts) for each in split[:-1]])
@@ -65,18 +83,30 @@ class WindowedEncoder:
         return vectors / lengths, [each.truncated for each in split]
 
 
-def identify_model(model: str) -> ModelIdentity:
-    """Load a hub model or a folder, downloading it if need be, and say what it is."""
-    return _load(model).identity
+def identify_model(model: str | os.PathLike[str] | TextEncoder) -> ModelIdentity:
+    """Load a hub model, a folder, `api:NAME` or an object, and say what it is.
+
+    An object is kept for the rest of the process, so that `load_encoder` finds it.
+    """
+    if not isinstance(model, str | os.PathLike):
+        return external.register_object(model).identity
+    name = os.fspath(model)
+    loaded = external.connect(name) if name.startswith(API) else _load(name)
+    prefix = "" if loaded.prompt else documented_prefix(loaded.identity.name)
+    return replace(loaded.identity, prefix=prefix)
 
 
 _encoders: dict[ModelIdentity, Encoder] = {}
 
 
 def load_encoder(identity: ModelIdentity) -> Encoder:
-    """The recorded model, from a folder on `TOPICTREE_MODEL_PATH` or else from where it was."""
+    """The recorded model: an object that was identified in this process, an endpoint's model, a
+    folder on `TOPICTREE_MODEL_PATH`, or the files from where they were.
+    """
+    if identity.name.startswith(OBJECT) and (model := external.find_object(identity)):
+        return WindowedEncoder(model, identity)
     if identity not in _encoders:
-        _encoders[identity] = WindowedEncoder(_find(identity), identity.max_tokens)
+        _encoders[identity] = WindowedEncoder(_find(identity), identity)
     return _encoders[identity]
 
 
@@ -86,24 +116,27 @@ def embed_shard(identity: ModelIdentity, texts: Sequence[str]) -> Embedded:
 
 
 def _find(identity: ModelIdentity) -> "LoadedModel":
+    if identity.name.startswith(API):
+        return external.connect(identity.name, identity)
     for folder in filter(None, os.environ.get(MODEL_PATH, "").split(os.pathsep)):
         # The path may name other trees' models, and folders that only other machines have.
         with suppress(Unavailable):
             model = _load(folder)
-            if identity.same_model(model.identity):
+            if identity.same_weights(model.identity):
                 return model
-    advice = (
-        f"Name a folder that holds the tree's model in {MODEL_PATH}, or build again with --model."
-    )
+    advice = f"Name a folder that holds the tree's model in {MODEL_PATH}, or choose another model."
+    if identity.name.startswith(OBJECT):
+        raise Unavailable(
+            f"This tree was built with a Python object ({identity.name.removeprefix(OBJECT)}), and "
+            "this process has none that embeds alike. Pass it as in TopicTree.load(path, "
+            f"model=...), or name a folder that holds the same model in {MODEL_PATH}."
+        )
     try:
         model = _load(identity.name, identity.revision)
     except Unavailable as error:
         raise Unavailable(f"{error} {advice}") from error
-    if not identity.same_model(model.identity):
-        raise Unavailable(
-            f"The model {identity.name!r} is not the one that this tree was built with: "
-            f"its embeddings differ. {advice}"
-        )
+    if not identity.same_weights(model.identity):
+        raise Unavailable(f"{another_model(identity.name)} {advice}")
     return model
 
 

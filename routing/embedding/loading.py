@@ -33,6 +33,8 @@ INTACT_COSINE = 0.999
 class LoadedModel(Protocol):
     identity: ModelIdentity
     splitter: Splitter
+    # What the model itself puts before each window.
+    prompt: str
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
         """A unit vector for each of the windows that `splitter` cut."""

@@ -14,7 +14,6 @@ import numpy as np
 import torch
 from huggingface_hub import constants
 from sentence_transformers import SentenceTransformer
-from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers.utils import logging as transformers_logging
 
 from topictree.routing.embedding.identity import MAX_TOKENS, PROBES, ModelIdentity, fingerprint
@@ -55,7 +54,7 @@ class ReferenceModel:
                 ).float()
                 self.prompt = _own_prompt(self.network)
                 self.window = min(self.network.max_seq_length or MAX_TOKENS, MAX_TOKENS)
-                self.splitter = self._splitter()
+                self.splitter = Splitter.for_network(self.network, self.window, self.prompt)
                 self.source = (
                     source if source.is_folder else downloaded(source.name, source.revision)
                 )
@@ -98,22 +97,6 @@ class ReferenceModel:
                 show_progress_bar=False,
             )
         return np.asarray(vectors, dtype=np.float32)
-
-    def _splitter(self) -> Splitter:
-        theirs = getattr(self.network, "tokenizer", None)
-        theirs = getattr(theirs, "backend_tokenizer", theirs)
-        if isinstance(theirs, Tokenizer):
-            tokenizer = Tokenizer.from_str(theirs.to_str())
-            # transformers makes an empty tokenizer, and says nothing, if its files are missing.
-            if tokenizer.get_vocab_size() <= len(tokenizer.get_added_tokens_decoder()):
-                raise ValueError("its tokenizer's files are missing")
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
-            return Splitter(tokenizer, self.window - len(tokenizer.encode(self.prompt)))
-        # The model's own tokenizer gives no offsets. Count words, and allow two tokens for each.
-        tokenizer = Tokenizer(models.WordLevel({"word": 0}, unk_token="word"))
-        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-        return Splitter(tokenizer, self.window // 2)
 
     def _identify(self) -> ModelIdentity:
         probes = self.embed(PROBES)

@@ -96,7 +96,7 @@ class FastModel:
     """Embeds windows. All cores share a lone batch; several batches get a core each."""
 
     def __init__(self, export: Export) -> None:
-        self.identity = export.identity
+        self.identity, self.prompt = export.identity, export.prompt
         self.splitter = Splitter(export.tokenizer, export.room)
         self._export = export
         self._padding = SKIPPED if export.skips_padding else COMPUTED

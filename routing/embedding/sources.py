@@ -1,6 +1,7 @@
 """Finding a model by its name, with no network call and no heavy import."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,12 @@ from topictree.routing.errors import Unavailable
 # sentence-transformers looks for a name with no owner here.
 _DEFAULT_OWNER = "sentence-transformers"
 _MODEL_FILES = ("modules.json", "config.json")
+# Models that were trained with a prefix and name it only in their model cards.
+_PREFIXES = {
+    r"(?<![a-z\d])e5[-_](small|base|large)(?!.*instruct)": "query: ",
+    r"nomic-embed-text": "clustering: ",
+    r"modernbert-embed": "search_document: ",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,21 @@ class Source:
 
 def cannot_load(model: str, reason: str) -> Unavailable:
     return Unavailable(f"The model {model!r} cannot be loaded: {reason}.")
+
+
+def another_model(model: str) -> str:
+    return f"The model {model!r} is not the one that this tree was built with."
+
+
+def documented_prefix(model: str) -> str:
+    """What a model's authors say to put before each text, going by its name or its card's."""
+    names = [Path(model).name]
+    if Source(model).is_folder:
+        with suppress(OSError):
+            card = Path(model, "README.md").read_text(encoding="utf-8", errors="replace")
+            names += re.findall(r"^(?:model-index:\s+- name|base_model):[\s-]+(\S+)", card, re.M)
+    known = "\n".join(names).lower()
+    return next((prefix for name, prefix in _PREFIXES.items() if re.search(name, known)), "")
 
 
 def locate(model: str, revision: str | None = None) -> Source:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -33,6 +33,38 @@ class Splitter:
 
     tokenizer: "Tokenizer"
     room: int
+
+    @classmethod
+    def by_words(cls, room: int) -> "Splitter":
+        """For a model whose tokenizer is not at hand: a word or a run of marks is one token."""
+        from tokenizers import Tokenizer, models, pre_tokenizers
+
+        tokenizer = Tokenizer(models.WordLevel({"word": 0}, unk_token="word"))
+        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+        return cls(tokenizer, room)
+
+    @classmethod
+    def for_network(cls, network: Any, window: int, prompt: str) -> "Splitter":
+        """For a `SentenceTransformer` that reads `window` tokens."""
+        from tokenizers import Tokenizer
+
+        theirs = getattr(network, "tokenizer", None)
+        theirs = getattr(theirs, "backend_tokenizer", theirs)
+        if not isinstance(theirs, Tokenizer):
+            # It gives no offsets, so allow two tokens for each word.
+            return cls.by_words(window // 2)
+        tokenizer = Tokenizer.from_str(theirs.to_str())
+        # transformers makes an empty tokenizer, and says nothing, if its files are missing.
+        if tokenizer.get_vocab_size() <= len(tokenizer.get_added_tokens_decoder()):
+            raise ValueError("its tokenizer's files are missing")
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return cls(tokenizer, window - len(tokenizer.encode(prompt)))
+
+    def after(self, prefix: str) -> "Splitter":
+        """The splitter for windows that `prefix` is put before."""
+        taken = len(self.tokenizer.encode(prefix, add_special_tokens=False)) if prefix else 0
+        return Splitter(self.tokenizer, self.room - taken)
 
     def split(self, texts: Sequence[str], max_tokens: int) -> list[Windows]:
         room = min(self.room, max_tokens)

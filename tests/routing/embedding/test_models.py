@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from tests.routing.embedding.tiny_models import save_tiny_model
-from topictree.routing.embedding.encoder import identify_model, load_encoder
+from topictree.routing.embedding.encoder import ModelIdentity, identify_model, load_encoder
 from topictree.routing.embedding.runtime import FastModel
-from topictree.routing.embedding.sources import locate
+from topictree.routing.embedding.sources import documented_prefix, locate
 from topictree.routing.errors import Unavailable
 
 pytestmark = pytest.mark.usefixtures("export_cache")
@@ -153,3 +153,35 @@ def test_a_gpus_batches_keep_to_their_tokens_and_the_texts_to_their_order(tiny_m
     assert np.allclose(model.embed(texts), on_processor, atol=0.002)
     assert max(rows * tokens for rows, tokens in shapes) <= 64
     assert max(rows for rows, _ in shapes) > 2
+
+
+def test_a_sentence_transformer_object_reads_as_its_folder_does(tiny_model, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    texts = [*TEXTS, "a long complaint " * 9]
+    identity = identify_model(SentenceTransformer(str(tiny_model), device="cpu"))
+    vectors = load_encoder(identity).encode(texts).vectors
+    monkeypatch.setattr("topictree.routing.embedding.external._objects", {})
+    monkeypatch.setenv("TOPICTREE_MODEL_PATH", str(tiny_model))
+    assert (load_encoder(identity).encode(texts).vectors * vectors).sum(axis=1).min() > 0.9999
+
+
+def test_an_e5_model_gets_its_prefix_but_not_in_versions_stored_without(tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model, tmp_path / "e5-small-v2")
+    identity = identify_model(str(folder))
+    assert least_cosine(load_encoder(identity), expected(folder, prompt="query: ")) > 0.9999
+    fields = identity.to_json()
+    assert ModelIdentity.from_json(fields) == identity
+    del fields["prefix"]
+    stored = ModelIdentity.from_json(fields)
+    assert least_cosine(load_encoder(stored), expected(folder)) > 0.9999
+    assert stored.key == identify_model(str(tiny_model)).key != identity.key
+    assert not stored.same_model(identity)
+
+
+def test_a_prefix_is_known_by_the_name_of_the_model_or_in_its_card(tmp_path):
+    assert documented_prefix("intfloat/multilingual-e5-large") == "query: "
+    for name in ("intfloat/multilingual-e5-large-instruct", "example/code5-base", str(tmp_path)):
+        assert not documented_prefix(name)
+    (tmp_path / "README.md").write_text("---\nmodel-index:\n- name: e5-small-v2\n---\n")
+    assert documented_prefix(str(tmp_path)) == "query: "
