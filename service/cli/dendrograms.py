@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from topictree.routing.files import written
 from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.inputs import read_corpus
@@ -19,7 +20,6 @@ from topictree.service.cli.options import (
     reads_corpus,
 )
 from topictree.service.cli.terminal import count, emit, note, progress_bar, say, table
-from topictree.service.exports.files import written
 from topictree.service.exports.formats import SUFFIXES, choose_format, picture_format
 from topictree.service.readers.options import ReadOptions
 

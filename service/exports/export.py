@@ -9,9 +9,9 @@ from typing import BinaryIO
 import numpy as np
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.files import as_text, written
 from topictree.routing.vectors.geometry import members_of
 from topictree.service.exports.assignments import Texts, write_assignments_csv, write_tree_json
-from topictree.service.exports.files import as_text, written
 from topictree.service.exports.formats import PICTURES, WITH_TEXT
 from topictree.service.exports.matrix import write_linkage
 from topictree.service.exports.newick import write_newick

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from topictree.routing.files import as_text, written
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.tree import Dendrogram
-from topictree.service.exports.files import as_text, written
 
 
 def write_linkage(

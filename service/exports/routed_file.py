@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.files import as_text, written
 from topictree.routing.router.results import RouteResult
-from topictree.service.exports.files import as_text, written
 from topictree.service.exports.spreadsheet import write_csv
 from topictree.service.readers.rows import Rows
 from topictree.service.readers.values import as_string, tidy

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from topictree.service.exports.files import written
+from topictree.routing.files import written
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
