@@ -36,7 +36,7 @@ def test_nothing_is_embedded_twice(database):
 
 
 def test_an_interrupted_build_keeps_what_it_had_embedded(database, monkeypatch):
-    monkeypatch.setattr("topictree.service.documents.corpus._SHARD_COST", 1000)
+    monkeypatch.setattr("topictree.routing.corpus.gather._SHARD_COST", 1000)
     reached = []
 
     def interrupt(stage, done=0, total=0):

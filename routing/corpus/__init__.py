@@ -1,0 +1,1 @@
+"""From documents to the corpus that a tree is built from."""
