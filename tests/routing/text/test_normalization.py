@@ -23,7 +23,7 @@ def test_no_character_makes_a_long_run_of_marks_to_sort(form):
     ]
     normal = normalize("a" + "".join(mark * 100 for mark in marks), form)
     runs = groupby(normal, lambda character: unicodedata.combining(character) > 0)
-    assert max(len(list(run)) for _, run in runs) <= 60
+    assert max(len(list(run)) for marked, run in runs if marked) <= 60
 
 
 def test_a_flood_of_marks_loses_none():
