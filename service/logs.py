@@ -1,6 +1,5 @@
 """The log of a server or worker: one JSON object a line, never holding a document's text."""
 
-import json
 import logging.config
 import traceback
 from contextvars import ContextVar
@@ -8,9 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from topictree.routing.errors import TopicTreeError
+from topictree.service.records import json_line
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
-_encode = json.JSONEncoder(default=str).encode
 
 # Requests are logged as "service.api.requests", whichever module does it.
 _OURS = ("service", "topictree.service", "uvicorn")
@@ -32,7 +31,7 @@ class JsonLines(logging.Formatter):
             line["request_id"] = current
         if record.exc_info and record.exc_info[1]:
             line.update(_describe(record.exc_info[1]))
-        return _encode(line)
+        return json_line(line)
 
 
 def _describe(error: BaseException) -> dict[str, Any]:

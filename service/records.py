@@ -1,26 +1,57 @@
-"""What the results of the application's functions have in common."""
+"""Results as JSON, the same for the routing API, the command line, exports and logs."""
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date
 from typing import Any
 
+import orjson
+
 from topictree.routing.errors import Conflict
+
+_OPTIONS = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_NON_STR_KEYS
+_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
 
 
 class ConfirmationNeeded(Conflict):
     """The same request will go through once it is confirmed."""
 
 
+def dumps(value: Any) -> bytes:
+    """Compact UTF-8. An object is written by its `to_json` method, or else field for field."""
+    try:
+        return orjson.dumps(value, _plain, _OPTIONS)
+    except orjson.JSONEncodeError:
+        # orjson refuses integers beyond 64 bits, and the lone surrogates of a non-UTF-8 file name.
+        return json.dumps(value, default=_plain, separators=(",", ":")).encode()
+
+
+def json_line(value: Any) -> str:
+    """In printable ASCII, which is safe on any terminal and in any locale."""
+    return _BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], dumps(value).decode())
+
+
 def to_json(value: Any) -> Any:
-    """A result as JSON values, field for field."""
+    """What a reader of `dumps(value)` gets."""
+    return json.loads(dumps(value))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_json"):
+        return value.to_json()
     if is_dataclass(value):
-        return {field.name: to_json(getattr(value, field.name)) for field in fields(value)}
+        return {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
-        return {key: to_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [to_json(item) for item in value]
-    return value.isoformat() if isinstance(value, date) else value
+        return dict(value)
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"A {type(value).__name__} cannot be written as JSON.")
 
 
 def documents_count(count: int) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import orjson
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import (
     BaseModel,
@@ -24,10 +23,11 @@ from topictree.routing.router.results import RouteResult
 from topictree.routing.router.router import Router
 from topictree.service.api import metrics
 from topictree.service.api.batching import Document, QueueFull, failure
-from topictree.service.api.bodies import check_count
+from topictree.service.api.bodies import JsonRoute, check_count
 from topictree.service.api.fields import Body, Count, DocumentId, TreeName, examples
 from topictree.service.api.problems import faults, sentence
 from topictree.service.api.runtime import runtime_of
+from topictree.service.records import dumps
 
 
 class Routable(BaseModel):
@@ -85,7 +85,7 @@ class BatchResults:
     results: list[BatchResult]
 
 
-endpoints = APIRouter(prefix="/v1/trees/{tree}", tags=["Routing"])
+endpoints = APIRouter(prefix="/v1/trees/{tree}", tags=["Routing"], route_class=JsonRoute)
 _document_ids: TypeAdapter[str | int] = TypeAdapter(DocumentId)
 
 
@@ -167,4 +167,4 @@ def _id(item: Any) -> str | int | None:
 
 
 def _reply(content: dict[str, Any]) -> Response:
-    return Response(orjson.dumps(content), media_type="application/json")
+    return Response(dumps(content), media_type="application/json")

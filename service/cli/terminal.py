@@ -4,19 +4,17 @@ Names, ids and column headings come from users' files, so nothing is printed tha
 would obey, and nothing is read as markup.
 """
 
-import dataclasses
-import json
 import re
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
-from typing import Any
+from datetime import UTC, datetime
 
 import typer
 
 from topictree.routing.progress import Progress
+from topictree.service.records import json_line
 
 # C0 and C1 controls but the line feed, the marks that reorder text, and lone surrogates.
 _ACTIVE = re.compile(
@@ -47,19 +45,7 @@ def note(text: str) -> None:
 
 def emit(value: object) -> None:
     """Print one line of JSON."""
-    say(json.dumps(value, default=_plain))
-
-
-def _plain(value: Any) -> object:
-    if hasattr(value, "to_json"):
-        return value.to_json()
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist()
+    say(json_line(value))
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
