@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from topictree.routing.errors import InvalidInput
@@ -30,6 +38,14 @@ class Settings(BaseSettings):
         default=(),
         description="Host names, separated by commas, that a server with no API token answers to "
         "besides loopback.",
+    )
+    allowed_models: Annotated[tuple[str, ...], NoDecode] = Field(
+        default=(),
+        description="Models, separated by commas, that a tree imported over HTTP may name besides "
+        "the default ones and those in use.",
+    )
+    max_tree_file_bytes: PositiveInt = Field(
+        default=256 * 2**20, description="The largest tree file that the server takes."
     )
     max_body_bytes: PositiveInt = Field(
         default=10 * 2**20, description="The largest request body that the server reads."
@@ -71,6 +87,13 @@ class Settings(BaseSettings):
     def _split_hosts(cls, value: Any) -> Any:
         return value.lower().replace(",", " ").split() if isinstance(value, str) else value
 
+    @field_validator("allowed_models", mode="before")
+    @classmethod
+    def _split_models(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",") if name.strip()]
+        return value
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _ignore_case(cls, value: str) -> str:
@@ -86,6 +109,15 @@ class Settings(BaseSettings):
             raise ValueError("a token cannot be blank")
         return SecretStr(trimmed)
 
+    @field_validator("api_token")
+    @classmethod
+    def _differ_from_admin(cls, token: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if token is not None and token == info.data.get("admin_token"):
+            raise ValueError(
+                f"it equals {PREFIX}ADMIN_TOKEN, so every client could read and erase documents"
+            )
+        return token
+
 
 def read_settings() -> Settings:
     """The settings, or a sentence that names the wrong variable without showing its value."""
@@ -94,4 +126,5 @@ def read_settings() -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         variable = f"{PREFIX}{fault['loc'][0]}".upper()
-        raise InvalidInput(f"{variable} is not valid: {fault['msg']}.") from None
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise InvalidInput(f"{variable} is not valid: {reason}.") from None
