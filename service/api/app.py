@@ -2,11 +2,9 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
 from importlib.metadata import version
 
-from fastapi import FastAPI
-from fastapi_offline import FastAPIOffline
+from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
 
 from topictree.service.api import (
@@ -21,8 +19,10 @@ from topictree.service.api import (
 )
 from topictree.service.api.access import Guard
 from topictree.service.api.bodies import BodyBudget
+from topictree.service.api.docs_page import mount_docs
 from topictree.service.api.observing import Observer
 from topictree.service.api.problems import FAILURES, answer_failure
+from topictree.service.api.queries import refuse_unknown_parameters
 from topictree.service.api.runtime import running
 from topictree.service.api.shortcut import Shortcut
 from topictree.service.settings import Settings
@@ -35,17 +35,16 @@ def create_app(settings: Settings) -> ASGIApp:
         async with running(settings) as app.state.runtime:
             yield
 
-    app = FastAPIOffline(
+    app = FastAPI(
         title="topictree",
         version=version("topictree"),
         description=openapi.DESCRIPTION,
         lifespan=lifespan,
         exception_handlers=dict.fromkeys(FAILURES, answer_failure),
-        redoc_url=None,
+        dependencies=[Depends(refuse_unknown_parameters)],
+        openapi_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        # Swagger UI would otherwise send the page's address to an online validator.
-        swagger_ui_parameters={"validatorUrl": None},
         # FastAPI's own OpenTelemetry would record bodies, and export them if the environment asks.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
@@ -53,6 +52,5 @@ def create_app(settings: Settings) -> ASGIApp:
     for group in (route, trees, documents, retraining, versions, curation, operations):
         app.include_router(group.endpoints)
     mount_explorer(app)
-    generate = app.openapi
-    app.openapi = cache(lambda: openapi.complete(generate()))  # type: ignore[method-assign]
+    mount_docs(app)
     return Observer(Guard(Shortcut(app, route.endpoints), settings))

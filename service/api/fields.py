@@ -1,6 +1,6 @@
 """The kinds of value that requests share, bounded so that both databases can hold them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Path, Query
 from pydantic import (
@@ -25,18 +25,27 @@ Label = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS, pattern
 Count = Annotated[StrictInt, Field(ge=1, le=LARGEST_NUMBER)]
 
 
-def _one_complaint(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return validate(value)
-    except ValidationError:
-        raise ValueError(
-            f"An id is a whole number, or 1 to {MAX_ID_CHARACTERS} characters "
-            "with no NUL or lone surrogate"
-        ) from None
+def _one_complaint(message: str) -> WrapValidator:
+    """In place of pydantic's error for each member of a union."""
+
+    def check(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(message) from None
+
+    return WrapValidator(check)
 
 
 DocumentId = Annotated[
-    Label | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)], WrapValidator(_one_complaint)
+    Label | Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)],
+    _one_complaint(
+        f"An id is a whole number, or 1 to {MAX_ID_CHARACTERS} characters "
+        "with no NUL or lone surrogate"
+    ),
+]
+TopicCount = Annotated[
+    Count | Literal["auto"], _one_complaint("Input should be a whole number from 1, or 'auto'")
 ]
 
 TreeName = Annotated[str, Path(description="The tree's name.", examples=["default"])]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field
 
 from topictree.service.api.bodies import JsonRoute
-from topictree.service.api.fields import Body, Count, Label, TreeName, examples
+from topictree.service.api.fields import Body, Count, Label, TopicCount, TreeName, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.jobs import queue, schedule
@@ -22,7 +22,9 @@ class Rebuild(Body):
     model_config = examples({}, {"fresh": True, "levels": [4, 20]})
 
     fresh: bool = Field(False, description="Start from nothing, carrying ids over by documents.")
-    topics: Count | None = Field(None, description="Exactly this many leaf topics.")
+    topics: TopicCount | None = Field(
+        None, description="Exactly this many leaf topics. `auto` forgets a stored count."
+    )
     levels: list[Count] | None = Field(
         None, max_length=16, fail_fast=True, description="Exact counts by level."
     )

@@ -28,7 +28,8 @@ class Shortcut:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        for route, model in self._routes if scope.get("method") == "POST" else ():
+        is_plain_post = scope.get("method") == "POST" and not scope["query_string"]
+        for route, model in self._routes if is_plain_post else ():
             if found := route.path_regex.match(scope["path"]):
                 scope.update(app=self._app, route=route, path_params=found.groupdict())
                 with JsonRequest(scope, receive) as request:

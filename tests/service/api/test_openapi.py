@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.service.problems import problem_detail
 from tests.service.servers import ADMIN_TOKEN
 
 CHECKS = (
@@ -54,3 +55,14 @@ def test_the_docs_page_loads_nothing_from_another_host(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert links and "//" not in "".join(links)
     assert all(server.client.get(link).is_success for link in links)
+
+
+def test_every_operation_refuses_a_query_parameter_that_it_does_not_declare(server, document):
+    for path, operations in document["paths"].items():
+        address = re.sub(r"{\w+}", "1", path)
+        for method in operations:
+            response = server.admin.request(method, address, params={"colour": "red"})
+            assert "colour: Unknown query" in problem_detail(response, 422), (method, path)
+    assert server.client.get("/v1/trees/default", params={"tree": "other"}).status_code == 422
+    assert server.admin.get("/v1/admin/trees/default/diff?from=1&to=1").is_success
+    assert server.client.get("/?utm_source=mail").is_success
