@@ -17,7 +17,7 @@ import pandas as pd
 
 from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import add_arguments
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.readers.documents import read_documents
 from topictree.service.readers.options import ReadOptions
 from topictree.service.store.database import Database

@@ -1,6 +1,7 @@
 """Admin endpoints: adding, reading and erasing a tree's documents."""
 
 from collections import defaultdict
+from datetime import datetime
 from typing import Annotated, Self
 
 import numpy as np
@@ -8,24 +9,41 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
 from topictree.routing.errors import NotFound
+from topictree.routing.tree.labels import as_label
+from topictree.routing.tree.outline import MAX_DEPTH
 from topictree.service.api.bodies import JsonRoute, check_count
 from topictree.service.api.fields import Body, DocumentId, TreeName, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
-from topictree.service.documents import browse, erase
+from topictree.service.documents import browse, erase, ingest
 from topictree.service.documents.staging import Batch
 from topictree.service.readers.rows import content_id
-from topictree.service.readers.values import tidy
+from topictree.service.readers.values import as_string, tidy
+from topictree.service.store.documents import as_utc
+
+_MOST_FIELDS = 100
 
 PathId = Annotated[str, Path(description="Any string, slashes included.", examples=["2026/t-1"])]
 
 
 class NewDocument(BaseModel):
-    """A text, a vector or both. Other fields are ignored."""
+    """A text, a vector or both. Other members are ignored."""
 
     id: DocumentId | None = Field(None, description="Made from the text, if left out.")
     text: str | None = None
     vector: list[StrictFloat] | None = Field(None, min_length=1, fail_fast=True)
+    label: str | Annotated[list[str], Field(max_length=MAX_DEPTH)] | None = Field(
+        None, description="One name, or names from coarse to fine. A blank keeps the stored label."
+    )
+    date: datetime | None = Field(None, description="ISO 8601. UTC, if it names no zone.")
+    fields: (
+        Annotated[dict[str, str | bool | int | float | None], Field(max_length=_MOST_FIELDS)] | None
+    ) = Field(None, description="Other columns, kept as text. They replace the stored ones.")
+
+    @field_validator("date")
+    @classmethod
+    def _in_a_zone(cls, date: datetime | None) -> datetime | None:
+        return date and as_utc(date)
 
     @field_validator("text")
     @classmethod
@@ -49,6 +67,9 @@ class NewDocuments(Body):
     model_config = examples({"documents": [{"id": "2026/t-1", "text": "Where is my card?"}]})
 
     documents: list[NewDocument] = Field(fail_fast=True)
+    overwrite: bool = Field(
+        False, description="Go on though the ids count from 1, and most of them get another text."
+    )
 
 
 class DocumentIds(Body):
@@ -61,11 +82,13 @@ endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Documents"], route
 
 
 @endpoints.post("/documents")
-def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> browse.ImportReport:
+def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> ingest.ImportReport:
     """Add or update documents by id, all or none, without building. Creates the tree if new."""
     check_count(body.documents, runtime.settings.max_batch_documents)
     batches = _batches(body.documents)
-    return browse.add_documents(runtime.database, tree, batches, overwrite=True)
+    return ingest.add_documents(
+        runtime.database, tree, batches, overwrite=body.overwrite, updates_expected=True
+    )
 
 
 @endpoints.get("/documents")
@@ -114,6 +137,9 @@ def _batches(new: list[NewDocument]) -> list[Batch]:
             [document.stored_id() for document in group],
             [document.text or "" for document in group],
             np.array([document.vector for document in group]) if width else None,
+            [as_label(document.label) for document in group],
+            [document.date for document in group],
+            [{k: as_string(v) or "" for k, v in (each.fields or {}).items()} for each in group],
         )
         for width, group in by_width.items()
     ]

@@ -1,11 +1,12 @@
-"""Admin endpoints: listing, comparing and activating versions."""
+"""Admin endpoints: listing, comparing, activating and rejecting versions."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import Field
 
 from topictree.service.api.bodies import JsonRoute
-from topictree.service.api.fields import Body, TreeName, VersionNumber, examples
+from topictree.service.api.fields import Body, Count, TreeName, VersionNumber, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.store.catalog import LARGEST_NUMBER
@@ -17,6 +18,14 @@ class VersionChanges(Body):
     model_config = examples({"kept": True})
 
     kept: bool
+
+
+class Activation(Body):
+    model_config = examples({"base_version": 1})
+
+    base_version: Count | None = Field(
+        None, description="Refuse with 409 unless this version is still the active one."
+    )
 
 
 endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Versions"], route_class=JsonRoute)
@@ -43,11 +52,20 @@ def keep_version(
 
 
 @endpoints.post("/versions/{version}/activate")
-def activate_version(runtime: Running, tree: TreeName, version: VersionNumber) -> VersionInfo:
+def activate_version(
+    runtime: Running, tree: TreeName, version: VersionNumber, body: Activation | None = None
+) -> VersionInfo:
     """Approve a held version, or roll back. The reply is the version that is now active."""
-    active = approval.activate_version(runtime.database, tree, version)
+    seen = body.base_version if body else None
+    active = approval.activate_version(runtime.database, tree, version, base_version=seen)
     runtime.follow(tree)
     return active
+
+
+@endpoints.post("/versions/{version}/reject")
+def reject_version(database: Store, tree: TreeName, version: VersionNumber) -> VersionInfo:
+    """Discard the held version. The reply is the version that stays active."""
+    return approval.reject_version(database, tree, version)
 
 
 @endpoints.get("/diff")
@@ -61,4 +79,4 @@ def diff_versions(
 
     From the active version to the held one, it includes the edits that approval would apply.
     """
-    return approval.preview_switch(database, tree, before, after).change
+    return approval.preview_switch(database, tree, before, after)[0]

@@ -1,29 +1,28 @@
 """What a build starts from: the documents, the active version, the options and the model."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
 
 import numpy as np
-from sqlalchemy import Row
 
+from topictree.routing.corpus.gather import planning_sample
+from topictree.routing.digests import NO_VECTOR
 from topictree.routing.embedding.encoder import identify_model
 from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress
-from topictree.routing.text.pipeline import SAMPLE_SIZE, TextPipeline, plan_pipeline
+from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
 from topictree.routing.tree.options import BuildOptions
 from topictree.service.documents.corpus import Encoding
 from topictree.service.documents.ingest import ImportPlan, plan_import, refuse_overwriting
-from topictree.service.documents.selection import Mode, Selection, overlay, within_window
+from topictree.service.documents.selection import Mode, Selection, overlay
 from topictree.service.documents.staging import Incoming
 from topictree.service.store.catalog import find_tree, require_tree
 from topictree.service.store.database import Database, database_now
-from topictree.service.store.digests import NO_VECTOR
-from topictree.service.store.documents import Ledger, read_ledger
+from topictree.service.store.documents import Ledger, next_arrival, read_ledger, to_arrival
+from topictree.service.store.history import taken_ids
 from topictree.service.store.vectors import supplied_width
-from topictree.service.store.versions import require_version
+from topictree.service.store.versions import LoadedVersion, Version, read_build, require_version
 from topictree.service.trees.policy import Policy
-from topictree.service.versions.loading import Base
 
 
 @dataclass(frozen=True)
@@ -37,13 +36,18 @@ class Import:
 
 
 @dataclass(frozen=True)
-class Outset:
-    """`selection` is what to build from. `leaving` is what to drop if the build succeeds."""
+class BuildInputs:
+    """`selection` is what to build from. `leaving` is what to drop if the build succeeds.
 
-    now: datetime
+    `base` is the active version, `taken` every topic id given out so far, and `arrival` lies after
+    every stored document and no later than the imported ones.
+    """
+
+    arrival: int
     policy: Policy
-    base: Base | None
-    held: Row[Any] | None
+    base: LoadedVersion | None
+    held: Version | None
+    taken: frozenset[str]
     supplied_width: int | None
     plan: ImportPlan | None
     selection: Selection
@@ -54,8 +58,8 @@ class Outset:
         """Whether the active version, or one held against it, is of these very documents."""
         if self.base is None:
             return False
-        built = [self.base.heading]
-        if self.held is not None and self.held.base == self.base.heading.number:
+        built: list[Version] = [self.base]
+        if self.held is not None and self.held.base == self.base.number:
             built.append(self.held)
         return self.selection.digest in (version.corpus_digest for version in built)
 
@@ -65,15 +69,16 @@ class Outset:
         return bool(held and held.number == number and held.corpus_digest != self.selection.digest)
 
 
-def read_outset(database: Database, tree: str, importing: Import | None) -> Outset:
+def read_inputs(database: Database, tree: str, importing: Import | None) -> BuildInputs:
     with database.read() as connection:
         row = find_tree(connection, tree) if importing else require_tree(connection, tree)
         base = held = None
         if row and row.active_version:
-            base = Base.read(connection, require_version(connection, tree))
+            base = read_build(connection, require_version(connection, tree))
         if row and row.held_version:
             held = require_version(connection, tree, row.held_version)
         now, width = database_now(connection), supplied_width(connection, tree) if row else None
+        arrival, taken = next_arrival(connection, tree), taken_ids(connection, tree)
         stored = read_ledger(connection, tree)
         plan = plan_import(connection, tree, importing.incoming, stored) if importing else None
 
@@ -91,7 +96,17 @@ def read_outset(database: Database, tree: str, importing: Import | None) -> Outs
         selection, leaving = selection[kept], leaving + selection.ledger[~kept]
     if not len(selection):
         raise InvalidInput(f"No document of the tree {tree!r} is recent enough for its window.")
-    return Outset(now, policy, base, held, width, plan, selection, leaving)
+    return BuildInputs(arrival, policy, base, held, taken, width, plan, selection, leaving)
+
+
+def within_window(ledger: Ledger, policy: Policy, now: datetime) -> np.ndarray:
+    """For each document, whether the tree's window keeps it."""
+    kept = np.ones(len(ledger), bool)
+    if policy.window_days is not None:
+        kept &= ledger.times >= to_arrival(now - timedelta(days=policy.window_days))
+    if policy.window_documents is not None:
+        kept[np.lexsort((ledger.arrivals, ledger.times))[: -policy.window_documents]] = False
+    return kept
 
 
 def choose_encoding(
@@ -140,7 +155,7 @@ def _choose_reading(
             progress("loading the model")
             return replace(previous.pipeline, model=identify_model(options.model), remark=None)
         return previous.pipeline
-    sample = selection.sample(SAMPLE_SIZE)
+    sample = planning_sample(selection.ledger.text_digests, selection.texts)
     if model and options.model and not model_given:
         # The name may have moved on to other weights since; the version knows which were meant.
         return replace(plan_pipeline(sample, None, embeds=False, progress=progress), model=model)

@@ -1,36 +1,49 @@
-"""Building a tree: choose the documents, embed, revise, gate, and publish in one transaction."""
+"""Building a tree: choose the documents, embed, cluster, check, and publish in one transaction."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete
 
 from topictree.routing.builder.build import build
-from topictree.routing.errors import InvalidInput, Unavailable
+from topictree.routing.errors import Conflict, InvalidInput, TopicTreeError, Unavailable
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import gate
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.options import BuildOptions, gives_count
-from topictree.service.builds.inputs import Import, Outset, choose_encoding, read_outset
-from topictree.service.documents.browse import RECOVERABLE_FOR
+from topictree.service.builds.inputs import BuildInputs, Import, choose_encoding, read_inputs
 from topictree.service.documents.corpus import Gathered, gather
-from topictree.service.documents.ingest import ImportReport, send_vectors_ahead, store_import
+from topictree.service.documents.ingest import (
+    RECOVERABLE_FOR,
+    ImportReport,
+    send_vectors_ahead,
+    store_import,
+)
 from topictree.service.documents.selection import Mode
 from topictree.service.documents.staging import Rows, receive
 from topictree.service.records import documents_count
-from topictree.service.store.catalog import check_name, require_tree
+from topictree.service.store.blobs import Damaged
+from topictree.service.store.catalog import check_name, find_tree, require_tree
 from topictree.service.store.database import Database, database_now
-from topictree.service.store.documents import count_documents, drop_documents, to_arrival
-from topictree.service.versions.history import VersionDiff, compare_versions
-from topictree.service.versions.prune import Inputs, prune
-from topictree.service.versions.publish import (
-    Kind,
-    NewVersion,
-    check_base,
+from topictree.service.store.documents import (
+    Overtaken,
     check_unerased,
+    count_documents,
+    drop_documents,
+)
+from topictree.service.store.tables import vector_blocks
+from topictree.service.store.vectors import discard_damaged_embeddings
+from topictree.service.store.versions import Kind, Members
+from topictree.service.versions.history import VersionDiff, compare_versions
+from topictree.service.versions.loading import encoding_of
+from topictree.service.versions.prune import EncoderInputs, prune
+from topictree.service.versions.publish import (
+    check_base,
     release_hold,
     until_published,
     write_version,
@@ -61,13 +74,18 @@ class BuildReport:
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """`version` is None if nothing changed. `objections` are the gate's reasons to hold it."""
+class _Candidate:
+    """A version that is built but not stored. `revision` is None if nothing changed, and
+    `objections` are the gate's reasons to hold it.
+    """
 
-    version: NewVersion | None = None
-    objections: tuple[str, ...] = ()
+    revision: Revision | None = None
     embedded: int = 0
-    inputs: Inputs | None = None
+    members: Members | None = None
+    kind: Kind = "rebuild"
+    vectors_since: int = 0
+    objections: tuple[str, ...] = ()
+    encoded: EncoderInputs | None = None
     notices: tuple[str, ...] = ()
 
 
@@ -90,79 +108,134 @@ def build_tree(
     `options` holds only the fields of `BuildOptions` that the user gave. `on_publish` runs last
     inside the publishing transaction, whatever the outcome, and may raise to undo it. `progress` is
     never called inside a transaction. A build that is overtaken, by an edit, a rollback, an erasure
-    or another build, starts again from what that left.
+    or another build, starts again from what that left. One whose tree is deleted fails.
     """
     check_name(tree)
     given = {name: value for name, value in (options or {}).items() if value is not None}
-    importing = None
+    importing = made = None
+    if not database.is_missing:
+        with database.read() as connection:
+            made = _made_at(connection, tree)
     if batches is not None:
         importing = Import(receive(tree, batches, progress), mode, confirm, overwrite)
         if not len(importing.incoming):
             raise InvalidInput("The corpus holds no documents.")
 
-    def attempt() -> tuple[BuildReport, Proposal]:
+    def attempt() -> tuple[BuildReport, _Candidate]:
         progress("loading documents")
-        outset = read_outset(database, tree, importing)
-        proposal = propose(outset, given, fresh, progress, executor)
-        return _publish(database, tree, outset, importing, proposal, progress, on_publish), proposal
+        inputs = read_inputs(database, tree, importing)
+        try:
+            candidate = _build(inputs, given, fresh, progress, executor)
+        except Damaged as error:
+            with database.write() as connection:
+                discarded = discard_damaged_embeddings(connection)
+            raise Overtaken(str(error)) if discarded else error from None
+        return _publish(inputs, importing, candidate, made, progress, on_publish), candidate
 
-    report, proposal = until_published(attempt)
     try:
-        prune(database, tree, proposal.inputs)
+        report, candidate = until_published(attempt)
+    except TopicTreeError:
+        _clean_up_if_deleted(database, tree, made)
+        raise
+    try:
+        prune(database, tree, candidate.encoded)
     except Unavailable as error:
         return replace(report, notices=(*report.notices, f"Nothing was pruned. {error}"))
     return report
 
 
+def _made_at(connection: Connection, tree: str) -> datetime | None:
+    """Tells a tree from an earlier one of its name."""
+    row = find_tree(connection, tree)
+    return row.created_at if row else None
+
+
+def _check_undeleted(connection: Connection, tree: str, made: datetime | None) -> None:
+    if made is not None and _made_at(connection, tree) != made:
+        raise Conflict(f"The tree {tree!r} was deleted during the build, so nothing was stored.")
+
+
+def _clean_up_if_deleted(database: Database, tree: str, made: datetime | None) -> None:
+    """Remove the vectors that the build stored after the deletion, and say why it failed."""
+    if made is None:
+        return
+    with suppress(Unavailable):
+        with database.read() as connection:
+            if _made_at(connection, tree) == made:
+                return
+        with database.write(tree) as connection:
+            if find_tree(connection, tree) is None:
+                connection.execute(delete(vector_blocks).filter_by(tree=tree))
+        with database.read() as connection:
+            _check_undeleted(connection, tree, made)
+
+
 def _publish(
-    database: Database,
-    tree: str,
-    outset: Outset,
+    inputs: BuildInputs,
     importing: Import | None,
-    proposal: Proposal,
+    candidate: _Candidate,
+    made: datetime | None,
     progress: Progress,
     on_publish: OnPublish | None,
 ) -> BuildReport:
-    base = outset.base.heading if outset.base else None
-    sent_ahead = send_vectors_ahead(database, outset.plan, progress) if outset.plan else None
+    database, tree = inputs.selection.database, inputs.selection.tree
+    sent_ahead = send_vectors_ahead(database, inputs.plan, progress) if inputs.plan else None
     progress("publishing")
     with database.write(tree) as connection:
-        check_base(connection, tree, base)
-        check_unerased(connection, tree, outset.selection.ledger.keys)
+        _check_undeleted(connection, tree, made)
+        check_base(connection, tree, inputs.base)
+        check_unerased(connection, tree, inputs.selection.ledger.keys)
         imported = None
-        if importing and outset.plan and sent_ahead is not None:
-            imported = store_import(connection, importing.incoming, outset.plan, sent_ahead)
-        if len(outset.leaving):
-            imported = _drop(connection, tree, outset, imported)
-        report = _record(connection, tree, outset, proposal)
+        if importing and inputs.plan and sent_ahead is not None:
+            imported = store_import(connection, importing.incoming, inputs.plan, sent_ahead)
+        if len(inputs.leaving):
+            imported = _drop(connection, tree, inputs, imported)
+        report = _record(connection, tree, inputs, candidate)
         if on_publish is not None:
             on_publish(connection, report.outcome, report.version)
-    return replace(report, imported=imported, embedded=proposal.embedded, notices=proposal.notices)
+    return replace(
+        report, imported=imported, embedded=candidate.embedded, notices=candidate.notices
+    )
 
 
 def _drop(
-    connection: Connection, tree: str, outset: Outset, imported: ImportReport | None
+    connection: Connection, tree: str, inputs: BuildInputs, imported: ImportReport | None
 ) -> ImportReport:
     now = database_now(connection)
     return replace(
         imported or ImportReport(tree, 0, 0, 0, 0, (), 0),
-        dropped=drop_documents(connection, tree, outset.leaving, now),
+        dropped=drop_documents(connection, tree, inputs.leaving, now),
         recoverable_until=now + RECOVERABLE_FOR,
         documents=count_documents(connection, tree),
     )
 
 
-def _record(connection: Connection, tree: str, outset: Outset, proposal: Proposal) -> BuildReport:
+def _record(
+    connection: Connection, tree: str, inputs: BuildInputs, candidate: _Candidate
+) -> BuildReport:
     row = require_tree(connection, tree)
-    if proposal.version is None:
-        if outset.held_is_outdated(row.held_version) and not row.rolled_back:
+    if candidate.revision is None:
+        if inputs.held_is_outdated(row.held_version) and not row.rolled_back:
             release_hold(connection, tree)
             return BuildReport(tree, "unchanged", row.active_version)
         return BuildReport(tree, "unchanged", row.active_version, row.held_version)
-    reasons = [_ROLLED_BACK] * row.rolled_back + list(proposal.objections)
+    reasons = [_ROLLED_BACK] * row.rolled_back + list(candidate.objections)
     reason = " ".join(reasons) or None
-    number = write_version(connection, tree, proposal.version, reason)
-    change = compare_versions(connection, tree, row.active_version, number) if outset.base else None
+    base, revision = inputs.base, candidate.revision
+    new_options = base is not None and base.fitted.options != revision.tree.options
+    number = write_version(
+        connection,
+        tree,
+        revision,
+        kind=candidate.kind,
+        summary=_SUMMARIES[candidate.kind] + " with new options" * new_options,
+        base=base,
+        members=candidate.members,
+        corpus_digest=inputs.selection.digest,
+        vectors_since=candidate.vectors_since,
+        hold_reason=reason,
+    )
+    change = compare_versions(connection, tree, row.active_version, number) if inputs.base else None
     if reason is None:
         return BuildReport(tree, "activated", number, change=change)
     return BuildReport(tree, "held", number, number, reason, change=change)
@@ -171,16 +244,20 @@ def _record(connection: Connection, tree: str, outset: Outset, proposal: Proposa
 _SUMMARIES = {"build": "First build", "fresh": "Fresh build", "rebuild": "Rebuild"}
 
 
-def propose(
-    outset: Outset, given: Mapping[str, Any], fresh: bool, progress: Progress, executor: Executor
-) -> Proposal:
-    base, selection = outset.base, outset.selection
+def _build(
+    inputs: BuildInputs,
+    given: Mapping[str, Any],
+    fresh: bool,
+    progress: Progress,
+    executor: Executor,
+) -> _Candidate:
+    base, selection = inputs.base, inputs.selection
     stored = base.fitted.options if base else None
     options = (stored or BuildOptions()).updated(given)
     # A plain rebuild may add and retire topics. Counts bind only when they are asked for.
     plain = not fresh and options == stored and not gives_count(given)
-    if plain and "model" not in given and outset.already_built:
-        return Proposal()
+    if plain and "model" not in given and inputs.already_built:
+        return _Candidate()
     if not plain and (options.leaf_count or 0) > len(selection) and gives_count(given):
         raise InvalidInput(
             f"{options.leaf_count:,} topics cannot be made from {documents_count(len(selection))}."
@@ -188,12 +265,12 @@ def propose(
 
     encoding = choose_encoding(
         selection,
-        base.encoding if base else None,
+        encoding_of(base) if base else None,
         options,
         model_given="model" in given,
         fresh=fresh,
-        stored_width=outset.supplied_width,
-        now=to_arrival(outset.now),
+        stored_width=inputs.supplied_width,
+        now=inputs.arrival,
         progress=progress,
     )
     gathered = gather(selection, encoding, progress, executor)
@@ -205,7 +282,7 @@ def propose(
             build(corpus, options, pipeline, progress=progress, executor=executor)
         )
     else:
-        re_encoded = encoding.vectors_since != base.heading.vectors_since
+        re_encoded = encoding.vectors_since != base.vectors_since
         earlier = base.filing_of(gathered.members, whatever_vector=fresh or re_encoded)
         revision = rebuild(
             corpus,
@@ -216,37 +293,31 @@ def propose(
             counts_given=gives_count(given),
             fresh=fresh,
             earlier=None if re_encoded else earlier,
-            taken=base.taken,
+            taken=inputs.taken,
             progress=progress,
             executor=executor,
         )
         if revision is not None and not revision.explicit:
             progress("checking the change")
             verdict = gate(
-                base.fitted, revision, corpus, earlier.leaves, budget=outset.policy.gate_budget
+                base.fitted, revision, corpus, earlier.leaves, budget=inputs.policy.gate_budget
             )
             objections = verdict.reasons if verdict.held else ()
     if revision is None:
-        return Proposal(embedded=gathered.embedded)
+        return _Candidate(embedded=gathered.embedded)
 
-    kind: Kind = "build" if base is None else "fresh" if fresh else "rebuild"
-    version = NewVersion(
-        revision,
-        gathered.members,
-        base.heading if base else None,
-        kind,
-        _SUMMARIES[kind] + (" with new options" if base and options != stored else ""),
-        selection.digest,
-        encoding.vectors_since,
-    )
-    inputs = (
-        Inputs(pipeline.model.key, gathered.members.keys, gathered.inputs)
-        if pipeline.model
-        else None
-    )
+    model, members = pipeline.model, gathered.members
     planned = base is None or pipeline is not base.fitted.pipeline
-    notices = _notices(gathered, revision, pipeline.remark if planned else None)
-    return Proposal(version, objections, gathered.embedded, inputs, notices)
+    return _Candidate(
+        revision,
+        gathered.embedded,
+        members,
+        "build" if base is None else "fresh" if fresh else "rebuild",
+        encoding.vectors_since,
+        objections,
+        EncoderInputs(model.key, members.keys, gathered.inputs) if model else None,
+        _notices(gathered, revision, pipeline.remark if planned else None),
+    )
 
 
 def _notices(gathered: Gathered, revision: Revision, remark: str | None) -> tuple[str, ...]:
@@ -258,6 +329,6 @@ def _notices(gathered: Gathered, revision: Revision, remark: str | None) -> tupl
     if revision.tree.summarised:
         notices.append(
             "The corpus was summarised into micro-clusters before linking. "
-            "--exact insists on the full dendrogram."
+            "An exact build insists on the full dendrogram."
         )
     return tuple(notices)

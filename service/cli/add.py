@@ -45,7 +45,7 @@ def add(
     overwrite: Overwrite = False,
 ) -> None:
     """Add or update documents by id, without building."""
-    from topictree.service.documents.browse import add_documents
+    from topictree.service.documents.ingest import add_documents
     from topictree.service.records import to_json
 
     with (

@@ -8,7 +8,7 @@ import typer
 from topictree.routing.errors import Conflict
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree, Yes
-from topictree.service.cli.terminal import agreed, emit, say, table, when
+from topictree.service.cli.terminal import agreed, emit, note, say, table, when
 
 commands = typer.Typer()
 
@@ -104,11 +104,13 @@ def delete(
         get_policy(database, tree)  # An unknown tree is reported before any question is asked.
         if not yes and not agreed(f"{warning} Go on?"):
             raise Conflict(f"{warning} Pass --yes to go on.")
-        delete_tree(database, tree)
+        remains = delete_tree(database, tree)
     if as_json:
         emit({"tree": tree, "deleted": True})
     else:
         say(f"Deleted the tree {tree}.")
+    if remains:
+        note(remains)
 
 
 @commands.command(rich_help_panel=OPERATE)

@@ -83,9 +83,8 @@ def diff(
             before, after = _latest_change(database, tree)
         elif after is None:
             after = get_version(database, tree).version
-        preview = preview_switch(database, tree, before, after, progress=progress)
-        view = replace(show_tree(database, tree, after), topics=preview.outline.topics)
-    change = preview.change
+        change, outline = preview_switch(database, tree, before, after, progress=progress)
+        view = replace(show_tree(database, tree, after), topics=outline.topics)
     if as_json:
         emit(change)
         return
@@ -112,14 +111,23 @@ def _latest_change(database: "Database", tree: str) -> tuple[int, int]:
 
 
 @commands.command(rich_help_panel=VERSIONS)
-def activate(number: Number, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
+def activate(
+    number: Number,
+    base_version: Annotated[
+        int | None, typer.Option(metavar="N", help="Refuse unless this version is still active.")
+    ] = None,
+    tree: Tree = DEFAULT_TREE,
+    as_json: AsJson = False,
+) -> None:
     """Switch to a version: approve a held one, or roll back."""
     from topictree.service.versions.approval import activate_version
     from topictree.service.versions.history import get_version
 
     with open_database(create=False) as database, progress_bar() as progress:
         before = get_version(database, tree)
-        active = activate_version(database, tree, number, progress=progress)
+        active = activate_version(
+            database, tree, number, base_version=base_version, progress=progress
+        )
     if as_json:
         emit(active)
     else:
@@ -128,6 +136,19 @@ def activate(number: Number, tree: Tree = DEFAULT_TREE, as_json: AsJson = False)
         note(f"{active.summary}.")
     elif number < before.version:
         note("That is a rollback, so later builds are held until you activate one.")
+
+
+@commands.command(rich_help_panel=VERSIONS)
+def reject(number: Number, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
+    """Discard a held version."""
+    from topictree.service.versions.approval import reject_version
+
+    with open_database(create=False) as database:
+        active = reject_version(database, tree, number)
+    if as_json:
+        emit(active)
+    else:
+        say(f"Version {number} is rejected. Version {active.version} stays active.")
 
 
 @commands.command(rich_help_panel=VERSIONS)

@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import Connection, select
 
+from topictree.routing.digests import DIGEST, digest_each
 from topictree.service.documents.staging import Batch, receive, storable
 from topictree.service.readers.values import tidy
 from topictree.service.store.catalog import find_tree
-from topictree.service.store.database import Database, database_now
-from topictree.service.store.digests import DIGEST, contained, digest_each
+from topictree.service.store.database import Database
+from topictree.service.store.digests import contained
 from topictree.service.store.documents import (
     LIVE,
     are_erased,
     delete_documents,
     insert_documents,
+    next_arrival,
     read_ledger,
-    to_arrival,
 )
 from topictree.service.store.tables import documents
 from topictree.service.store.versions import require_version
@@ -46,10 +47,9 @@ def capture_texts(database: Database, tree: str, texts: Sequence[str]) -> int:
         rows = np.flatnonzero(~known & ~are_erased(connection, tree, keys))[-row.capture_cap :]
         if len(rows):
             ledger = incoming.ledger[rows]
-            ledger = replace(
-                ledger, arrivals=ledger.arrivals + to_arrival(database_now(connection))
-            )
-            insert_documents(connection, tree, ledger, incoming.texts(rows), captured=True)
+            ledger = replace(ledger, arrivals=ledger.arrivals + next_arrival(connection, tree))
+            new, fields = incoming.texts(rows), incoming.fields[rows]
+            insert_documents(connection, tree, ledger, new, fields, captured=True)
             _apply_cap(connection, tree, row.capture_cap)
     return len(rows)
 

@@ -18,6 +18,7 @@ from topictree.service.documents.selection import Selection
 from topictree.service.documents.staging import empty_vectors
 from topictree.service.records import documents_count
 from topictree.service.store.database import Database
+from topictree.service.store.documents import check_unerased
 from topictree.service.store.tables import vector_blocks
 from topictree.service.store.vectors import (
     SUPPLIED,
@@ -28,7 +29,6 @@ from topictree.service.store.vectors import (
     write_vectors,
 )
 from topictree.service.store.versions import Members
-from topictree.service.versions.publish import check_unerased
 
 
 @dataclass(frozen=True)

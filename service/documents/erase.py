@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, delete, update
+from sqlalchemy import Connection, delete, update
 
+from topictree.routing.digests import digest_texts, positions
 from topictree.routing.edits.commands import Pin, Unpin, edit_to_json
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
 from topictree.routing.text.pipeline import TextPipeline
@@ -15,13 +15,7 @@ from topictree.service.documents.capture import captured_ids
 from topictree.service.store.bulk import among, copy_rows
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
-from topictree.service.store.digests import (
-    NO_TEXT,
-    contained,
-    digest_texts,
-    document_keys,
-    positions,
-)
+from topictree.service.store.digests import NO_TEXT, contained, document_keys
 from topictree.service.store.documents import (
     are_erased,
     delete_documents,
@@ -32,7 +26,13 @@ from topictree.service.store.documents import (
 )
 from topictree.service.store.history import read_edits
 from topictree.service.store.scrubbing import ask_for_scrub, scrub
-from topictree.service.store.tables import earlier_texts, edits, erasures, vector_blocks
+from topictree.service.store.tables import (
+    earlier_texts,
+    edits,
+    erasures,
+    label_changes,
+    vector_blocks,
+)
 from topictree.service.store.vectors import (
     SUPPLIED,
     Entries,
@@ -41,7 +41,9 @@ from topictree.service.store.vectors import (
     remove_vectors,
 )
 from topictree.service.store.versions import (
-    of,
+    Version,
+    at,
+    free_unused_blobs,
     read_filing,
     read_tree,
     stored_versions,
@@ -68,7 +70,7 @@ class Erasure:
 
 
 @dataclass(frozen=True)
-class Doomed:
+class _Targets:
     """Documents being erased, with their last texts."""
 
     ids: list[str]
@@ -80,26 +82,23 @@ def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasur
     """Remove the texts, every vector made of them, their captured copies and their traces in every
     version, in one transaction. The ids can never be added again.
     """
-    # Imported here, since it brings in the builder, which a server that only routes never needs.
-    from topictree.service.documents.erase import forget_in_versions
-
     ids = list(dict.fromkeys(ids))
     keys = document_keys(tree, ids)
     with database.write(tree) as connection:
         require_tree(connection, tree)
         before = are_erased(connection, tree, keys)
-        doomed = _with_copies(connection, tree, [ids[row] for row in np.flatnonzero(~before)])
-        stored = contained(doomed.keys, read_ledger(connection, tree, doomed.keys).keys)
-        delete_documents(connection, tree, doomed.keys)
-        had_vectors = _remove_vectors(connection, tree, doomed.keys)
-        rewritten, filed = forget_in_versions(connection, tree, doomed.ids, doomed.texts)
-        _remove_from_logs(connection, tree, doomed)
+        targets = _with_copies(connection, tree, [ids[row] for row in np.flatnonzero(~before)])
+        stored = contained(targets.keys, read_ledger(connection, tree, targets.keys).keys)
+        delete_documents(connection, tree, targets.keys)
+        had_vectors = _remove_vectors(connection, tree, targets.keys)
+        rewritten, filed = forget_in_versions(connection, tree, targets.ids, targets.texts)
+        _remove_from_logs(connection, tree, targets)
 
-        asked = contained(doomed.keys, keys)
-        gone = doomed.keys[stored | had_vectors | filed | ~asked]
+        asked = contained(targets.keys, keys)
+        gone = targets.keys[stored | had_vectors | filed | ~asked]
         copy_rows(connection, erasures, {"tree": tree}, ["key"], zip(gone.tolist()))
         if len(gone):
-            ask_for_scrub(connection, tree)
+            ask_for_scrub(connection)
     erased = contained(keys, gone)
     unknown = tuple(ids[row] for row in np.flatnonzero(~erased & ~before))
     caveat = scrub(database, only_if_quick=True)
@@ -107,7 +106,7 @@ def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasur
     return Erasure(tree, int(erased.sum()), int(before.sum()), unknown, rewritten, remains)
 
 
-def _with_copies(connection: Connection, tree: str, ids: list[str]) -> Doomed:
+def _with_copies(connection: Connection, tree: str, ids: list[str]) -> _Targets:
     """Add the ids that captured copies of any of their texts have, or would get."""
     keys = document_keys(tree, ids)
     digests = set(digest_texts(read_texts(connection, keys)).tolist())
@@ -116,7 +115,7 @@ def _with_copies(connection: Connection, tree: str, ids: list[str]) -> Doomed:
     erased = are_erased(connection, tree, document_keys(tree, copies))
     ids = ids + [copies[row] for row in np.flatnonzero(~erased)]
     keys = document_keys(tree, ids)
-    return Doomed(ids, keys, read_texts(connection, keys))
+    return _Targets(ids, keys, read_texts(connection, keys))
 
 
 def _remove_vectors(connection: Connection, tree: str, keys: np.ndarray) -> np.ndarray:
@@ -128,14 +127,16 @@ def _remove_vectors(connection: Connection, tree: str, keys: np.ndarray) -> np.n
     return contained(keys, entries.owners)
 
 
-def _remove_from_logs(connection: Connection, tree: str, doomed: Doomed) -> None:
-    for condition in among(earlier_texts.c.key, doomed.keys):
-        connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, condition))
-    ids = set(doomed.ids)
+def _remove_from_logs(connection: Connection, tree: str, targets: _Targets) -> None:
+    for table in (earlier_texts, label_changes):
+        for condition in among(table.c.key, targets.keys):
+            connection.execute(delete(table).where(table.c.tree == tree, condition))
+    ids = set(targets.ids)
     for number, edit in read_edits(connection, tree).items():
         if isinstance(edit, Pin | Unpin) and edit.document in ids:
             logged = edit_to_json(edit) | {"document": ""}
-            connection.execute(update(edits).where(*of(edits, tree, number)).values(edit=logged))
+            entry = update(edits).filter_by(tree=tree, version=number)
+            connection.execute(entry.values(edit=logged))
 
 
 # Enough of a leaf to tell whether other documents bear out its keywords.
@@ -159,15 +160,18 @@ def forget_in_versions(
         leaves, digests_then = survivors.filing_of(keys)
         filed |= leaves >= 0
         erased = list(map(Erased, ids, map(fitted.pipeline.clean, texts), leaves.tolist()))
-        # Where the version read an earlier text, nobody knows any more what that said.
+        # Where the version read an earlier text, only what other documents bear out stays.
         changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
         erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]
         # A purged document has no record of earlier texts, so only the versions tell of them.
         text_is_lost |= bool((digests_then[changed] != NO_TEXT).any())
-        forgotten = forget(fitted, erased, survivors.of_leaf, doubt_names=text_is_lost)
+        # An imported version filed no document here, so none could bear out its names.
+        doubt = text_is_lost and survivors.filed_any
+        forgotten = forget(fitted, erased, survivors.of_leaf, doubt_names=doubt)
         if forgotten is not fitted:
             write_tree(connection, tree, version.number, forgotten)
             rewritten.append(version.number)
+    free_unused_blobs(connection, tree)
     return tuple(sorted(rewritten)), filed
 
 
@@ -175,19 +179,20 @@ class _Survivors:
     """The documents of one version that have not been erased."""
 
     def __init__(
-        self, connection: Connection, version: Row[Any], pipeline: TextPipeline, gone: np.ndarray
+        self, connection: Connection, version: Version, pipeline: TextPipeline, gone: np.ndarray
     ) -> None:
         self.version = version
         self._connection, self._pipeline = connection, pipeline
         filing = read_filing(connection, version, ("keys", "leaves", "text_digests"))
         self._keys, self._leaves = filing["keys"], filing["leaves"]
         self._digests, self._gone = filing["text_digests"], gone
+        self.filed_any = len(self._keys) > 0
         self.of_leaf = cache(self._read_leaf)
 
     def filing_of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each one's leaf, or -1 if the version lacks it, and the digest of the text it read."""
         found = positions(keys, self._keys)
-        return np.where(found >= 0, self._leaves[found], -1), self._digests[found]
+        return np.where(found >= 0, at(self._leaves, found), -1), at(self._digests, found)
 
     def _read_leaf(self, leaf: int) -> Remaining:
         keys = self._keys[self._leaves == leaf]

@@ -1,30 +1,48 @@
 """Comparing incoming documents with the stored ones, and storing the difference."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 from sqlalchemy import Connection
 
-from topictree.routing.errors import Conflict
-from topictree.routing.progress import Progress
-from topictree.service.documents.staging import Incoming, check_same_ids
-from topictree.service.store.catalog import ensure_tree, find_tree
-from topictree.service.store.database import Database, database_now
-from topictree.service.store.digests import NO_VECTOR, contained, positions
+from topictree.routing.digests import NO_VECTOR, positions
+from topictree.routing.errors import InvalidInput
+from topictree.routing.progress import Progress, silent
+from topictree.service.documents.staging import Incoming, Rows, check_same_ids, receive
+from topictree.service.records import ChoiceNeeded, documents_count
+from topictree.service.store.catalog import check_name, ensure_tree, find_tree
+from topictree.service.store.database import Database
+from topictree.service.store.digests import contained
 from topictree.service.store.documents import (
+    NO_DATE,
+    NO_FIELDS,
     Ledger,
     are_erased,
     count_documents,
     delete_documents,
+    drop_filing_index,
     insert_documents,
+    next_arrival,
     read_ledger,
-    remember_texts,
-    to_arrival,
+    read_texts,
+    set_aside_texts,
 )
-from topictree.service.store.vectors import BLOCK_BYTES, SUPPLIED, block_rows, write_vectors
+from topictree.service.store.tables import documents
+from topictree.service.store.vectors import (
+    BLOCK_BYTES,
+    SUPPLIED,
+    block_rows,
+    supplied_width,
+    write_vectors,
+)
+from topictree.service.store.versions import require_version
 
-# Fewer changed texts than this are corrections, whatever their share of the file.
+# How long a document that was dropped, by a replacement or by the window, can be restored.
+RECOVERABLE_FOR = timedelta(days=30)
+
+# Fewer changed texts than this are corrections, unless the ids are plainly row numbers.
 _OVERWRITE_ALARM = 10
 _ERASED_IDS_SHOWN = 10
 
@@ -38,7 +56,7 @@ _TRANSACTION_BYTES = 2**25
 @dataclass(frozen=True)
 class ImportReport:
     """`erased` documents were skipped, and `erased_ids` are the first few of them. `documents` is
-    how many the tree now holds.
+    how many the tree now holds. `replaced` counts the changed ones that got another text.
     """
 
     tree: str
@@ -48,6 +66,7 @@ class ImportReport:
     erased: int
     erased_ids: tuple[str, ...]
     documents: int
+    replaced: int = 0
     dropped: int = 0
     recoverable_until: datetime | None = None
 
@@ -75,8 +94,10 @@ class ImportPlan:
     @property
     def untouched(self) -> np.ndarray:
         """For each matched row, whether the stored one can stay."""
-        same = self.incoming.ledger.contents[self.matched] == self.before.contents
-        return same & ~self.before.dropped
+        before, after = self.before, self.incoming.ledger[self.matched]
+        same = (after.contents == before.contents) & (after.labels == before.labels)
+        same &= (after.dates == before.dates) & (after.field_digests == before.field_digests)
+        return same & ~before.dropped
 
     @property
     def new_vectors(self) -> np.ndarray:
@@ -85,6 +106,54 @@ class ImportPlan:
         new = digests != NO_VECTOR
         new[self.matched] &= digests[self.matched] != self.before.vector_digests
         return np.flatnonzero(new)
+
+
+def add_documents(
+    database: Database,
+    tree: str,
+    batches: Iterable[Rows],
+    *,
+    overwrite: bool = False,
+    updates_expected: bool = False,
+    progress: Progress = silent,
+) -> ImportReport:
+    """Add or update by id, all or nothing, making the tree if it is new.
+
+    `refuse_overwriting` explains `overwrite` and `updates_expected`.
+    """
+    check_name(tree)
+    incoming = receive(tree, batches, progress)
+    with database.read() as connection:
+        plan = plan_import(connection, tree, incoming)
+        _refuse_unusable(connection, plan)
+    if not overwrite:
+        refuse_overwriting(plan, updates_expected)
+    sent_ahead = send_vectors_ahead(database, plan, progress)
+    progress("storing documents")
+    with database.write(tree) as connection:
+        return store_import(connection, incoming, plan, sent_ahead)
+
+
+def _refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
+    """One document that no build can use would fail every build from now on."""
+    row = find_tree(connection, plan.tree)
+    if row is None:
+        return
+    if row.active_version is None:
+        width, embeds = supplied_width(connection, plan.tree), True
+    else:
+        active = require_version(connection, plan.tree)
+        width, embeds = active.width, active.model is not None
+    if width and plan.incoming.width not in (None, width):
+        raise InvalidInput(
+            f"These vectors have {plan.incoming.width} dimensions, and the tree's have {width}."
+        )
+    lacking = int((plan.incoming.ledger.vector_digests == NO_VECTOR).sum())
+    if lacking and not embeds:
+        raise InvalidInput(
+            f"The tree was built from vectors and has no model, but {documents_count(lacking)} "
+            "came with no vector. Supply vectors, or rebuild the tree with a model."
+        )
 
 
 def plan_import(
@@ -109,23 +178,40 @@ def plan_import(
     same = keeps_vector | (after.contents == before.contents)
     vector_digests = ledger.vector_digests.copy()
     vector_digests[matched[keeps_vector]] = before.vector_digests[keeps_vector]
-    arrivals = ledger.arrivals + to_arrival(database_now(connection))
+    arrivals = ledger.arrivals + next_arrival(connection, tree)
     arrivals[matched[same]] = before.arrivals[same]
-    ledger = replace(ledger, vector_digests=vector_digests, arrivals=arrivals)
+    details = {}
+    for name, blank in ("labels", ""), ("dates", NO_DATE), ("field_digests", NO_FIELDS):
+        details[name] = column = getattr(ledger, name).copy()
+        column[matched] = np.where(column[matched] == blank, getattr(before, name), column[matched])
+    ledger = replace(ledger, vector_digests=vector_digests, arrivals=arrivals, **details)
 
     row = find_tree(connection, tree)
     stamp = row.documents_stamp if row else ""
     return ImportPlan(tree, stamp, replace(incoming, ledger=ledger), erased_ids, matched, before)
 
 
-def refuse_overwriting(plan: ImportPlan) -> None:
+def refuse_overwriting(plan: ImportPlan, updates_expected: bool = False) -> None:
+    """Stop an import that gives most of its stored ids another text, if it is large or its ids
+    are row numbers. With `updates_expected`, as from a program that posts, only the latter.
+    """
     retexted = int(plan.retexted.sum())
-    if retexted >= _OVERWRITE_ALARM and 2 * retexted > len(plan.matched):
-        raise Conflict(
+    if 2 * retexted <= len(plan.matched):
+        return
+    large = retexted >= _OVERWRITE_ALARM and not updates_expected
+    if large or _are_row_numbers({*plan.incoming.ledger.ids, *plan.erased_ids}):
+        raise ChoiceNeeded(
             f"{retexted:,} of the {len(plan.matched):,} ids that the tree already holds would get "
             "a different text, as happens when each export counts from 1. Nothing was stored. "
-            "Name a better --id-column, or pass --overwrite if the texts did change."
+            "Give ids that are unique across exports, or overwrite if the texts did change.",
+            ("overwrite",),
         )
+
+
+def _are_row_numbers(ids: set[str]) -> bool:
+    numbers = {name.lstrip("0") or "0" for name in ids}
+    first = 0 if "0" in numbers else 1
+    return len(ids) > 1 and all(str(first + row) in numbers for row in range(len(ids)))
 
 
 def send_vectors_ahead(database: Database, plan: ImportPlan, progress: Progress) -> np.ndarray:
@@ -158,12 +244,19 @@ def store_import(
         _write_vectors(connection, plan, rows)
     rows = np.delete(np.arange(len(ledger)), plan.matched[untouched])
     if len(rows):
-        remember_texts(connection, tree, before[plan.retexted])
+        fields = plan.incoming.fields.copy()
+        kept = rows[(fields[rows] == "") & (ledger.field_digests[rows] != NO_FIELDS)]
+        fields[kept] = read_texts(connection, ledger.keys[kept], documents.c.fields)
+        set_aside_texts(connection, tree, before[plan.retexted])
+        if (plan.retexted | (ledger.times[plan.matched] != before.times)).any():
+            drop_filing_index(connection, tree)
         delete_documents(connection, tree, before.keys[~untouched])
         rows = rows[np.argsort(ledger.keys[rows])]
         for start in range(0, len(rows), _DOCUMENTS_AT_ONCE):
             part = rows[start : start + _DOCUMENTS_AT_ONCE]
-            insert_documents(connection, tree, ledger[part], plan.incoming.texts(part))
+            insert_documents(
+                connection, tree, ledger[part], plan.incoming.texts(part), fields[part]
+            )
 
     changed = int((~untouched & ~before.dropped).sum())
     return ImportReport(
@@ -174,6 +267,7 @@ def store_import(
         erased=len(plan.erased_ids),
         erased_ids=tuple(plan.erased_ids[:_ERASED_IDS_SHOWN]),
         documents=count_documents(connection, tree),
+        replaced=int(plan.retexted.sum()),
     )
 
 

@@ -1,22 +1,25 @@
 """Which documents a build reads: the stored ones, with an import laid over them."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from itertools import repeat
 from typing import Literal
 
 import numpy as np
 from sqlalchemy import Connection
 
-from topictree.routing.errors import Conflict
-from topictree.service.documents.browse import RECOVERABLE_FOR
+from topictree.routing.digests import digest_each, positions
+from topictree.routing.tree.labels import Label
+from topictree.service.documents.ingest import RECOVERABLE_FOR
 from topictree.service.documents.staging import Incoming
-from topictree.service.records import ConfirmationNeeded, documents_count
+from topictree.service.records import ChoiceNeeded, ConfirmationNeeded, documents_count
 from topictree.service.store.database import Database
-from topictree.service.store.digests import contained, digest_each, positions
-from topictree.service.store.documents import Ledger, read_ledger, read_texts, to_arrival
-from topictree.service.trees.policy import Policy
+from topictree.service.store.digests import contained
+from topictree.service.store.documents import (
+    Ledger,
+    decode_labels,
+    read_ledger,
+    read_texts,
+)
 
 Mode = Literal["add", "replace"]
 
@@ -52,8 +55,13 @@ class Selection:
 
     @property
     def digest(self) -> int:
-        """The same for the same documents in any order."""
-        return int(digest_each([np.sort(self.ledger.keys ^ self.ledger.contents)])[0])
+        """The same for the same documents and labels, in any order."""
+        ledger = self.ledger
+        return int(digest_each([np.sort(ledger.keys ^ ledger.contents ^ ledger.label_digests)])[0])
+
+    def labels(self) -> Sequence[Label]:
+        """One for each row, or none at all if no document has one."""
+        return decode_labels(self.ledger.labels) if any(self.ledger.labels) else ()
 
     def texts(self, rows: np.ndarray) -> list[str]:
         """As they were given, not cleaned."""
@@ -67,12 +75,6 @@ class Selection:
             texts[~stored] = list(self.incoming.texts(sources[~stored]))
         return texts.tolist()
 
-    def sample(self, distinct: int) -> Iterator[str]:
-        """So many distinct texts with all their copies, chosen whatever their ids and order."""
-        _, rows, copies = np.unique(self.ledger.text_digests, return_index=True, return_counts=True)
-        for text, count in zip(self.texts(rows[:distinct]), copies.tolist(), strict=False):
-            yield from repeat(text, count)
-
 
 def overlay(
     stored: Selection, incoming: Incoming, mode: Mode | None, confirm: bool
@@ -80,28 +82,19 @@ def overlay(
     """The documents after an import, and those that it drops."""
     others = stored.ledger[~contained(stored.ledger.keys, incoming.ledger.keys)]
     if mode is None and len(others):
-        raise Conflict(
+        raise ChoiceNeeded(
             f"The tree {stored.tree!r} holds {documents_count(len(others))} that this corpus "
-            "lacks. Pass --add to keep them, or --replace to drop them."
+            "lacks. Say whether to add the corpus to them, or to replace them with it.",
+            ("add", "replace"),
         )
     dropped = others[:0]
     if mode == "replace":
         if 2 * len(others) > len(stored) and not confirm:
             raise ConfirmationNeeded(
                 f"This would drop {len(others):,} of the tree's {documents_count(len(stored))}. "
-                f"They can be restored for {RECOVERABLE_FOR.days} days. Pass --yes to go on."
+                f"They can be restored for {RECOVERABLE_FOR.days} days."
             )
         dropped, others = others, dropped
     sources = np.concatenate([np.full(len(others), -1), np.arange(len(incoming))])
     ledger = others + incoming.ledger
     return replace(stored, ledger=ledger, sources=sources, incoming=incoming), dropped
-
-
-def within_window(ledger: Ledger, policy: Policy, now: datetime) -> np.ndarray:
-    """For each document, whether the tree's window keeps it."""
-    kept = np.ones(len(ledger), bool)
-    if policy.window_days is not None:
-        kept &= ledger.arrivals >= to_arrival(now - timedelta(days=policy.window_days))
-    if policy.window_documents is not None:
-        kept[np.argsort(ledger.arrivals, kind="stable")[: -policy.window_documents]] = False
-    return kept

@@ -2,24 +2,38 @@
 
 import mmap
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from datetime import datetime
+from functools import cache
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from topictree.routing.digests import DIGEST, NO_VECTOR, digest_each, digest_texts
 from topictree.routing.errors import InvalidInput, Unavailable
 from topictree.routing.progress import Progress, silent
+from topictree.routing.tree.labels import Label, as_label
 from topictree.routing.vectors.geometry import faults_in
 from topictree.service.readers.values import tidy
-from topictree.service.store.digests import DIGEST, NO_TEXT, NO_VECTOR, digest_each, document_keys
-from topictree.service.store.documents import Ledger
+from topictree.service.store.digests import NO_TEXT, document_keys
+from topictree.service.store.documents import (
+    NO_DATE,
+    NO_FIELDS,
+    Ledger,
+    encode_fields,
+    encode_label,
+    to_arrival,
+)
 from topictree.service.store.vectors import FLOAT
 
 
 class Rows(Protocol):
-    """The texts are `tidy`, so that a document has one digest by whichever way it came."""
+    """The texts are `tidy`, so that a document has one digest by whichever way it came.
+
+    A batch may also have `labels`, `dates` and `fields`, as `Batch` does.
+    """
 
     @property
     def ids(self) -> Sequence[str]: ...
@@ -31,11 +45,17 @@ class Rows(Protocol):
 
 @dataclass(frozen=True)
 class Batch:
-    """Documents by column. A text may be "" where there is a vector."""
+    """Documents by column. A text may be "" where there is a vector. Dates have a time zone.
+
+    Where a label, a date or the fields are blank or not given, the stored ones stay.
+    """
 
     ids: Sequence[str]
     texts: Sequence[str]
     vectors: np.ndarray | None = None
+    labels: Sequence[Label] | None = None
+    dates: Sequence[datetime | None] | None = None
+    fields: Sequence[Mapping[str, str]] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "texts", list(map(tidy, self.texts)))
@@ -46,12 +66,13 @@ class Incoming:
     """Documents with distinct ids. The ledger's arrivals count from 0.
 
     `spans` is (n, 2): where each text lies in `text_bytes`. `vector_rows` gives each document's
-    row of `vectors`, or -1.
+    row of `vectors`, or -1. `fields` are as `encode_fields` gives them.
     """
 
     ledger: Ledger
     spans: np.ndarray
     vector_rows: np.ndarray
+    fields: np.ndarray
     text_bytes: mmap.mmap | bytes
     vectors: np.ndarray | None
 
@@ -64,6 +85,7 @@ class Incoming:
             ledger=self.ledger[rows],
             spans=self.spans[rows],
             vector_rows=self.vector_rows[rows],
+            fields=self.fields[rows],
         )
 
     @property
@@ -77,6 +99,10 @@ class Incoming:
 
 def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> Incoming:
     ids: list[str] = []
+    labels: list[str] = []
+    dates: list[int] = []
+    fields: list[str] = []
+    stored_label = cache(lambda label: encode_label(as_label(label)))
     width = None
     # For each document: its key, its text's digest and length, and its vector's digest.
     facts = [np.empty((4, 0), DIGEST)]
@@ -96,20 +122,41 @@ def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> 
             keys = document_keys(tree, batch.ids)
             facts.append(np.stack([keys, digest_each(encoded), lengths, vector_digests]))
             ids.extend(batch.ids)
+            labels += _column(batch, "labels", stored_label, "")
+            dates += _column(batch, "dates", to_arrival, NO_DATE)
+            fields += _column(batch, "fields", _stored_fields, "")
             progress("checking documents", len(ids))
         keys, text_digests, lengths, vector_digests = np.hstack(facts)
         stops, supplied = lengths.cumsum(), vector_digests != NO_VECTOR
         arrivals, dropped = np.arange(len(ids)), np.zeros(len(ids), bool)
+        kept = np.array(fields, object)
+        field_digests = np.full(len(ids), NO_FIELDS, DIGEST)
+        field_digests[kept != ""] = digest_texts(filter(None, fields))
+        details = np.array(ids, object), np.array(labels, object), np.array(dates, DIGEST)
         incoming = Incoming(
-            Ledger(keys, text_digests, vector_digests, arrivals, dropped, np.array(ids, object)),
+            Ledger(keys, text_digests, vector_digests, arrivals, dropped, *details, field_digests),
             np.stack([stops - lengths, stops], axis=1),
             np.where(supplied, supplied.cumsum() - 1, -1),
+            kept,
             texts.as_bytes(),
             vectors.as_vectors(width) if width else None,
         )
     if (blank := ~supplied & (text_digests == NO_TEXT)).any():
         raise InvalidInput(f"The document {ids[blank.argmax()]!r} has neither text nor a vector.")
     return _without_repeats(incoming)
+
+
+def _column(batch: Rows, name: str, encode: Callable[[Any], Any], blank: object) -> list[Any]:
+    values = getattr(batch, name, None)
+    if values is None:
+        return [blank] * len(batch.ids)
+    if len(values) != len(batch.ids):
+        raise InvalidInput(f"{len(batch.ids):,} documents came with {len(values):,} {name}.")
+    return [encode(value) if value else blank for value in values]
+
+
+def _stored_fields(fields: Mapping[str, str]) -> str:
+    return encode_fields({tidy(name): tidy(value) for name, value in fields.items()})
 
 
 def _check_ids(ids: Sequence[str]) -> None:
@@ -149,6 +196,15 @@ def _without_repeats(incoming: Incoming) -> Incoming:
     check_same_ids(ledger, ledger[firsts[groups]])
     if (differs := ledger.contents != ledger.contents[firsts[groups]]).any():
         raise InvalidInput(f"The id {ledger.ids[differs.argmax()]!r} is given to two documents.")
+    # Of a repeated document's labels, dates and fields, the last that is not blank counts.
+    for column, blank in (
+        (ledger.labels, ""),
+        (ledger.dates, NO_DATE),
+        (ledger.field_digests, NO_FIELDS),
+        (incoming.fields, ""),
+    ):
+        given = column != blank
+        column[firsts[groups[given]]] = column[given]
     return incoming[np.sort(firsts)]
 
 

@@ -10,14 +10,14 @@ from topictree.routing.vectors.geometry import chunks
 from topictree.service.exports.spreadsheet import write_csv
 from topictree.service.records import to_json
 from topictree.service.trees.catalog import view_of
-from topictree.service.versions.loading import StoredBuild
+from topictree.service.versions.loading import LoadedVersion
 
 # Fetches the texts of some document keys.
 Texts = Callable[[np.ndarray], list[str]]
 Assignment = tuple[str, int, *tuple[str, ...]]
 
 
-def write_assignments_csv(stream: TextIO, stored: StoredBuild, texts: Texts | None) -> None:
+def write_assignments_csv(stream: TextIO, stored: LoadedVersion, texts: Texts | None) -> None:
     outline = stored.fitted.outline
     levels = range(1, outline.depth + 1)
     header = ["id", "topic_id", "topic", "path"]
@@ -33,7 +33,7 @@ def write_assignments_csv(stream: TextIO, stored: StoredBuild, texts: Texts | No
     write_csv(stream, rows)
 
 
-def write_tree_json(stream: TextIO, stored: StoredBuild, texts: Texts | None) -> None:
+def write_tree_json(stream: TextIO, stored: LoadedVersion, texts: Texts | None) -> None:
     """The tree as `show --json` prints it, with `assignments` added, one on each line."""
     fitted = stored.fitted
     outline = fitted.outline
@@ -48,7 +48,7 @@ def write_tree_json(stream: TextIO, stored: StoredBuild, texts: Texts | None) ->
     stream.write("\n]}\n")
 
 
-def _assignments(stored: StoredBuild, texts: Texts | None) -> Iterator[Assignment]:
+def _assignments(stored: LoadedVersion, texts: Texts | None) -> Iterator[Assignment]:
     """The id, leaf number and perhaps text of each document that is still stored."""
     leaves = stored.fitted.filing.leaves
     for rows in chunks(len(leaves)):

@@ -16,7 +16,7 @@ from topictree.service.exports.formats import PICTURES, WITH_TEXT
 from topictree.service.exports.matrix import write_linkage
 from topictree.service.exports.newick import write_newick
 from topictree.service.store.database import Database
-from topictree.service.versions.loading import StoredBuild, document_texts, load_build
+from topictree.service.versions.loading import LoadedVersion, document_texts, load_build
 from topictree.service.web.export import explorer_html
 
 # Typical documents for each topic, in a page that was asked to hold text.
@@ -77,7 +77,7 @@ def _check(database: Database, kind: str, output: Path | None, with_text: bool) 
         raise InvalidInput(f"{output} is the database. Export to another file.")
 
 
-def _write_picture(stream: BinaryIO, stored: StoredBuild, kind: str) -> list[str]:
+def _write_picture(stream: BinaryIO, stored: LoadedVersion, kind: str) -> list[str]:
     from topictree.routing.pictures.tree import tree_picture
 
     title = f"{stored.tree}, version {stored.number}"
@@ -88,7 +88,7 @@ def _write_picture(stream: BinaryIO, stored: StoredBuild, kind: str) -> list[str
     return []
 
 
-def _write_text(stream: BinaryIO, stored: StoredBuild, kind: str, texts: Texts | None) -> None:
+def _write_text(stream: BinaryIO, stored: LoadedVersion, kind: str, texts: Texts | None) -> None:
     outline = stored.fitted.outline
     with as_text(stream) as text:
         if kind == "csv":
@@ -104,7 +104,7 @@ def _write_text(stream: BinaryIO, stored: StoredBuild, kind: str, texts: Texts |
             )
 
 
-def _typical_texts(stored: StoredBuild, texts: Texts) -> dict[str, list[str]]:
+def _typical_texts(stored: LoadedVersion, texts: Texts) -> dict[str, list[str]]:
     filing, leaves = stored.fitted.filing, stored.fitted.outline.leaves
     present = np.array([name is not None for name in stored.ids])
     examples = {}

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, Table, func, inspect, select, text
+from sqlalchemy import Connection, Engine, Table, func, select, text
 from sqlalchemy import exc as sqlalchemy_errors
 
 from topictree.routing.errors import Conflict, NotFound
@@ -21,7 +21,7 @@ from topictree.service.store.engines import (
     open_engine,
     parse_url,
 )
-from topictree.service.store.schema import known_revisions
+from topictree.service.store.schema import known_revisions, revision_table
 
 # No tree can have this name, so its lock is free to guard the schema.
 _SCHEMA_LOCK = "<schema>"
@@ -52,6 +52,11 @@ class Database:
     @cached_property
     def engine(self) -> Engine:
         return open_engine(self._url)
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether it is a SQLite file that has not been made yet."""
+        return self.is_sqlite and not Path(str(self)).exists()
 
     def close(self) -> None:
         if "engine" in vars(self):
@@ -100,7 +105,7 @@ class Database:
         """A bare connection, whose failures become sentences. A broken constraint passes as it is,
         since callers rely on those.
         """
-        if self.is_sqlite and not self._create and not Path(str(self)).exists():
+        if not self._create and self.is_missing:
             raise NotFound(
                 f"There is no database at {Path(str(self)).absolute()}. "
                 "Make one with `topictree build CORPUS`, or set TOPICTREE_DATABASE_URL."
@@ -147,9 +152,9 @@ class Database:
 
     def revision(self, connection: Connection) -> str | None:
         """The revision of the schema, None in a new database. One from the future is refused."""
-        if not inspect(connection).has_table("alembic_version"):
+        if (table := revision_table(connection)) is None:
             return None
-        revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        revision: str | None = connection.scalar(text(f"SELECT version_num FROM {table}"))
         if revision is not None and revision not in known_revisions():
             raise Conflict(
                 f"The database {self} has schema {revision}, from a newer release of topictree. "

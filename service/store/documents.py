@@ -1,17 +1,40 @@
 """The documents table, read and written by the array."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Select,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
+from topictree.routing.digests import DIGEST
+from topictree.routing.errors import Conflict, InvalidInput
+from topictree.routing.tree.labels import Label
 from topictree.service.store.bulk import among, copy_rows, fetch
-from topictree.service.store.catalog import new_stamp, update_tree
-from topictree.service.store.digests import DIGEST, contained
-from topictree.service.store.tables import documents, earlier_texts, erasures
+from topictree.service.store.catalog import find_tree, new_stamp, update_tree
+from topictree.service.store.database import database_now
+from topictree.service.store.digests import contained, digest_text
+from topictree.service.store.tables import (
+    documents,
+    earlier_texts,
+    erasures,
+    filing_index,
+    label_changes,
+)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -22,11 +45,23 @@ _FEW_KEYS = 100
 _FETCH_ROWS = 2048
 
 LIVE = documents.c.dropped_at.is_(None)
+NO_DATE = np.iinfo(DIGEST).min
+NO_FIELDS = 0
+
+# A label's names hold no control character.
+_BETWEEN_NAMES = "\x1f"
+
+
+class Overtaken(Conflict):
+    """What a piece of work started from changed before it could publish."""
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """All that is known of some documents but their texts and vectors, one array to a column."""
+    """All that is known of some documents but their texts, fields and vectors, by column.
+
+    Arrivals and dates are microseconds since 1970. Labels are as `encode_label` gives them.
+    """
 
     keys: np.ndarray
     text_digests: np.ndarray
@@ -34,6 +69,9 @@ class Ledger:
     arrivals: np.ndarray
     dropped: np.ndarray
     ids: np.ndarray
+    labels: np.ndarray
+    dates: np.ndarray
+    field_digests: np.ndarray
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -52,33 +90,85 @@ class Ledger:
         """A digest for each document that changes with its text or its vector."""
         return self.text_digests ^ self.vector_digests
 
+    @property
+    def label_digests(self) -> np.ndarray:
+        """0 for a document with no label."""
+        digest = cache(lambda label: digest_text(label) if label else 0)
+        return np.fromiter(map(digest, self.labels), DIGEST, len(self))
+
+    @property
+    def times(self) -> np.ndarray:
+        """Each document's own date, or else its arrival."""
+        return np.where(self.dates == NO_DATE, self.arrivals, self.dates)
+
+
+def encode_label(label: Label) -> str:
+    return _BETWEEN_NAMES.join(label)
+
+
+def decode_labels(labels: Iterable[str]) -> list[Label]:
+    return list(map(cache(lambda text: tuple(text.split(_BETWEEN_NAMES)) if text else ()), labels))
+
+
+def encode_fields(fields: Mapping[str, str]) -> str:
+    """JSON with each field at the start of a line, where a plain substring search finds it."""
+    pairs = (f"\n{_quoted(name)}:{_quoted(value)}" for name, value in sorted(fields.items()))
+    return "{" + ",".join(pairs) + "}" if fields else ""
+
+
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def as_utc(time: datetime) -> datetime:
+    """A time that names no zone is taken to be in UTC."""
+    try:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except OverflowError:
+        raise InvalidInput("A date must lie between the years 1 and 9999.") from None
+
 
 def to_arrival(time: datetime) -> int:
-    return (time - _EPOCH) // _MICROSECOND
+    return (as_utc(time) - _EPOCH) // _MICROSECOND
 
 
 def from_arrival(arrival: int) -> datetime:
     return _EPOCH + arrival * _MICROSECOND
 
 
+def next_arrival(connection: Connection, tree: str) -> int:
+    """Now, unless the clock has been put back: later documents must never seem older."""
+    row, now = find_tree(connection, tree), to_arrival(database_now(connection))
+    return max(now, row.last_arrival + 1) if row and row.last_arrival else now
+
+
 def read_ledger(connection: Connection, tree: str, keys: np.ndarray | None = None) -> Ledger:
     """The tree's documents, or those of `keys` that exist, dropped ones too, in no order."""
     c = documents.c
-    query = select(c.key, c.text_digest, c.vector_digest, c.arrival, ~LIVE, c.id)
+    query = select(c.key, c.text_digest, c.vector_digest, c.arrival, ~LIVE, c.id, c.label)
+    query = query.add_columns(c.time, c.fields_digest, c.dated)
     if keys is not None and len(keys) <= _LOOKUP_LIMIT:
         queries = [query.where(condition) for condition in among(c.key, keys)]
     else:
         queries = [query.where(c.tree == tree)]
-    record = np.dtype([*((name, DIGEST) for name in "ktva"), ("d", bool), ("i", object)])
-    chunks = [np.array(chunk, record) for chunk in _fetch_all(connection, queries)]
-    chunks.append(np.empty(0, record))
-    ledger = Ledger(*(np.concatenate([chunk[name] for chunk in chunks]) for name in "ktvadi"))
+    *columns, dated = read_columns(connection, queries, "i8,i8,i8,i8,?,O,O,i8,i8,?")
+    ledger = Ledger(*columns)
+    ledger.dates[~dated] = NO_DATE
     return ledger if keys is None else ledger[contained(ledger.keys, keys)]
 
 
-def read_texts(connection: Connection, keys: np.ndarray) -> list[str]:
+def read_columns(connection: Connection, queries: Iterable[Select], types: str) -> list[np.ndarray]:
+    """The rows of all the queries, as an array for each column. `types` is a NumPy record's."""
+    chunks = [np.array(chunk, types) for chunk in _fetch_all(connection, queries)]
+    chunks.append(np.empty(0, types))
+    names = np.dtype(types).names or ()
+    return [np.concatenate([chunk[name] for chunk in chunks]) for name in names]
+
+
+def read_texts(
+    connection: Connection, keys: np.ndarray, column: Column[str] = documents.c.text
+) -> list[str]:
     """In the order of `keys`. A document that is gone has "" for its text."""
-    query = select(documents.c.key, documents.c.text)
+    query = select(documents.c.key, column)
     found: dict[int, str] = {}
     for chunk in _fetch_all(connection, map(query.where, among(documents.c.key, keys))):
         found.update(chunk)
@@ -100,19 +190,31 @@ def insert_documents(
     tree: str,
     ledger: Ledger,
     texts: Iterable[str],
+    fields: Iterable[str],
     *,
     captured: bool = False,
 ) -> None:
     """Several times faster when the keys ascend."""
-    columns = (ledger.keys, ledger.text_digests, ledger.vector_digests, ledger.arrivals, ledger.ids)
+    columns = {
+        "key": ledger.keys,
+        "text_digest": ledger.text_digests,
+        "vector_digest": ledger.vector_digests,
+        "arrival": ledger.arrivals,
+        "id": ledger.ids,
+        "time": ledger.times,
+        "dated": ledger.dates != NO_DATE,
+        "fields_digest": ledger.field_digests,
+        "label": ledger.labels,
+    }
     copy_rows(
         connection,
         documents,
         {"tree": tree, "captured": captured},
-        ("key", "text_digest", "vector_digest", "arrival", "id", "text"),
-        zip(*(column.tolist() for column in columns), texts, strict=True),
+        (*columns, "fields", "text"),
+        zip(*(column.tolist() for column in columns.values()), fields, texts, strict=True),
     )
-    note_change(connection, tree)
+    last = max(int(ledger.arrivals.max()), next_arrival(connection, tree) - 1)
+    update_tree(connection, tree, documents_stamp=new_stamp(), last_arrival=last)
 
 
 def delete_documents(connection: Connection, tree: str, keys: np.ndarray) -> None:
@@ -143,10 +245,64 @@ def earlier_digests(connection: Connection, tree: str, keys: np.ndarray) -> set[
     return {pair for chunk in _fetch_all(connection, queries) for pair in chunk}
 
 
-def remember_texts(connection: Connection, tree: str, replaced: Ledger) -> None:
-    pairs = set(zip(replaced.keys.tolist(), replaced.text_digests.tolist(), strict=True))
-    new = pairs - earlier_digests(connection, tree, replaced.keys)
-    copy_rows(connection, earlier_texts, {"tree": tree}, ("key", "text_digest"), new)
+def set_aside_texts(connection: Connection, tree: str, replaced: Ledger) -> None:
+    """Copy documents that are about to be replaced to where they can be restored from."""
+    c, earlier = documents.c, earlier_texts.c
+    names = [column.name for column in earlier if column is not earlier.replaced]
+    copies = select(
+        *c[tuple(names)], literal(next_arrival(connection, tree), earlier.replaced.type)
+    )
+    now = select(c.text_digest).where(c.key == earlier.key).scalar_subquery()
+    for condition in among(earlier.key, replaced.keys):
+        again = earlier.tree == tree, condition, earlier.text_digest == now
+        connection.execute(delete(earlier_texts).where(*again))
+    for condition in among(c.key, replaced.keys):
+        copy = insert(earlier_texts).from_select([*names, "replaced"], copies.where(condition))
+        connection.execute(copy)
+
+
+def drop_filing_index(connection: Connection, tree: str) -> None:
+    """For when stored documents get other texts or dates."""
+    connection.execute(delete(filing_index).where(filing_index.c.tree == tree))
+
+
+def set_labels(
+    connection: Connection, tree: str, keys: np.ndarray, labels: Sequence[Label]
+) -> list[Label]:
+    """Under the tree's lock. () takes a label away. Returns the labels that were there."""
+    before = decode_labels(read_texts(connection, keys, documents.c.label))
+    by_label: dict[Label, list[int]] = {}
+    for key, label in dict(zip(keys.tolist(), labels, strict=True)).items():
+        by_label.setdefault(label, []).append(key)
+    for label, some in by_label.items():
+        for condition in among(documents.c.key, np.array(some, DIGEST)):
+            connection.execute(update(documents).where(condition).values(label=encode_label(label)))
+    note_change(connection, tree)
+    return before
+
+
+def write_label_changes(
+    connection: Connection,
+    tree: str,
+    version: int,
+    keys: np.ndarray,
+    before: Sequence[Label],
+    after: Sequence[Label],
+) -> None:
+    """Record what a version's corrections did to the labels of these distinct documents."""
+    rows = zip(keys.tolist(), map(encode_label, before), map(encode_label, after), strict=True)
+    columns = ("key", "old_label", "new_label")
+    copy_rows(connection, label_changes, {"tree": tree, "version": version}, columns, rows)
+
+
+def read_label_changes(
+    connection: Connection, tree: str, version: int
+) -> tuple[np.ndarray, list[Label], list[Label]]:
+    """The keys, the labels before and the labels after, less those of erased documents."""
+    c = label_changes.c
+    query = select(c.key, c.old_label, c.new_label).where(c.tree == tree, c.version == version)
+    keys, before, after = read_columns(connection, [query], "i8,O,O")
+    return keys, decode_labels(before), decode_labels(after)
 
 
 def erased_keys(connection: Connection, tree: str, *conditions: ColumnElement[bool]) -> np.ndarray:
@@ -158,3 +314,8 @@ def are_erased(connection: Connection, tree: str, keys: np.ndarray) -> np.ndarra
     # A tree has few erasures, so reading them all beats looking up any but a few keys.
     conditions = among(erasures.c.key, keys) if len(keys) <= _FEW_KEYS else ()
     return contained(keys, erased_keys(connection, tree, *conditions))
+
+
+def check_unerased(connection: Connection, tree: str, keys: np.ndarray) -> None:
+    if are_erased(connection, tree, keys).any():
+        raise Overtaken(f"Documents of the tree {tree!r} were erased meanwhile. Try again.")

@@ -4,9 +4,22 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    TypeDecorator,
+    inspect,
+)
 
 MIGRATIONS = Path(str(files("topictree.migrations")))
+
+REVISION_TABLE = "topictree_revision"
+# Alembic's default, which the first release used and other applications may be using.
+SHARED_REVISION_TABLE = "alembic_version"
 
 metadata = MetaData(
     naming_convention={
@@ -37,3 +50,12 @@ class UtcDateTime(TypeDecorator[datetime]):
 def known_revisions() -> list[str]:
     """Oldest first. Read from the files' names, which spares every command Alembic's import."""
     return sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
+
+
+def revision_table(connection: Connection) -> str | None:
+    """Where the database says which revision it has, or None if it is new to us."""
+    has_table = inspect(connection).has_table
+    if has_table(REVISION_TABLE):
+        return REVISION_TABLE
+    first_release = (SHARED_REVISION_TABLE, "version_arrays", "topic_ids")
+    return SHARED_REVISION_TABLE if all(map(has_table, first_release)) else None

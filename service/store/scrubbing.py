@@ -6,12 +6,12 @@ Only rewriting the file removes those.
 
 from pathlib import Path
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from topictree.routing.errors import Unavailable
-from topictree.service.store.catalog import new_stamp, update_tree
+from topictree.service.store.catalog import new_stamp
 from topictree.service.store.database import Database
-from topictree.service.store.tables import trees
+from topictree.service.store.tables import scrubs
 
 # Rewriting this much takes under a second, which an erasure can wait for.
 _QUICK_BYTES = 2**26
@@ -23,22 +23,23 @@ _POSTGRESQL = (
     "PostgreSQL keeps deleted rows in its files until it reuses their space, "
     "and in its write-ahead log."
 )
-_PUT_OFF = "SQLite's file may hold stray bytes of them until the next build or `topictree prune`."
+_PUT_OFF = "SQLite's file may hold stray bytes of it until the next build or `topictree prune`."
 
 
-def ask_for_scrub(connection: Connection, tree: str) -> None:
+def ask_for_scrub(connection: Connection) -> None:
     """In the transaction that erases, so that a crash cannot lose the need."""
-    update_tree(connection, tree, unscrubbed=new_stamp())
+    if connection.dialect.name == "sqlite":
+        connection.execute(insert(scrubs).values(stamp=new_stamp()))
 
 
 def scrub(database: Database, *, only_if_quick: bool = False) -> str | None:
-    """Rewrite the file if an erasure has asked for it. Gives a sentence if bytes may remain."""
+    """Rewrite the file if that has been asked for. Gives a sentence if deleted bytes may remain."""
     if not database.is_sqlite:
         return _POSTGRESQL
     try:
         with database.connect() as connection:
-            asked = connection.scalars(select(trees.c.unscrubbed)).all()
-            if not any(asked):
+            asked = connection.scalars(select(scrubs.c.stamp)).all()
+            if not asked:
                 return None
             if only_if_quick and Path(str(database)).stat().st_size > _QUICK_BYTES:
                 return _PUT_OFF
@@ -47,8 +48,8 @@ def scrub(database: Database, *, only_if_quick: bool = False) -> str | None:
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 return _PUT_OFF
         with database.write() as connection:
-            done = trees.c.unscrubbed.in_(asked)
-            connection.execute(update(trees).where(done).values(unscrubbed=None))
+            for stamp in asked:
+                connection.execute(delete(scrubs).where(scrubs.c.stamp == stamp))
     except Unavailable as error:
         return f"{_PUT_OFF} {error}"
     return None

@@ -1,5 +1,7 @@
 """The tables of trees, documents and versions. Keys and digests are explained in `digests`."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -13,9 +15,13 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    false,
+    text,
 )
 
 from topictree.service.store.schema import RowId, UtcDateTime, metadata
+
+_BLANK = text("''")
 
 
 def _of_tree() -> Column[str]:
@@ -32,6 +38,17 @@ def _of_version() -> tuple[Column[str], Column[int], ForeignKeyConstraint]:
     )
 
 
+def _details() -> list[Column[Any]]:
+    return [
+        # The document's own date if it is `dated`, and else its arrival.
+        Column("time", BigInteger, nullable=False, server_default="0"),
+        Column("dated", Boolean, nullable=False, server_default=false()),
+        Column("fields_digest", BigInteger, nullable=False, server_default="0"),
+        Column("label", Text, nullable=False, server_default=_BLANK),
+        Column("fields", Text, nullable=False, server_default=_BLANK),
+    ]
+
+
 trees = Table(
     "trees",
     metadata,
@@ -43,15 +60,20 @@ trees = Table(
     Column("rolled_back", Boolean, nullable=False),
     # Replaced whenever the documents change, so that a writer can tell that its plan is stale.
     Column("documents_stamp", Text, nullable=False),
-    # A stamp, from an erasure until SQLite's file has been rewritten.
-    Column("unscrubbed", Text),
+    # JSON: which columns of a file were last read, and as what.
+    Column("column_choices", Text),
     Column("capture", Boolean, nullable=False),
     Column("capture_since", UtcDateTime),
     Column("capture_cap", Integer, nullable=False),
     Column("window_documents", Integer),
     Column("window_days", Integer),
     Column("gate_budget", Double, nullable=False),
+    # Arrivals never fall behind this, even if the clock does.
+    Column("last_arrival", BigInteger),
 )
+
+# A row for each erasure or deletion, until SQLite's file has been rewritten.
+scrubs = Table("scrubs", metadata, Column("stamp", Text, primary_key=True))
 
 # No foreign key, since checking one for each row would double the time of an import on PostgreSQL.
 # The text comes last, so that SQLite reads the other columns without its overflow pages.
@@ -67,17 +89,24 @@ documents = Table(
     Column("captured", Boolean, nullable=False),
     Column("dropped_at", UtcDateTime),
     Column("id", Text, nullable=False),
+    *_details(),
     Column("text", Text, nullable=False),
     Index(None, "tree", "captured", "dropped_at"),
+    Index(None, "tree", "time", "key"),
 )
 
-# A replaced text is not kept. Its digest is, so that erasing finds its captured copies.
+# Texts that an import replaced, until they are erased. The first release kept only their digests.
 earlier_texts = Table(
     "earlier_texts",
     metadata,
     _of_tree(),
     Column("key", BigInteger, primary_key=True),
     Column("text_digest", BigInteger, primary_key=True),
+    # An arrival, the same for all the texts that one import replaced.
+    Column("replaced", BigInteger),
+    Column("vector_digest", BigInteger),
+    *_details(),
+    Column("text", Text),
 )
 
 erasures = Table("erasures", metadata, _of_tree(), Column("key", BigInteger, primary_key=True))
@@ -98,7 +127,17 @@ vector_blocks = Table(
     sqlite_autoincrement=True,
 )
 
-# Pruning empties `settings` and keeps the row, because lineage is read along the chain of bases.
+# Apart from the blocks, so that adding them to an older database rewrote no vector.
+vector_checksums = Table(
+    "vector_checksums",
+    metadata,
+    Column(
+        "block", BigInteger, ForeignKey("vector_blocks.id", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("checksum", Text, nullable=False),
+)
+
+# Pruning keeps the row, because lineage is read along the chain of bases.
 versions = Table(
     "versions",
     metadata,
@@ -121,37 +160,43 @@ versions = Table(
     Column("encoder", Text),
     Column("width", Integer, nullable=False),
     Column("corpus_digest", BigInteger, nullable=False),
-    # The version whose arrays say where each document went. An edit that moves none shares them.
+    # The first version with this filing. An edit that moves no document shares its base's.
     Column("filed_in", Integer, nullable=False),
     # Supplied vectors that arrived before this belong to an earlier encoder.
     Column("vectors_since", BigInteger, nullable=False),
-    # JSON, but kept as text, since PostgreSQL's own type refuses an infinite threshold.
-    Column("settings", Text, nullable=False),
+    # JSON that lists the blobs of what routing needs, and of what has a row for each document.
+    Column("content", Text, nullable=False),
+    Column("filing", Text, nullable=False, server_default=_BLANK),
 )
 
-topics = Table(
-    "topics",
+blobs = Table(
+    "blobs",
     metadata,
-    *_of_version(),
-    Column("position", Integer, primary_key=True),
-    Column("id", Text, nullable=False),
-    Column("parent", Text),
-    Column("name", Text, nullable=False),
-    Column("keywords", JSON, nullable=False),
-    Column("size", Integer, nullable=False),
-    Column("locked", Boolean, nullable=False),
-    Column("renamed", Boolean, nullable=False),
+    _of_tree(),
+    Column("digest", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
 )
 
-version_arrays = Table(
-    "version_arrays",
+# The labels that a version's corrections replaced, so that switching versions can undo them.
+label_changes = Table(
+    "label_changes",
     metadata,
-    *_of_version(),
-    Column("bundle", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
+    _of_tree(),
+    Column("version", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    Column("old_label", Text, nullable=False),
+    Column("new_label", Text, nullable=False),
+)
+
+# Derived from the active version and the documents, as `store.filing_index` explains.
+filing_index = Table(
+    "filing_index",
+    metadata,
+    _of_tree(),
     Column("part", Integer, primary_key=True),
-    Column("dtype", Text, nullable=False),
-    Column("shape", JSON, nullable=False),
+    Column("filed_in", Integer, nullable=False),
+    Column("newest", BigInteger, nullable=False),
+    Column("oldest", BigInteger, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 

@@ -14,12 +14,15 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from xxhash import xxh3_64
 
+from topictree.routing.digests import DIGEST
+from topictree.service.store.blobs import Damaged
 from topictree.service.store.bulk import fetch
 from topictree.service.store.database import database_now
-from topictree.service.store.digests import DIGEST, contained
+from topictree.service.store.digests import contained
 from topictree.service.store.documents import are_erased
-from topictree.service.store.tables import vector_blocks
+from topictree.service.store.tables import vector_blocks, vector_checksums
 
 SUPPLIED = "supplied"
 FLOAT = np.dtype("<f4")
@@ -81,7 +84,11 @@ def read_vectors(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Block by block: positions in `entries`, and their vectors. Use the same snapshot."""
     for block, rows in entries.by_block():
-        yield rows, _read_block(connection, block)[2][entries.slots[rows]]
+        _, _, vectors, intact = _read_block(connection, block)
+        if not intact:
+            owner = select(vector_blocks.c.tree).where(vector_blocks.c.id == block)
+            raise Damaged.in_tree(connection.execute(owner).scalar_one(), "block of vectors")
+        yield rows, vectors[entries.slots[rows]]
 
 
 def copy_vectors(
@@ -101,15 +108,20 @@ def copy_vectors(
             copy.result()
 
 
-def _read_block(connection: Connection, block: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _read_block(
+    connection: Connection, block: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Its owners, digests and vectors, and whether they match its checksum."""
     c = vector_blocks.c
-    query = select(c.width, c.owners, c.digests, c.vectors).where(c.id == block)
+    query = select(vector_checksums.c.checksum, c.width, c.owners, c.digests, c.vectors)
+    query = query.outerjoin_from(vector_blocks, vector_checksums).where(c.id == block)
     found = [row for chunk in fetch(connection, query, 1) for row in chunk]
-    width, owners, digests, vectors = found[0] if found else (1, b"", b"", b"")
+    checksum, width, owners, digests, vectors = found[0] if found else ("", 1, b"", b"", b"")
     return (
         np.frombuffer(owners, DIGEST),
         np.frombuffer(digests, DIGEST),
         np.frombuffer(vectors, FLOAT).reshape(-1, width),
+        checksum == _checksum(owners, digests, vectors),
     )
 
 
@@ -137,24 +149,44 @@ def write_vectors(
     width, now = vectors.shape[1], database_now(connection)
     for start in range(0, len(rows), block_rows(width)):
         part = rows[start : start + block_rows(width)]
-        connection.execute(
-            insert(vector_blocks),
-            {"tree": tree, "source": source, "width": width, "created_at": now}
-            | _packed(owners[part], digests[part], vectors[part]),
-        )
+        packed = _packed(owners[part], digests[part], vectors[part])
+        row = {"tree": tree, "source": source, "width": width, "created_at": now} | packed
+        (block,) = connection.execute(insert(vector_blocks), row).inserted_primary_key or ()
+        checksum = _checksum(*packed.values())
+        connection.execute(insert(vector_checksums), {"block": block, "checksum": checksum})
 
 
 def remove_vectors(connection: Connection, block: int, unwanted: np.ndarray) -> int:
     """Rewrite a block without the entries of these tags, and say how many went."""
-    owners, digests, vectors = _read_block(connection, block)
+    owners, digests, vectors, intact = _read_block(connection, block)
     stay = ~contained(tags(owners, digests), unwanted)
     this = vector_blocks.c.id == block
     if stay.any():
         packed = _packed(owners[stay], digests[stay], vectors[stay])
         connection.execute(update(vector_blocks).where(this).values(packed))
+        checksum = _checksum(*packed.values()) if intact else ""
+        its = vector_checksums.c.block == block
+        connection.execute(update(vector_checksums).where(its).values(checksum=checksum))
     else:
         connection.execute(delete(vector_blocks).where(this))
     return int((~stay).sum())
+
+
+def discard_damaged_embeddings(connection: Connection) -> int:
+    """Unlike supplied vectors, they can be made again. Returns how many blocks went."""
+    c = vector_blocks.c
+    blocks = connection.scalars(select(c.id).where(c.source != SUPPLIED)).all()
+    damaged = [block for block in blocks if not _read_block(connection, block)[3]]
+    for block in damaged:
+        connection.execute(delete(vector_blocks).where(c.id == block))
+    return len(damaged)
+
+
+def _checksum(*parts: bytes) -> str:
+    checksum = xxh3_64()
+    for part in parts:
+        checksum.update(part)
+    return checksum.hexdigest()
 
 
 def _packed(owners: np.ndarray, digests: np.ndarray, vectors: np.ndarray) -> dict[str, Any]:

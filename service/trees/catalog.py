@@ -12,6 +12,7 @@ from topictree.routing.tree.tree import Tree
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.documents import count_documents
+from topictree.service.store.scrubbing import ask_for_scrub, scrub
 from topictree.service.store.tables import documents, trees, vector_blocks, versions
 from topictree.service.versions.loading import load_version
 
@@ -80,10 +81,14 @@ def view_of(tree: str, number: int, fitted: Tree) -> TreeView:
     )
 
 
-def delete_tree(database: Database, tree: str) -> None:
-    """Everything goes: documents, vectors, versions, jobs, and the record of what was erased."""
+def delete_tree(database: Database, tree: str) -> str | None:
+    """Everything goes: documents, vectors, versions, jobs, and the record of what was erased.
+    Gives a sentence if bytes of it may remain in the database's files.
+    """
     with database.write(tree) as connection:
         require_tree(connection, tree)
         for table in (documents, vector_blocks):
             connection.execute(delete(table).where(table.c.tree == tree))
         connection.execute(delete(trees).where(trees.c.name == tree))
+        ask_for_scrub(connection)
+    return scrub(database)

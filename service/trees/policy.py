@@ -1,5 +1,7 @@
 """How a tree gathers and keeps documents, and how much change a rebuild may bring unasked."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -10,6 +12,7 @@ from topictree.routing.retraining.gate import DEFAULT_BUDGET
 from topictree.service.store.catalog import (
     DEFAULT_CAPTURE_CAP,
     LARGEST_NUMBER,
+    find_tree,
     require_tree,
     update_tree,
 )
@@ -62,3 +65,18 @@ def set_policy(database: Database, tree: str, **changes: Any) -> Policy:
         since = (row.capture_since or database_now(connection)) if policy.capture else None
         update_tree(connection, tree, capture_since=since, **asdict(policy))
     return policy
+
+
+def get_columns(database: Database, tree: str) -> dict[str, Any]:
+    """How the tree's last file was read. Empty for a new tree, and it creates no database."""
+    if database.is_missing:
+        return {}
+    with database.read() as connection:
+        row = find_tree(connection, tree)
+    return json.loads(row.column_choices) if row and row.column_choices else {}
+
+
+def set_columns(database: Database, tree: str, columns: Mapping[str, Any]) -> None:
+    with database.write(tree) as connection:
+        require_tree(connection, tree)
+        update_tree(connection, tree, column_choices=json.dumps(dict(columns)))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, insert, select
 
 from topictree.routing.edits.commands import (
@@ -17,22 +16,22 @@ from topictree.routing.edits.commands import (
     Split,
     edit_to_json,
 )
-from topictree.routing.errors import Conflict, NotFound
+from topictree.routing.errors import NotFound
 from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
-from topictree.service.documents.corpus import Encoding, gather
+from topictree.service.documents.corpus import gather
 from topictree.service.documents.selection import Selection
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
-from topictree.service.store.digests import contained, document_keys
+from topictree.service.store.documents import check_unerased
 from topictree.service.store.history import taken_ids
 from topictree.service.store.tables import edits, versions
-from topictree.service.store.versions import Members, read_build, require_version
+from topictree.service.store.versions import LoadedVersion, read_build, require_version
 from topictree.service.versions.history import VersionInfo, describe_version
+from topictree.service.versions.loading import encoding_of, select_members
 from topictree.service.versions.publish import (
-    NewVersion,
     check_base,
-    check_unerased,
+    check_seen,
     until_published,
     write_version,
 )
@@ -66,18 +65,13 @@ def _attempt(
     from topictree.routing.edits.apply import apply_edit
 
     with database.read() as connection:
-        base = require_version(connection, tree)
-        if base_version not in (None, base.number):
-            raise Conflict(
-                f"Version {base.number} is now active, not {base_version}. Look at it, then edit."
-            )
-        fitted, members = read_build(connection, base)
+        base = read_build(connection, require_version(connection, tree))
+        check_seen(base, base_version)
         taken = taken_ids(connection, tree)
-        selection = _select(database, connection, tree, members, edit)
-    corpus = None
+        selection = _select(database, connection, base, edit) if edit.needs_corpus else None
+    fitted, members, corpus = base.fitted, base.members, None
     if selection is not None:
-        encoding = Encoding(fitted.pipeline, base.width, base.vectors_since)
-        gathered = gather(selection, encoding, progress, IN_PROCESS)
+        gathered = gather(selection, encoding_of(base), progress, IN_PROCESS)
         corpus, members = gathered.corpus, gathered.members
     revision, edit = apply_edit(fitted, edit, corpus, taken=taken, progress=progress)
 
@@ -85,38 +79,32 @@ def _attempt(
         revision.tree.filing is not fitted.filing
         or revision.tree.dendrogram is not fitted.dendrogram
     )
-    new = NewVersion(
-        revision,
-        members if refiled else None,
-        base,
-        "edit",
-        _summary(edit),
-        base.corpus_digest,
-        base.vectors_since,
-    )
     with database.write(tree) as connection:
         check_base(connection, tree, base)
         if corpus is not None:
             check_unerased(connection, tree, members.keys)
-        number = write_version(connection, tree, new)
+        number = write_version(
+            connection,
+            tree,
+            revision,
+            kind="edit",
+            summary=_summary(edit),
+            base=base,
+            members=members if refiled else None,
+        )
         logged = edit_to_json(edit)
         connection.execute(insert(edits).values(tree=tree, version=number, edit=logged))
         return describe_version(connection, tree)
 
 
 def _select(
-    database: Database, connection: Connection, tree: str, members: Members, edit: Edit
-) -> Selection | None:
+    database: Database, connection: Connection, base: LoadedVersion, edit: Edit
+) -> Selection:
     """The version's documents that are still stored, and the one to pin."""
-    if not edit.needs_corpus:
-        return None
-    if not isinstance(edit, Pin):
-        return Selection.of_keys(database, connection, tree, members.keys)
-    pinned = document_keys(tree, [edit.document])
-    keys = np.concatenate([members.keys, pinned[~contained(pinned, members.keys)]])
-    selection = Selection.of_keys(database, connection, tree, keys)
-    if not contained(pinned, selection.ledger.keys[~selection.ledger.dropped])[0]:
-        raise NotFound(f"The tree {tree!r} has no document {edit.document!r}. Add it first.")
+    pinned = [edit.document] if isinstance(edit, Pin) else []
+    selection = select_members(database, connection, base, pinned)
+    if pinned and pinned[0] not in selection.ledger.ids[~selection.ledger.dropped]:
+        raise NotFound(f"The tree {base.tree!r} has no document {pinned[0]!r}. Add it first.")
     return selection
 
 

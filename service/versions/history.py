@@ -4,14 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row
 
 from topictree.routing.tree.diff import Diff, diff
-from topictree.service.store.catalog import page, require_tree
+from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.history import ancestry, changes_along, read_lineage
-from topictree.service.store.tables import versions
-from topictree.service.store.versions import HEADING, read_outline, require_version, update_version
+from topictree.service.store.versions import (
+    Version,
+    read_outline,
+    require_version,
+    stored_versions,
+    update_version,
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,9 @@ def list_versions(
     database: Database, tree: str, *, limit: int = 100, offset: int = 0
 ) -> list[VersionInfo]:
     """Newest first, without the pruned ones."""
-    query = select(*HEADING).where(versions.c.tree == tree, ~versions.c.pruned)
-    query = page(query.order_by(versions.c.number.desc()), limit, offset)
     with database.read() as connection:
         tree_row = require_tree(connection, tree)
-        return [_info(tree_row, row) for row in connection.execute(query)]
+        return [_info(tree_row, row) for row in stored_versions(connection, tree, limit, offset)]
 
 
 def get_version(database: Database, tree: str, number: int | None = None) -> VersionInfo:
@@ -74,7 +77,7 @@ def describe_version(connection: Connection, tree: str, number: int | None = Non
     return _info(require_tree(connection, tree), require_version(connection, tree, number))
 
 
-def _info(tree: Row[Any], row: Row[Any]) -> VersionInfo:
+def _info(tree: Row[Any], row: Version) -> VersionInfo:
     held = row.number == tree.held_version
     return VersionInfo(
         tree=row.tree,

@@ -1,24 +1,24 @@
 """Loading versions: for routing, which needs no filing, and for exports."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Collection
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, and_, select
+from sqlalchemy import Connection, and_, select
 
-from topictree.routing.tree.centroids import Filing
-from topictree.routing.tree.tree import Tree
+from topictree.routing.digests import positions
+from topictree.routing.errors import Conflict
 from topictree.service.documents.corpus import Encoding
+from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database, database_now
-from topictree.service.store.digests import positions
+from topictree.service.store.digests import contained, document_keys
 from topictree.service.store.documents import read_ledger, read_texts
-from topictree.service.store.history import taken_ids
 from topictree.service.store.tables import trees, versions
 from topictree.service.store.versions import (
-    Members,
+    LoadedVersion,
     read_build,
-    read_filing,
     read_tree,
     require_version,
     stored_versions,
@@ -34,25 +34,6 @@ class VersionKey(NamedTuple):
 
     number: int
     stamp: str
-
-
-@dataclass(frozen=True)
-class LoadedVersion:
-    tree: str
-    number: int
-    stamp: str
-    fitted: Tree
-
-
-@dataclass(frozen=True)
-class StoredBuild:
-    """`keys` and `ids` go row for row with the build. The id of a document now gone is None."""
-
-    tree: str
-    number: int
-    fitted: Tree
-    keys: np.ndarray
-    ids: list[str | None]
 
 
 def active_versions(database: Database) -> dict[str, VersionKey]:
@@ -73,7 +54,7 @@ def load_version(database: Database, tree: str, number: int | None = None) -> Lo
     with database.read() as connection:
         row = require_version(connection, tree, number)
         fitted = read_tree(connection, tree, row.number)
-    return LoadedVersion(tree, row.number, row.stamp, fitted)
+    return LoadedVersion(**vars(row), fitted=fitted)
 
 
 def note_pinned(database: Database, tree: str, number: int) -> None:
@@ -84,13 +65,13 @@ def note_pinned(database: Database, tree: str, number: int) -> None:
         update_version(connection, tree, number, spared_until=until)
 
 
-def load_build(database: Database, tree: str, number: int | None = None) -> StoredBuild:
+def load_build(database: Database, tree: str, number: int | None = None) -> LoadedVersion:
+    """With its filing, its dendrogram and its documents' ids."""
     with database.read() as connection:
-        row = require_version(connection, tree, number)
-        fitted, members = read_build(connection, row)
-        ledger = read_ledger(connection, tree, members.keys)
-    ids = np.append(ledger.ids, np.array([None]))[positions(members.keys, ledger.keys)]
-    return StoredBuild(tree, row.number, fitted, members.keys, ids.tolist())
+        version = read_build(connection, require_version(connection, tree, number))
+        ledger = read_ledger(connection, tree, version.keys)
+    ids = np.append(ledger.ids, np.array([None]))[positions(version.keys, ledger.keys)]
+    return replace(version, ids=ids.tolist())
 
 
 def document_texts(database: Database, tree: str, keys: np.ndarray) -> list[str]:
@@ -98,37 +79,21 @@ def document_texts(database: Database, tree: str, keys: np.ndarray) -> list[str]
         return read_texts(connection, np.asarray(keys))
 
 
-@dataclass(frozen=True)
-class Base:
-    """A version that others are made from, with where it filed its documents."""
+def encoding_of(version: LoadedVersion) -> Encoding:
+    return Encoding(version.fitted.pipeline, version.width, version.vectors_since)
 
-    heading: Row[Any]
-    fitted: Tree
-    members: Members
-    filing: Filing
-    taken: frozenset[str]
 
-    @classmethod
-    def read(cls, connection: Connection, heading: Row[Any]) -> "Base":
-        members, filing = ([field.name for field in fields(kind)] for kind in (Members, Filing))
-        arrays = read_filing(connection, heading, [*members, *filing])
-        return cls(
-            heading,
-            read_tree(connection, heading.tree, heading.number),
-            Members(*(arrays[name] for name in members)),
-            Filing(*(arrays[name] for name in filing)),
-            taken_ids(connection, heading.tree),
+def select_members(
+    database: Database, connection: Connection, version: LoadedVersion, others: Collection[str] = ()
+) -> Selection:
+    """The version's documents that are still stored, and then those with these ids."""
+    keys = document_keys(version.tree, sorted(others))
+    keys = np.concatenate([version.keys, keys[~contained(keys, version.keys)]])
+    selection = Selection.of_keys(database, connection, version.tree, keys)
+    # An imported version, for one. Fitting it again to a few documents would spoil it.
+    if 2 * contained(selection.ledger.keys, version.keys).sum() < max(version.documents, 1):
+        raise Conflict(
+            f"Most of the documents of version {version.number} are not stored. "
+            "Add documents and build, then try again."
         )
-
-    @property
-    def encoding(self) -> Encoding:
-        return Encoding(self.fitted.pipeline, self.heading.width, self.heading.vectors_since)
-
-    def filing_of(self, members: Members, *, whatever_vector: bool = False) -> Filing:
-        """Where each member was filed. Its leaf is -1 if it was not here with the same content."""
-        found = positions(members.keys, self.members.keys)
-        same = (found >= 0) & (self.members.text_digests[found] == members.text_digests)
-        if not whatever_vector:
-            same &= self.members.vector_digests[found] == members.vector_digests
-        leaves = np.where(same, self.filing.leaves[found], -1)
-        return Filing(leaves, self.filing.fits[found], self.filing.margins[found])
+    return selection

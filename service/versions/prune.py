@@ -6,16 +6,25 @@ from datetime import datetime, timedelta
 import numpy as np
 from sqlalchemy import Connection, delete, select
 
-from topictree.service.documents.browse import RECOVERABLE_FOR
-from topictree.service.store.arrays import delete_arrays
+from topictree.service.documents.ingest import RECOVERABLE_FOR
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import contained
-from topictree.service.store.documents import note_change, read_ledger
+from topictree.service.store.documents import note_change, read_columns, read_ledger
 from topictree.service.store.scrubbing import scrub
-from topictree.service.store.tables import documents, earlier_texts, trees, vector_blocks
+from topictree.service.store.tables import (
+    documents,
+    earlier_texts,
+    label_changes,
+    trees,
+    vector_blocks,
+)
 from topictree.service.store.vectors import SUPPLIED, Entries, read_entries, remove_vectors, tags
-from topictree.service.store.versions import delete_content, stored_versions, update_version
+from topictree.service.store.versions import (
+    delete_content,
+    free_unused_blobs,
+    stored_versions,
+)
 
 # Of the versions that have been live, this many of the newest stay however old they are.
 NEWEST_SPARED = 10
@@ -37,7 +46,7 @@ class Pruning:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class EncoderInputs:
     """What a build gave an encoder: for each document's key, the digest of its cleaned text."""
 
     encoder: str
@@ -45,7 +54,7 @@ class Inputs:
     digests: np.ndarray
 
 
-def prune(database: Database, tree: str, inputs: Inputs | None = None) -> Pruning:
+def prune(database: Database, tree: str, inputs: EncoderInputs | None = None) -> Pruning:
     """Lineage and the log of edits are never pruned. Only a build's `inputs` can tell that an
     embedding is of an earlier text.
     """
@@ -68,8 +77,9 @@ def _purge_documents(connection: Connection, tree: str, now: datetime) -> int:
     c = documents.c
     # Naming both values of `captured` lets the database go straight to the dropped in its index.
     expired = c.tree == tree, c.captured.in_([False, True]), c.dropped_at <= now - RECOVERABLE_FOR
-    theirs = earlier_texts.c.key.in_(select(c.key).where(*expired))
-    connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, theirs))
+    for table in (earlier_texts, label_changes):
+        theirs = table.c.key.in_(select(c.key).where(*expired))
+        connection.execute(delete(table).where(table.c.tree == tree, theirs))
     purged = connection.execute(delete(documents).where(*expired)).rowcount
     if purged:
         note_change(connection, tree)
@@ -96,15 +106,12 @@ def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[i
     doomed = [version for version in reversed(stored) if version.number not in spared]
     for version in doomed:
         delete_content(connection, tree, version.number)
-        update_version(connection, tree, version.number, pruned=True, settings="", hold_reason=None)
-    needed = {version.filed_in for version in stored if version.number in spared}
-    for number in {version.filed_in for version in doomed} - needed:
-        delete_arrays(connection, tree, number, "filing")
+    free_unused_blobs(connection, tree)
     return tuple(version.number for version in doomed)
 
 
 def _unused_vectors(
-    connection: Connection, tree: str, now: datetime, inputs: Inputs | None
+    connection: Connection, tree: str, now: datetime, inputs: EncoderInputs | None
 ) -> list[tuple[int, np.ndarray]]:
     """Blocks to rewrite, each with the tags to remove from it."""
     c = vector_blocks.c
@@ -118,7 +125,11 @@ def _unused_vectors(
         entries = read_entries(connection, *old, c.source == source)
         used = contained(entries.owners, ledger.keys)
         if source == SUPPLIED:
+            e = earlier_texts.c
+            earlier = select(e.key, e.vector_digest).where(e.tree == tree, e.text.is_not(None))
+            restorable = tags(*read_columns(connection, [earlier], "i8,i8"))
             used = contained(entries.tags, tags(ledger.keys, ledger.vector_digests))
+            used |= contained(entries.tags, restorable)
         elif stored and all(version.encoder != source for version in stored):
             used[:] = False
         elif inputs and inputs.encoder == source:

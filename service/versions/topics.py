@@ -5,18 +5,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from topictree.routing.digests import positions
 from topictree.routing.errors import NotFound
 from topictree.routing.tree.lineage import Change, follow
 from topictree.routing.tree.outline import Outline, Topic
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
-from topictree.service.store.digests import NO_TEXT, positions
+from topictree.service.store.digests import NO_TEXT
 from topictree.service.store.documents import read_ledger, read_texts
 from topictree.service.store.history import ancestry, changes_along, read_lineage, taken_ids
-from topictree.service.store.tables import topics
-from topictree.service.store.versions import read_filing, read_outline, require_version
+from topictree.service.store.versions import (
+    read_filing,
+    read_outline,
+    require_version,
+    stored_versions,
+)
 
 # Candidates are looked up this many at a time, since some will be gone or be copies of others.
 _CANDIDATES_AT_ONCE = 500
@@ -149,9 +154,10 @@ def _standing(
 def _retired_topic(connection: Connection, tree: str, topic_id: str) -> Topic:
     if topic_id not in taken_ids(connection, tree):
         raise NotFound(f"The tree {tree!r} has never had a topic {topic_id[:64]!r}.")
-    names = select(topics.c.name).where(topics.c.tree == tree, topics.c.id == topic_id)
-    name = connection.scalar(names.order_by(topics.c.version.desc()).limit(1))
-    return Topic(topic_id, None, name or "")
+    for version in stored_versions(connection, tree):
+        if topic := read_outline(connection, tree, version.number).by_id.get(topic_id):
+            return Topic(topic_id, None, topic.name)
+    return Topic(topic_id, None)
 
 
 def _names(some: Iterable[Topic]) -> tuple[TopicName, ...]:
@@ -163,10 +169,10 @@ def topic_examples(
 ) -> Examples:
     """Distinct documents that are still in the tree with the text that the version read."""
     with database.read() as connection:
-        heading = require_version(connection, tree, version)
-        span = _span(read_outline(connection, tree, heading.number), topic_id, heading.number)
+        stored = require_version(connection, tree, version)
+        span = _span(read_outline(connection, tree, stored.number), topic_id, stored.number)
         names = ("keys", "text_digests", "leaves", "fits", "margins")
-        filing = read_filing(connection, heading, names)
+        filing = read_filing(connection, stored, names)
         rows = np.flatnonzero((filing["leaves"] >= span.start) & (filing["leaves"] < span.stop))
         return Examples(
             *(

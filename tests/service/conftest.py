@@ -1,7 +1,12 @@
+from datetime import timedelta
+
 import pytest
+from sqlalchemy import select, update
 
 from tests.service.postgres import PostgresServer
 from topictree.service.store.database import Database
+from topictree.service.store.schema import UtcDateTime, metadata
+from topictree.service.store.tables import documents, trees
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +38,23 @@ def database_url(request, tmp_path):
 def database(database_url):
     with Database(database_url) as opened:
         yield opened
+
+
+@pytest.fixture
+def pass_days(database):
+    """Age everything in the database, as if so many days had gone by."""
+
+    def age(days):
+        span = timedelta(days=days)
+        with database.write() as connection:
+            for table in metadata.tables.values():
+                for column in (c for c in table.c if isinstance(c.type, UtcDateTime)):
+                    times = connection.scalars(select(column).where(column.is_not(None)).distinct())
+                    for time in sorted(times):
+                        earlier = update(table).values({column: time - span})
+                        connection.execute(earlier.where(column == time))
+            microseconds = span // timedelta(microseconds=1)
+            for column in documents.c.arrival, documents.c.time, trees.c.last_arrival:
+                connection.execute(update(column.table).values({column: column - microseconds}))
+
+    return age

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.service.samples import subject_batch
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.store.database import Database
 
 

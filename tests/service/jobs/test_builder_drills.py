@@ -18,7 +18,7 @@ from tests.service.jobs.workers import (
 from tests.service.samples import subject_batch
 from tests.service.servers import PATIENCE, eventually, serve
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
 from topictree.service.jobs.schedule import get_schedule, set_schedule

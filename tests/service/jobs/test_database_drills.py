@@ -28,7 +28,7 @@ from tests.service.jobs.workers import (
 from tests.service.samples import plant_tree, subject_batch
 from tests.service.servers import eventually, serve
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.jobs.queue import queue_rebuild
 from topictree.service.store.database import Database
 from topictree.service.trees.catalog import show_tree

@@ -6,7 +6,8 @@ from tests.service.jobs.workers import all_at_once
 from tests.service.samples import subject_batch
 from topictree.routing.errors import Unavailable
 from topictree.routing.router.results import RouteResult, Step
-from topictree.service.documents.browse import add_documents, list_documents
+from topictree.service.documents.browse import list_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.jobs.recorder import WAITING_TEXTS, TrafficRecorder
 from topictree.service.store.database import Database
 from topictree.service.store.traffic import count_by_day, count_by_version

@@ -13,7 +13,7 @@ import psutil
 
 from tests.service.samples import plant_tree, subject_batch
 from tests.service.servers import COMMAND, PATIENCE, environment, eventually
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.jobs.queue import get_job
 from topictree.service.versions.history import list_versions
 

@@ -11,11 +11,11 @@ from sqlalchemy import inspect, text
 import topictree.service.store.job_tables
 import topictree.service.store.traffic  # noqa: F401
 from topictree.routing.errors import Conflict, InvalidInput, NotFound, Unavailable
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
 from topictree.service.store.engines import DatabaseAway
-from topictree.service.store.schema import known_revisions, metadata
+from topictree.service.store.schema import REVISION_TABLE, known_revisions, metadata
 from topictree.service.store.upgrade import migrate, upgrade
 from topictree.service.trees.catalog import list_trees
 
@@ -29,7 +29,8 @@ print("alembic" in sys.modules)
 
 def test_the_migrated_schema_is_the_declared_one(database):
     with database.read() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        options = {"compare_server_default": True, "version_table": REVISION_TABLE}
+        context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, metadata) == []
         # Alembic does not compare primary keys.
         for table in metadata.tables.values():
@@ -63,7 +64,7 @@ def test_an_older_database_waits_for_migrate(database):
 
 def test_a_newer_database_is_refused_by_name(database):
     with database.write() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        connection.execute(text("UPDATE topictree_revision SET version_num = '9999'"))
     with pytest.raises(Conflict, match="9999, from a newer release"), Database(database.url) as new:
         new.check()
     with pytest.raises(Conflict, match="9999"):

@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topictree.service.store.digests import digest_text, document_keys, positions
+from topictree.routing.digests import positions
+from topictree.service.store.digests import digest_text, document_keys
 
 numbers = st.lists(st.integers(-5, 5) | st.integers(-(2**63), 2**63 - 1))
 

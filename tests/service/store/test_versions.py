@@ -8,7 +8,7 @@ from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.serialization import arrays_of
-from topictree.service.store.arrays import read_arrays, write_arrays
+from topictree.service.store.blobs import read_arrays, write_arrays
 from topictree.service.versions.loading import load_build
 
 
@@ -32,7 +32,7 @@ def test_a_stored_build_is_the_one_that_the_library_makes(database):
 
 
 def test_arrays_of_any_layout_and_size_come_back_equal(database, monkeypatch):
-    monkeypatch.setattr("topictree.service.store.arrays._PART_BYTES", 100)
+    monkeypatch.setattr("topictree.service.store.blobs.BLOB_BYTES", 100)
     plant_tree(database)
     arrays = {
         "many parts": np.arange(3000.0).reshape(-1, 4),
@@ -42,8 +42,8 @@ def test_arrays_of_any_layout_and_size_come_back_equal(database, monkeypatch):
         "scalar": np.array(True),
     }
     with database.write("default") as connection:
-        write_arrays(connection, "default", 1, "taxonomy", arrays)
-        found = read_arrays(connection, "default", 1, "taxonomy", arrays)
+        listed = write_arrays(connection, "default", arrays)
+        found = read_arrays(connection, "default", listed)
     np.testing.assert_equal(found, arrays)
     assert [found[name].shape for name in arrays] == [array.shape for array in arrays.values()]
     assert found["big-endian"].dtype.str == "<i4"

@@ -8,7 +8,7 @@ from playwright.sync_api import Error, expect
 from tests.service.samples import leaf_of, plant_tree, subject_batch
 from tests.service.servers import ADMIN_TOKEN, eventually, serve
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
 

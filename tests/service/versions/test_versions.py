@@ -8,9 +8,10 @@ from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Spl
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.router.router import Router
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents, restore_documents
+from topictree.service.documents.browse import restore_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
-from topictree.service.store.tables import version_arrays
+from topictree.service.store.tables import blobs
 from topictree.service.store.vectors import read_entries
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
 from topictree.service.trees.policy import set_policy
@@ -145,12 +146,12 @@ def test_the_preview_of_a_held_version_is_what_approval_then_changes(database, l
     for change in Rename(leaves[0], "Money"), Split(leaves[1]), Lock(leaves[0]):
         edit(database, change)
     edit(database, Rename(leaves[3], "Power"))
-    change = preview_switch(database, "default", 6, 2).change
+    change = preview_switch(database, "default", 6, 2)[0]
     assert (change.renamed, change.locked) == ((), ())
     assert (change.edits_applied, change.edits_skipped) == (3, 1)
     assert numbers(database) == [6, 5, 4, 3, 2, 1]
     activate_version(database, "default", 2)
-    happened = preview_switch(database, "default", 6, 7).change
+    happened = preview_switch(database, "default", 6, 7)[0]
     assert happened == replace(change, after=7, edits_applied=0, edits_skipped=0)
 
 
@@ -236,7 +237,7 @@ def test_ids_that_a_rollback_withdrew_lead_back_and_are_not_reused(database, lea
     parts = list_edits(database, "default")[0].details["ids"]
     activate_version(database, "default", 1)
     assert heirs(database, parts[0]) == {leaves[0]}
-    removed = preview_switch(database, "default", 2, 1).change.removed
+    removed = preview_switch(database, "default", 2, 1)[0].removed
     assert {topic.id: topic.successors for topic in removed} == dict.fromkeys(parts, (leaves[0],))
     edit(database, Split(leaves[0]))
     assert not set(parts) & set(list_edits(database, "default")[0].details["ids"])
@@ -259,12 +260,15 @@ def test_pruning_spares_recent_pinned_and_kept_versions(database, leaves, pass_d
 
 def test_pruning_frees_old_filings_and_replaced_vectors(database, leaves, pass_days, monkeypatch):
     monkeypatch.setattr("topictree.service.versions.prune.NEWEST_SPARED", 1)
-    build_tree(database, "default", [subject_batch(each=2, seed=1)], mode="add")
+    other_vectors = replace(subject_batch(each=2), vectors=subject_batch(each=2, seed=1).vectors)
+    build_tree(database, "default", [other_vectors], mode="add")
     pass_days(8)
+    with database.read() as connection:
+        before = connection.scalar(select(func.count()).select_from(blobs))
     assert prune(database, "default").vectors == 8
     with database.read() as connection:
         assert len(read_entries(connection)) == 120
-        assert connection.scalar(select(func.min(version_arrays.c.version))) == 2
+        assert connection.scalar(select(func.count()).select_from(blobs)) < before
     assert build_tree(database, "default", fresh=True).outcome == "activated"
 
 

@@ -4,9 +4,9 @@ from tests.service.samples import leaf_of, plant_tree, subject_batch
 from topictree.routing.errors import InvalidInput
 from topictree.routing.text.pipeline import DEFAULT_MODEL
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents
 from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.vectors import read_entries
 from topictree.service.trees.catalog import list_trees, show_tree

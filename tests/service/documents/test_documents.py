@@ -4,14 +4,10 @@ import pytest
 from tests.service.samples import plant_tree, rows_of, subject_batch
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import (
-    add_documents,
-    get_document,
-    list_documents,
-    restore_documents,
-)
+from topictree.service.documents.browse import get_document, list_documents, restore_documents
 from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.records import ConfirmationNeeded
 from topictree.service.store.database import Database
@@ -150,7 +146,7 @@ def test_vectors_in_many_blocks_reach_the_build_intact(database, monkeypatch):
 
 def test_a_corpus_that_lacks_stored_documents_must_say_what_becomes_of_them(database):
     plant_tree(database)
-    with pytest.raises(Conflict, match=r"30 documents.*--add.*--replace"):
+    with pytest.raises(Conflict, match=r"30 documents.*add.*replace"):
         build_tree(database, "default", [subject_batch(range(3))])
     with pytest.raises(ConfirmationNeeded, match="90 of"):
         build_tree(database, "default", [subject_batch(range(1))], mode="replace")

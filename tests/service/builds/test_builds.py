@@ -7,7 +7,8 @@ from tests.service.samples import leaf_of, plant_tree, subject_batch
 from topictree.routing.edits.commands import Rename
 from topictree.routing.errors import InvalidInput, NotFound
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents, list_documents
+from topictree.service.documents.browse import list_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.versions import read_build, require_version
 from topictree.service.trees.catalog import list_trees, show_tree
@@ -181,6 +182,6 @@ def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database)
     assert build_tree(database, "default", executor=Counting()).version == 2
     assert filed == [len(MORE.ids)]
     with database.read() as connection:
-        build, _ = read_build(connection, require_version(connection, "default"))
+        build = read_build(connection, require_version(connection, "default")).fitted
     afresh = build.centroids.file(np.concatenate([planted.vectors, MORE.vectors]))
     assert np.array_equal(astuple(build.filing), astuple(afresh))

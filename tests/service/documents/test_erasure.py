@@ -8,9 +8,10 @@ from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_ve
 from topictree.routing.edits.commands import Pin
 from topictree.routing.tree.outline import Outline
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import add_documents, list_documents, restore_documents
+from topictree.service.documents.browse import list_documents, restore_documents
 from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
 from topictree.service.store.schema import metadata
