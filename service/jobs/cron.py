@@ -1,6 +1,7 @@
 """When a cron expression next fires."""
 
 from datetime import UTC, datetime
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -47,9 +48,13 @@ def next_tick(cron: str, timezone: str, after: datetime) -> datetime:
     raise InvalidInput(f"The cron expression {cron!r} never fires.")
 
 
+# Listing them reads hundreds of files.
+_zone_names = cache(available_timezones)
+
+
 def _zone(name: str) -> ZoneInfo:
     # "localtime" is listed on some systems, and would differ from one replica to the next.
-    if name == "localtime" or name not in available_timezones():
+    if name == "localtime" or name not in _zone_names():
         raise InvalidInput(
             f"{name[:80]!r} is not a time zone. Give an IANA name, such as Europe/Berlin or UTC."
         )

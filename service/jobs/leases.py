@@ -17,6 +17,8 @@ from topictree.service.store.job_tables import QUEUED, RUNNING, jobs
 MAX_ATTEMPTS = 3
 
 WAITING_STAGE = "waiting for a worker"
+# Allows for other workers being set to take longer leases than this one.
+_CLOCK_SLACK = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Lease:
 def claim_job(database: Database, seconds: float) -> Lease | None:
     """Take the oldest job that is free to run: queued, or left by a worker that fell silent."""
     with database.read() as connection:
-        claimable = _claimable(database_now(connection))
+        claimable = _claimable(database_now(connection), seconds)
         number = connection.scalar(
             select(jobs.c.number).where(claimable).order_by(jobs.c.queued_at).limit(1)
         )
@@ -45,13 +47,13 @@ def claim_job(database: Database, seconds: float) -> Lease | None:
     try:
         with database.write() as connection:
             now = database_now(connection)
-            this_job = update(jobs).where(jobs.c.number == number, _claimable(now))
+            this_job = update(jobs).where(jobs.c.number == number, _claimable(now, seconds))
             connection.execute(
                 this_job.where(jobs.c.attempts >= MAX_ATTEMPTS).values(
                     _failure(_given_up("Its worker stopped answering."), now)
                 )
             )
-            row = connection.execute(
+            connection.execute(
                 this_job.values(
                     state="running",
                     stage="starting",
@@ -60,8 +62,9 @@ def claim_job(database: Database, seconds: float) -> Lease | None:
                     lease=token,
                     lease_expires_at=now + timedelta(seconds=seconds),
                     started_at=now,
-                ).returning(jobs)
-            ).first()
+                )
+            )
+            row = connection.execute(select(jobs).filter_by(number=number, lease=token)).first()
     except IntegrityError:
         # Another worker has just started another job of the same tree.
         return None
@@ -125,10 +128,13 @@ def _release(database: Database, lease: Lease, attempts: int) -> None:
         )
 
 
-def _claimable(now: datetime) -> ColumnElement[bool]:
+def _claimable(now: datetime, seconds: float) -> ColumnElement[bool]:
     other = jobs.alias()
     tree_is_busy = exists().where(other.c.tree == jobs.c.tree, other.c.state == "running")
-    return or_(and_(QUEUED, ~tree_is_busy), and_(RUNNING, jobs.c.lease_expires_at <= now))
+    expiry = jobs.c.lease_expires_at
+    # A lease that ends far ahead was last renewed before the clock was set back.
+    is_abandoned = or_(expiry <= now, expiry > now + timedelta(seconds=seconds) + _CLOCK_SLACK)
+    return or_(and_(QUEUED, ~tree_is_busy), and_(RUNNING, is_abandoned))
 
 
 def _latest(lease: Lease) -> ColumnElement[bool]:

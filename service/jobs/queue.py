@@ -82,6 +82,7 @@ def enqueue(
     fresh: bool,
 ) -> Job:
     now = database_now(connection)
+    digest = digest_text(json.dumps([options, fresh], sort_keys=True))
     insert = database.insert(jobs).values(
         id=secrets.token_hex(_ID_BYTES),
         tree=tree,
@@ -89,7 +90,7 @@ def enqueue(
         trigger=trigger,
         options=options,
         fresh=fresh,
-        request_digest=digest_text(json.dumps([options, fresh], sort_keys=True)),
+        request_digest=digest,
         attempts=0,
         queued_at=now,
     )
@@ -99,7 +100,10 @@ def enqueue(
         index_where=QUEUED,
         set_={"queued_at": now if options else jobs.c.queued_at},
     )
-    return Job.of(connection.execute(upsert.returning(jobs)).one())
+    connection.execute(upsert)
+    # Not RETURNING, which SQLite has only from 3.35. The upsert has locked the row.
+    waiting = select(jobs).filter_by(tree=tree, request_digest=digest).where(QUEUED)
+    return Job.of(connection.execute(waiting).one())
 
 
 def get_job(database: Database, job_id: str) -> Job:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from sqlalchemy import delete, select, update
 
@@ -14,6 +15,9 @@ from topictree.service.store.database import Database, database_now
 from topictree.service.store.job_tables import schedules
 
 logger = logging.getLogger(__name__)
+
+# A clock that is set back by less than a few minutes does not repeat the tick that it has just run.
+_SMALL_CORRECTION = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,35 @@ def clear_schedule(database: Database, tree: str) -> None:
 def queue_due_builds(database: Database) -> list[Job]:
     """Queue one build for each schedule that is due, however many ticks it has missed."""
     with database.read() as connection:
-        is_due = schedules.c.next_run <= database_now(connection)
-        due = [
-            Schedule(**row._mapping) for row in connection.execute(select(schedules).where(is_due))
-        ]
-    ticks = [_tick(database, schedule) for schedule in due]
-    return [job for job in ticks if job is not None]
+        now = database_now(connection)
+        stored = [Schedule(**row._mapping) for row in connection.execute(select(schedules))]
+    queued = []
+    for schedule in stored:
+        if schedule.next_run > now:
+            _bring_forward(database, schedule, now)
+        elif job := _tick(database, schedule):
+            queued.append(job)
+    return queued
+
+
+def _bring_forward(database: Database, schedule: Schedule, now: datetime) -> None:
+    """Mend a next run that was worked out while the clock was ahead."""
+    after = now.replace(second=0, microsecond=0) + _SMALL_CORRECTION
+    tick = _known_tick(schedule.cron, schedule.timezone, after)
+    if tick is not None and tick < schedule.next_run:
+        with database.write() as connection:
+            next_run = next_tick(schedule.cron, schedule.timezone, database_now(connection))
+            unchanged = update(schedules).filter_by(**vars(schedule))
+            connection.execute(unchanged.values(next_run=next_run))
+
+
+@lru_cache(maxsize=1024)
+def _known_tick(cron: str, timezone: str, after: datetime) -> datetime | None:
+    """Cached, since a worker asks for every schedule several times a second."""
+    try:
+        return next_tick(cron, timezone, after)
+    except InvalidInput:
+        return None
 
 
 def _tick(database: Database, schedule: Schedule) -> Job | None:

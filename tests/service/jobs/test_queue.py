@@ -1,9 +1,13 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
+from sqlalchemy import event, update
 
 from tests.service.jobs.workers import all_at_once
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.service.jobs import leases
 from topictree.service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
+from topictree.service.store.job_tables import jobs
 from topictree.service.trees.catalog import delete_tree
 
 LONG = 600
@@ -150,3 +154,20 @@ def test_shutdowns_do_not_use_up_a_jobs_attempts(unbuilt):
     for _ in range(leases.MAX_ATTEMPTS + 1):
         leases.hand_back(unbuilt, leases.claim_job(unbuilt, LONG))
     assert leases.claim_job(unbuilt, LONG).job.attempts == 1
+
+
+def test_a_lease_taken_while_the_clock_was_ahead_does_not_block_the_tree(unbuilt):
+    job = queue_rebuild(unbuilt, "default")
+    leases.claim_job(unbuilt, LONG)
+    with unbuilt.write() as connection:
+        next_month = datetime.now(UTC) + timedelta(days=30)
+        connection.execute(update(jobs).values(lease_expires_at=next_month))
+    assert leases.claim_job(unbuilt, LONG).job.id == job.id
+
+
+def test_jobs_need_no_returning_clause_which_sqlite_lacks_before_3_35(unbuilt):
+    statements = []
+    event.listen(unbuilt.engine, "before_cursor_execute", lambda *a: statements.append(a[2]))
+    job = queue_rebuild(unbuilt, "default", {"topics": "auto"})
+    assert leases.claim_job(unbuilt, LONG).job.options == job.options == {"topics": "auto"}
+    assert not unbuilt.is_sqlite or "RETURNING" not in " ".join(statements)

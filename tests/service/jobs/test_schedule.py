@@ -70,3 +70,21 @@ def test_a_schedule_that_this_machine_cannot_read_is_logged_and_stops_nothing(un
     assert {job.tree for job in queue_due_builds(unbuilt)} == {"default", "other"}
     assert "Mars/Olympus" in caplog.text
     assert queue_due_builds(unbuilt) == []
+
+
+@pytest.mark.parametrize(("days_ahead", "is_mended"), [(30, True), (2 / 1440, False)])
+def test_a_clock_that_is_set_back_neither_stalls_a_schedule_nor_repeats_a_tick(
+    unbuilt, monkeypatch, days_ahead, is_mended
+):
+    def set_clock(now):
+        monkeypatch.setattr("topictree.service.jobs.schedule.database_now", lambda _: now)
+
+    right = datetime(2027, 1, 1, 2, 59, tzinfo=UTC)
+    set_clock(right)
+    due = set_schedule(unbuilt, "default", "0 3 * * *").next_run
+    set_clock(right + timedelta(days=days_ahead))
+    assert len(queue_due_builds(unbuilt)) == 1
+    set_clock(right)
+    assert queue_due_builds(unbuilt) == []
+    expected = due if is_mended else due + timedelta(days=1)
+    assert get_schedule(unbuilt, "default").next_run == expected
