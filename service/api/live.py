@@ -12,6 +12,8 @@ from topictree.routing.errors import NotFound, TopicTreeError, Unavailable
 from topictree.routing.router.router import Router
 from topictree.service.api import metrics
 from topictree.service.store.database import Database
+from topictree.service.store.engines import DatabaseSilent
+from topictree.service.store.timeouts import quick_timeouts
 from topictree.service.versions.loading import (
     LoadedVersion,
     VersionKey,
@@ -65,6 +67,7 @@ class LiveVersions:
         self._wake = asyncio.Event()
         self._next_poll = asyncio.Event()
         self._started = False
+        self._cut_off = False
 
     async def run(self) -> None:
         """Follow the database until cancelled."""
@@ -75,16 +78,27 @@ class LiveVersions:
                 switch.task.cancel()
 
     def why_not_ready(self) -> str | None:
-        """Once warm, a process stays ready while it can route for any tree at all."""
+        """Once warm, a process is ready while it can route for any tree and is not cut off.
+
+        A database that is stopped or locked can publish nothing, and fails every replica alike, so
+        they stay ready. One that is silent may be publishing to the others.
+        """
         if not self._started:
             if self.outage:
                 return "The database has not answered yet."
             if not all(switch.tried.is_set() for switch in self._switches.values()):
                 return "The trees and their models are still loading."
             self._started = True
+        if self._cut_off:
+            return "The database does not answer, so the versions in memory may be out of date."
         if self._failures and not self.active:
             return "No tree could be loaded. The log says why."
         return None
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the last look at the database worked, and no active version failed to load."""
+        return not self.outage and not self._failures
 
     async def router(self, tree: str, version: int | None = None) -> Router:
         """It waits only for a tree or a pinned version that is not in memory yet."""
@@ -122,16 +136,17 @@ class LiveVersions:
                 self._apply(*await loop.run_in_executor(poller, self._read, pinned_trees))
                 if self.outage:
                     logger.info("Following the database.")
-                self.outage = None
+                self.outage, self._cut_off = None, False
             except Exception as error:
                 if self.outage != _reason(error):
                     logger.error("The database cannot be read.", exc_info=error)
-                self.outage = _reason(error)
+                self.outage, self._cut_off = _reason(error), isinstance(error, DatabaseSilent)
             metrics.DATABASE_UP.set(self.outage is None)
             polled.set()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), POLL_SECONDS)
 
+    @quick_timeouts()
     def _read(self, trees: set[str]) -> tuple[dict[str, VersionKey], dict[str, dict[int, str]]]:
         keys = active_versions(self._database)
         return keys, {tree: version_stamps(self._database, tree) for tree in trees & keys.keys()}

@@ -13,6 +13,7 @@ from topictree.service.api.access import Role
 from topictree.service.api.metrics import exposition
 from topictree.service.api.runtime import Running
 from topictree.service.jobs.health import RetrainingHealth, retraining_health
+from topictree.service.store.timeouts import quick_timeouts
 
 # Well within the ten seconds after which Prometheus gives a scrape up.
 _SCRAPE_PATIENCE_SECONDS = 3
@@ -20,6 +21,12 @@ _SCRAPE_PATIENCE_SECONDS = 3
 
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
+
+
+class Readiness(BaseModel):
+    status: Literal["ok", "stale"] = Field(
+        description="`stale` while the process routes from memory and cannot refresh a version."
+    )
 
 
 class Access(BaseModel):
@@ -42,11 +49,11 @@ async def check_liveness() -> Health:
 
 
 @endpoints.get("/readyz")
-async def check_readiness(runtime: Running) -> Health:
-    """503 until every tree is loaded and its model has run. Losing the database keeps it 200."""
+async def check_readiness(runtime: Running) -> Readiness:
+    """503 until every tree is loaded and its model has run, and while the database is silent."""
     if reason := runtime.live.why_not_ready():
         raise Unavailable(reason)
-    return Health()
+    return Readiness(status="ok" if runtime.live.is_current else "stale")
 
 
 @endpoints.get("/metrics", response_class=PrometheusText)
@@ -55,9 +62,9 @@ async def scrape_metrics(runtime: Running) -> Response:
     retraining: list[RetrainingHealth] = []
     if not runtime.live.outage:
         with suppress(Unavailable, TimeoutError):
-            reading = asyncio.to_thread(retraining_health, runtime.database)
+            reading = asyncio.to_thread(quick_timeouts()(retraining_health), runtime.database)
             retraining = await asyncio.wait_for(reading, _SCRAPE_PATIENCE_SECONDS)
-    return Response(exposition(retraining), media_type=CONTENT_TYPE_LATEST)
+    return Response(await asyncio.to_thread(exposition, retraining), media_type=CONTENT_TYPE_LATEST)
 
 
 @endpoints.get("/v1/access")

@@ -17,6 +17,7 @@ from topictree.service.jobs.queue import get_job
 from topictree.service.jobs.schedule import queue_due_builds
 from topictree.service.settings import Settings
 from topictree.service.store.database import Database
+from topictree.service.store.timeouts import quick_timeouts
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Worker(BackgroundLoop):
         with self:
             self.join()
 
+    @quick_timeouts()
     def step(self) -> None:
         """Queue the builds that are due, and see one job through."""
         queue_due_builds(self._database)

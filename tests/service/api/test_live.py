@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.service.problems import problem_detail
+from tests.service.proxies import Relay
 from tests.service.samples import plant_tree, subject_vector
 from tests.service.servers import eventually, serve
 from topictree.routing.edits.commands import Rename
@@ -141,7 +142,7 @@ def test_routing_goes_on_while_the_database_is_stopped_and_recovers(private_post
 
         assert server.client.post(route, json=BODY).json() == before
         assert server.client.get("/v1/trees/default").json() == tree
-        assert server.is_ready()
+        assert server.client.get("/readyz").json() == {"status": "stale"}
         problem_detail(server.admin.post("/v1/admin/trees/default/rebuild"), 503)
         problem_detail(server.client.post("/v1/trees/unseen/route", json=BODY), 503)
 
@@ -152,3 +153,19 @@ def test_routing_goes_on_while_the_database_is_stopped_and_recovers(private_post
         eventually(lambda: server.metric("topictree_active_version") == 2)
         drift = "/v1/admin/trees/default/drift"
         eventually(lambda: server.admin.get(drift).json()["requests"] == 2)
+
+
+def test_a_replica_that_is_cut_off_is_not_ready_and_catches_up(postgres):
+    url, route = postgres.create_database(), "/v1/trees/default/route"
+    with Database(url) as database, Relay(postgres.port) as relay:
+        plant_tree(database)
+        with serve(relay.url_for(url)) as server:
+            relay.cut()
+            rename(database, "Renamed")
+            eventually(lambda: not server.is_ready())
+            assert server.metric("topictree_database_up") == 0
+            assert server.client.post(route, json=BODY).json()["version"] == 1
+
+            relay.mend()
+            eventually(lambda: server.client.post(route, json=BODY).json()["version"] == 2)
+            assert server.client.get("/readyz").json() == {"status": "ok"}
