@@ -6,6 +6,7 @@ from dataclasses import replace
 from topictree.routing.builder.calibrate import calibrate
 from topictree.routing.builder.dendrogram import link_topics
 from topictree.routing.builder.draft import draft_topics
+from topictree.routing.builder.filing import file_corpus
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.naming.names import name_topics
 from topictree.routing.progress import Progress, silent
@@ -52,10 +53,12 @@ def finish(
     lacks. It stands if no centroid has moved since, as on most nights.
     """
     centroids, curation, baselines = editor.freeze()
-    known = earlier if previous and previous.baselines.filed_by == centroids.digest else None
-    filing = centroids.file(corpus.vectors, known, progress=progress, executor=executor)
     progress("calibrating")
-    calibration = calibrate(corpus, centroids, filing.leaves, options.false_alarm_rate)
+    calibration = calibrate(corpus, centroids, options.false_alarm_rate)
+    baselines = replace(baselines, corpus=corpus.fingerprint, filed_by=centroids.digest)
+    tree = Tree(editor.outline, centroids, calibration, pipeline, options, curation, baselines)
+    known = earlier if previous and previous.baselines.filed_by == centroids.digest else None
+    filing = file_corpus(tree, corpus, known, progress=progress, executor=executor)
     progress("naming")
     embed = corpus.embed_phrases
     outline = name_topics(
@@ -74,15 +77,6 @@ def finish(
         summarised=summarised,
         progress=progress,
     )
-    return Tree(
-        outline,
-        centroids,
-        calibration,
-        pipeline,
-        options,
-        curation,
-        replace(baselines, corpus=corpus.fingerprint, filed_by=centroids.digest),
-        summarised,
-        filing,
-        dendrogram,
+    return replace(
+        tree, outline=outline, summarised=summarised, filing=filing, dendrogram=dendrogram
     )

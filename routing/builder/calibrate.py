@@ -37,12 +37,10 @@ QUANTILES = 501
 LONE_FIT = 0.99
 
 
-def calibrate(
-    corpus: Corpus, centroids: Centroids, filed: np.ndarray, false_alarm_rate: float
-) -> Calibration:
-    """`filed` is each document's leaf number."""
+def calibrate(corpus: Corpus, centroids: Centroids, false_alarm_rate: float) -> Calibration:
     rows = corpus.distinct[: max(SAMPLE, SAMPLE_PER_LEAF * centroids.leaf_count)]
-    points, leaves = centroids.space.project(take(corpus.vectors, rows)), filed[rows]
+    points = centroids.space.project(take(corpus.vectors, rows))
+    leaves = centroids.owners[nearest_centroids(points, centroids.points)]
     # By hash and not by position, so that a document stays in its fold as the corpus changes.
     folds = (corpus.hashes[rows] >> np.uint64(24)) % np.uint64(FOLDS)
     fits: list[float] = []

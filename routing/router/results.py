@@ -1,5 +1,6 @@
 """A routing result, the same in Python, on the command line and over HTTP."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -34,7 +35,10 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class RouteResult:
-    """`typicality` is None where nothing was scored. `explanation` is there on request."""
+    """`typicality` is None where nothing was scored. `explanation` is there on request.
+
+    `label` has the user's own names on the path.
+    """
 
     tree: str
     version: int
@@ -45,6 +49,24 @@ class RouteResult:
     truncated: bool = False
     error: str | None = None
     explanation: tuple[Choice, ...] | None = None
+    label: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, result: Mapping[str, Any]) -> "RouteResult":
+        why = result.get("explanation")
+        return cls(
+            result["tree"],
+            result["version"],
+            result["status"],
+            _steps(result["path"]),
+            _steps(result["alternatives"]),
+            result["typicality"],
+            result["truncated"],
+            result.get("error"),
+            why
+            and tuple(Choice(_steps(c["candidates"]), tuple(c["matched_keywords"])) for c in why),
+            tuple(result["label"]),
+        )
 
     def to_json(self) -> dict[str, Any]:
         result = {
@@ -52,6 +74,7 @@ class RouteResult:
             "version": self.version,
             "status": self.status,
             "path": [step.to_json() for step in self.path],
+            "label": list(self.label),
             "alternatives": [step.to_json() for step in self.alternatives],
             "typicality": self.typicality,
             "truncated": self.truncated,
@@ -61,3 +84,7 @@ class RouteResult:
         if self.explanation is not None:
             result["explanation"] = [choice.to_json() for choice in self.explanation]
         return result
+
+
+def _steps(steps: Iterable[Mapping[str, Any]]) -> tuple[Step, ...]:
+    return tuple(Step(step["id"], step["name"], step["confidence"]) for step in steps)

@@ -57,16 +57,22 @@ class Router:
             for result in self._route(documents[chunk], forced[chunk], explained[chunk], greedy)
         ]
 
-    def _route(
-        self,
-        documents: Sequence[Document] | np.ndarray,
-        forced: list[bool],
-        explained: list[bool],
-        greedy: bool,
-    ) -> list[RouteResult]:
+    def probabilities(self, documents: Sequence[Document] | np.ndarray) -> np.ndarray:
+        """(documents, leaves). The row of an empty or invalid document is all zeros."""
+        found = np.zeros((len(documents), len(self._paths)), np.float32)
+        for chunk in chunks(len(documents)):
+            vectors, texts, _, unrouted = self._embed(documents[chunk])
+            found[chunk] = self.walker.probabilities(vectors, texts)
+            found[chunk][list(unrouted)] = 0
+        return found
+
+    def _embed(
+        self, documents: Sequence[Document] | np.ndarray
+    ) -> tuple[np.ndarray, list[str], np.ndarray, dict[int, RouteResult]]:
+        """Vectors, cleaned texts, which were truncated, and the results of those with neither."""
         vectors = np.zeros((len(documents), self.fitted.centroids.space.width), np.float32)
         truncated = np.zeros(len(documents), bool)
-        texts: dict[int, str] = {}
+        texts = [""] * len(documents)
         unrouted: dict[int, RouteResult] = {}
         for row, document in enumerate(documents):
             try:
@@ -78,19 +84,28 @@ class Router:
                     unrouted[row] = RouteResult(self.tree, self.version, "empty")
             except TopicTreeError as error:
                 unrouted[row] = RouteResult(self.tree, self.version, "error", error=str(error))
-        if texts:
-            embedded = self._encoder().encode(list(texts.values()))
-            vectors[list(texts)], truncated[list(texts)] = embedded.vectors, embedded.truncated
+        if rows := [row for row, text in enumerate(texts) if text]:
+            embedded = self._encoder().encode([texts[row] for row in rows])
+            vectors[rows], truncated[rows] = embedded.vectors, embedded.truncated
+        return vectors, texts, truncated, unrouted
 
-        results = []
-        walks = self.walker.walk(vectors, greedy=greedy)
+    def _route(
+        self,
+        documents: Sequence[Document] | np.ndarray,
+        forced: list[bool],
+        explained: list[bool],
+        greedy: bool,
+    ) -> list[RouteResult]:
+        vectors, texts, truncated, unrouted = self._embed(documents)
+        labels, results = self.fitted.outline.labels, []
+        walks = self.walker.walk(vectors, texts, greedy=greedy)
         for row, (leaf, status, path, alternatives, typicality) in enumerate(
             self._read(walks, forced)
         ):
             if row in unrouted:
                 results.append(unrouted[row])
                 continue
-            why = self._explain(vectors[row], leaf, texts.get(row, "")) if explained[row] else None
+            why = self._explain(vectors[row], leaf, texts[row]) if explained[row] else None
             results.append(
                 RouteResult(
                     self.tree,
@@ -101,6 +116,7 @@ class Router:
                     typicality,
                     bool(truncated[row]),
                     explanation=why,
+                    label=labels[path[-1].id] if path else (),
                 )
             )
         return results
@@ -169,7 +185,7 @@ class Router:
         from topictree.routing.naming.words import matched_keywords
 
         outline = self.fitted.outline
-        probabilities = self.walker.probabilities(vector[None])[0]
+        probabilities = self.walker.probabilities(vector[None], [text])[0]
         choices = []
         for taken in self._paths[leaf]:
             steps = [

@@ -2,12 +2,13 @@
 walk down from the root for as long as the way is sure.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from topictree.routing.tree.calibration import leaf_weights
+from topictree.routing.router.scores import LeafScorer
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import GRID, group_sums, on_grid, similarities
 from topictree.routing.vectors.products import product
@@ -22,7 +23,7 @@ class Walks:
 
     `confidences` (documents, depth) follows the path to `leaves`, and repeats the leaf's where the
     path is shorter than the tree is deep. `sure_steps` is how much of the path can be relied on.
-    `rivals` are the likeliest other leaves.
+    `rivals` are the likeliest other leaves. `fits` are the cosines to the nearest centroid.
     """
 
     leaves: np.ndarray
@@ -32,15 +33,24 @@ class Walks:
     rival_confidences: np.ndarray
     typicality: np.ndarray
     out_of_scope: np.ndarray
+    sure: np.ndarray
+    fits: np.ndarray
 
 
 class Walker:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+        self._scorer = LeafScorer(tree)
         self._landmarks = on_grid(tree.calibration.landmarks)
         outline = tree.outline
         paths = [outline.paths[leaf.id] for leaf in outline.leaves]
         self._lengths = np.array([len(path) for path in paths])
+        # The place on each leaf's path of its deepest label, or -1.
+        self._label_steps = np.array(
+            [max((n for n, t in enumerate(path) if t.labelled), default=-1) for path in paths]
+        )
+        holders = [outline.label_holder(leaf.id) or leaf.id for leaf in outline.leaves]
+        self._holders = np.unique(holders, return_inverse=True)[1]
         # The runs of leaves under a leaf's ancestors nest, so their ends cut a row of leaves into
         # rings, and one pass over the row sums them all.
         self._ring_ends = np.empty((len(paths), 2 * outline.depth + 2), np.intp)
@@ -50,22 +60,35 @@ class Walker:
             stops = [span.stop for span in reversed(spans)]
             self._ring_ends[number] = [0, *(span.start for span in spans), *stops, len(paths)]
 
-    def walk(self, vectors: np.ndarray, *, greedy: bool = False) -> Walks:
+    def walk(
+        self,
+        vectors: np.ndarray,
+        texts: Sequence[str] | None = None,
+        *,
+        greedy: bool = False,
+        typicality: bool = True,
+    ) -> Walks:
+        """`texts` are cleaned, with "" for a document that came as a vector. Without `typicality`,
+        that is only roughly right for documents in scope.
+        """
         calibration = self._tree.calibration
+        texts = texts or [""] * len(vectors)
         grid = self._tree.centroids.space.locate(vectors)
-        scores = self._tree.centroids.scores_at(grid)
-        rows, best = np.arange(len(scores)), scores.argmax(axis=1)
-        fits = scores[rows, best]
-        weights = leaf_weights(scores, fits, calibration.temperature)
+        scores = self._scorer.scores(grid, texts)
+        weights, fits, rows = scores.weights, scores.fits.copy(), np.arange(len(grid))
         if len(self._landmarks):
-            nearest = product(grid, self._landmarks).max(axis=1)
-            fits = np.maximum(fits, nearest * np.float32(GRID**-2))
-        leaves = self._descend_greedily(vectors) if greedy else best
+            asked = slice(None) if typicality else fits < calibration.out_of_scope_below
+            nearest = product(grid[asked], self._landmarks).max(axis=1)
+            fits[asked] = np.maximum(fits[asked], nearest * np.float32(GRID**-2))
+        leaves = self._descend_greedily(vectors) if greedy else scores.leaves
 
         masses = self._masses_along(weights, leaves)
         totals = masses[:, :1]
         confidences = masses[:, 1:] / totals
         weights[rows, leaves] = 0
+        label_steps = self._label_steps[leaves]
+        labelled = np.flatnonzero(label_steps >= 0)
+        other_labels = self._likeliest_other_label(weights[labelled], leaves[labelled])
         rivals = np.empty((len(rows), ALTERNATIVES), np.intp)
         rival_confidences = np.empty(rivals.shape, np.float32)
         for rank in range(ALTERNATIVES):
@@ -73,27 +96,45 @@ class Walker:
             rival_confidences[:, rank] = weights[rows, rival] / totals[:, 0]
             weights[rows, rival] = 0
 
+        # Under a label, only the label must be sure. The subtopic is the likeliest one.
+        next_best = rival_confidences[:, 0].copy()
+        next_best[labelled] = other_labels / totals[labelled, 0]
+        bars = np.maximum(calibration.least_confidence, calibration.least_lead * next_best)
+        if calibration.label_bars and self._tree.scorer:
+            heads = self._tree.scorer.heads(texts).astype(np.intp)
+            bars[labelled] = np.array(calibration.label_bars)[heads[labelled]]
+        sure = confidences[rows, label_steps] >= bars
         lengths = self._lengths[leaves]
-        told_apart = confidences[:, -1] >= np.maximum(
-            calibration.least_confidence, calibration.least_lead * rival_confidences[:, 0]
-        )
-        likely_steps = np.minimum((confidences > 0.5).sum(axis=1), lengths - 1)
+        doubtful_steps = np.where(label_steps < 0, lengths - 1, label_steps)
+        likely_steps = np.minimum((confidences > 0.5).sum(axis=1), doubtful_steps)
         quantiles = calibration.fit_quantiles
         return Walks(
             leaves,
             confidences,
-            np.where(told_apart, lengths, likely_steps),
+            np.where(sure, lengths, likely_steps),
             rivals,
             rival_confidences,
             np.interp(fits, quantiles, np.linspace(0, 1, len(quantiles))),
             fits < calibration.out_of_scope_below,
+            sure,
+            scores.fits,
         )
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+    def probabilities(self, vectors: np.ndarray, texts: Sequence[str] | None = None) -> np.ndarray:
         """(documents, leaves), each row summing to 1."""
-        scores = self._tree.centroids.scores(vectors)
-        weights = leaf_weights(scores, scores.max(axis=1), self._tree.calibration.temperature)
+        grid = self._tree.centroids.space.locate(vectors)
+        weights = self._scorer.scores(grid, texts or [""] * len(vectors)).weights
         return weights / weights.sum(axis=1, keepdims=True)
+
+    def _likeliest_other_label(self, weights: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+        """The weight of the best label or discovered leaf, beside the label of each leaf."""
+        if not len(leaves):
+            return np.empty(0, np.float32)
+        order = np.argsort(self._holders, kind="stable")
+        starts = np.flatnonzero(np.diff(self._holders[order], prepend=-1))
+        masses = np.add.reduceat(weights[:, order], starts, axis=1)
+        masses[np.arange(len(leaves)), self._holders[leaves]] = 0
+        return masses.max(axis=1)
 
     def _masses_along(self, weights: np.ndarray, leaves: np.ndarray) -> np.ndarray:
         """(documents, 1 + depth): the weight under the root and under each step to the leaf."""

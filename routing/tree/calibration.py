@@ -12,7 +12,9 @@ class Calibration:
     evenly spaced ranks.
 
     A leaf is sure when its confidence is `least_confidence` or more, and `least_lead` times that
-    of the next leaf.
+    of the next leaf. So is a label, unless a precision was asked for: then it needs the
+    confidence in `label_bars`, which has one for each head of the scorer. `accuracy` is that on
+    the `held_out` labels of cross-validation.
     """
 
     temperature: float
@@ -21,6 +23,9 @@ class Calibration:
     out_of_scope_below: float
     least_confidence: float = 0.25
     least_lead: float = 1.5
+    label_bars: tuple[float, ...] = ()
+    accuracy: float | None = None
+    held_out: int = 0
 
 
 def leaf_weights(scores: np.ndarray, best: np.ndarray, temperature: float) -> np.ndarray:

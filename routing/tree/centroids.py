@@ -2,7 +2,7 @@
 
 import hashlib
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,8 @@ from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.vectors.geometry import GRID, chunks, for_each_run, on_grid, unit
 from topictree.routing.vectors.products import product
+
+STATUSES = ("routed", "ambiguous", "out_of_scope")
 
 # Documents in one task of the executor: a few tens of megabytes.
 SHARD_ROWS = 16384
@@ -53,12 +55,13 @@ class Space:
 class Filing:
     """For each row of the corpus: its leaf number (int32), how well it fits that leaf, and its
     margin over the next leaf (float32). Typical documents fit best; borderline ones have the least
-    margin.
+    margin. `statuses` (int8) are places in `STATUSES`, and empty where a version has none.
     """
 
     leaves: np.ndarray
     fits: np.ndarray
     margins: np.ndarray
+    statuses: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))
 
 
 @dataclass(frozen=True)
@@ -98,9 +101,14 @@ class Centroids:
 
     def scores_at(self, grid: np.ndarray) -> np.ndarray:
         """`scores` for what `Space.locate` gave."""
-        cosines = product(grid, self._grid_centroids)
+        cosines = self.cosines(grid)
         if len(self.owners) > self.leaf_count:
             cosines = np.maximum.reduceat(cosines, self._first_centroids, axis=1)
+        return cosines
+
+    def cosines(self, grid: np.ndarray) -> np.ndarray:
+        """(documents, centroids)."""
+        cosines = product(grid, self._grid_centroids)
         cosines *= np.float32(GRID**-2)
         return cosines
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.text.normalization import normalize
 from topictree.routing.tree.outline import MAX_DEPTH, MAX_NAME_LENGTH
 
 # Names from coarse to fine. A document with no label has ().
@@ -34,7 +35,7 @@ def _name(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         cell = int(cell)
     visible = (c if unicodedata.category(c) not in ("Cc", "Cs") else " " for c in str(cell))
-    name = unicodedata.normalize("NFC", " ".join("".join(visible).split()))
+    name = normalize(" ".join("".join(visible).split()))
     if len(name) > MAX_NAME_LENGTH:
         raise InvalidInput(f"A label's name has {MAX_NAME_LENGTH} characters at most.")
     return name

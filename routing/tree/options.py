@@ -23,6 +23,8 @@ class BuildOptions:
 
     `topics` is the exact number of leaves, and `levels` the exact count at each level from the
     top. `cut` ("gap" or "adaptive") and `height` take the leaves from a cut of the dendrogram.
+    With labels and no `discover`, the topics are exactly the labels. `precision` is how often a
+    routed label is to be right; 0 forgets it.
     """
 
     topics: int | None = None
@@ -34,6 +36,8 @@ class BuildOptions:
     model: str | None = None
     exact: bool = False
     false_alarm_rate: float = 0.02
+    discover: bool = True
+    precision: float | None = None
 
     def __post_init__(self) -> None:
         if self.topics == AUTO:
@@ -70,6 +74,10 @@ class BuildOptions:
             raise InvalidInput("The height of the cut must be a number, 0 or more.")
         if not 0 <= self.false_alarm_rate <= 0.5:
             raise InvalidInput("The false-alarm rate must lie between 0 and 0.5.")
+        if self.precision == 0:
+            object.__setattr__(self, "precision", None)
+        if self.precision is not None and not 0.5 <= self.precision < 1:
+            raise InvalidInput("The precision is a share from 0.5 to under 1, such as 0.95.")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "BuildOptions":

@@ -17,7 +17,12 @@ LEAST_LEAF_DOCUMENTS = 5
 
 @dataclass(frozen=True)
 class Topic:
-    """`parent` is None at the top level. An empty `name` asks the builder for one."""
+    """`parent` is None at the top level. An empty `name` asks the builder for one.
+
+    A `labelled` topic is one of the user's own categories, and the others are discovered. `labels`
+    are those that lead a document to it: they outlast a rename, a move and a merge. `examples` are
+    texts that the user gave to describe it.
+    """
 
     id: str
     parent: str | None
@@ -26,6 +31,10 @@ class Topic:
     size: int = 0
     locked: bool = False
     renamed: bool = False
+    description: str = ""
+    labelled: bool = False
+    labels: tuple[tuple[str, ...], ...] = ()
+    examples: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,19 @@ class Outline:
                 start = spans[topic.id].start if topic.id in spans else number
                 spans[topic.id] = range(start, number + 1)
         return spans
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """For each topic id, the user's own names on its path."""
+        return {id_: tuple(t.name for t in path if t.labelled) for id_, path in self.paths.items()}
+
+    def label_holder(self, topic: str) -> str | None:
+        """The deepest labelled topic on a topic's path."""
+        return next((t.id for t in reversed(self.paths[topic]) if t.labelled), None)
+
+    @cached_property
+    def guided(self) -> bool:
+        return any(topic.labelled for topic in self.topics)
 
     @cached_property
     def depth(self) -> int:

@@ -14,6 +14,7 @@ from topictree.routing.tree.calibration import Calibration
 from topictree.routing.tree.centroids import Centroids, Filing, Space
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline, Topic
+from topictree.routing.tree.scorer import Scorer
 from topictree.routing.tree.tree import Baselines, Curation, Dendrogram, Tree
 
 Arrays = Mapping[str, np.ndarray]
@@ -29,6 +30,10 @@ def topics_of(outline: Outline) -> list[dict[str, Any]]:
             "size": topic.size,
             "locked": topic.locked,
             "renamed": topic.renamed,
+            "description": topic.description,
+            "labelled": topic.labelled,
+            "labels": [list(label) for label in topic.labels],
+            "examples": list(topic.examples),
         }
         for topic in outline.topics
     ]
@@ -45,6 +50,10 @@ def outline_from(topics: Iterable[Mapping[str, Any]]) -> Outline:
                 topic["size"],
                 topic["locked"],
                 topic["renamed"],
+                topic.get("description", ""),
+                topic.get("labelled", False),
+                tuple(map(tuple, topic.get("labels", ()))),
+                tuple(topic.get("examples", ())),
             )
             for topic in topics
         )
@@ -53,7 +62,7 @@ def outline_from(topics: Iterable[Mapping[str, Any]]) -> Outline:
 
 def settings_of(tree: Tree) -> dict[str, Any]:
     """Everything but the topics and the arrays."""
-    options, calibration = tree.options, tree.calibration
+    options, calibration, scorer = tree.options, tree.calibration, tree.scorer
     return {
         "reading": tree.pipeline.to_json(),
         "options": {
@@ -66,12 +75,18 @@ def settings_of(tree: Tree) -> dict[str, Any]:
             "model": options.model,
             "exact": options.exact,
             "false_alarm_rate": options.false_alarm_rate,
+            "discover": options.discover,
+            "precision": options.precision,
         },
         "summarised": tree.summarised,
         "temperature": calibration.temperature,
         "least_confidence": calibration.least_confidence,
         "least_lead": calibration.least_lead,
         "out_of_scope_below": calibration.out_of_scope_below,
+        "label_bars": list(calibration.label_bars),
+        "accuracy": calibration.accuracy,
+        "held_out": calibration.held_out,
+        "scorer": scorer and {"temperatures": list(scorer.temperatures), "noise": scorer.noise},
         "notes": {
             "pins": [list(pin) for pin in tree.curation.pins.items()],
             "shaped": sorted(tree.curation.shaped),
@@ -79,6 +94,8 @@ def settings_of(tree: Tree) -> dict[str, Any]:
             "drafted_from": tree.baselines.drafted_from,
             "corpus": tree.baselines.corpus,
             "filed_by": tree.baselines.filed_by,
+            "fitted_to": tree.baselines.fitted_to,
+            "fitted_from": tree.baselines.fitted_from,
         },
     }
 
@@ -95,7 +112,7 @@ def arrays_of(tree: Tree) -> dict[str, np.ndarray]:
         "anchor.anchors": tree.baselines.anchors,
         "anchor.rests": tree.baselines.latest,
         "anchor.born": tree.baselines.born,
-    }
+    } | (_scorer_arrays(tree.scorer) if tree.scorer else {})
 
 
 def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> Tree:
@@ -111,6 +128,9 @@ def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> 
             settings["out_of_scope_below"],
             settings["least_confidence"],
             settings["least_lead"],
+            tuple(settings.get("label_bars", ())),
+            settings.get("accuracy"),
+            settings.get("held_out", 0),
         ),
         TextPipeline.from_json(settings["reading"]),
         BuildOptions.of(options),
@@ -122,8 +142,35 @@ def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> 
             notes["drafted_from"],
             notes.get("corpus"),
             notes.get("filed_by"),
+            notes.get("fitted_to"),
+            notes.get("fitted_from", 0),
         ),
         settings["summarised"],
+        scorer=_scorer_from(settings["scorer"], arrays) if settings.get("scorer") else None,
+    )
+
+
+def _scorer_arrays(scorer: Scorer) -> dict[str, np.ndarray]:
+    return {
+        "scorer.classes": scorer.classes,
+        "scorer.weights": scorer.weights,
+        "scorer.biases": scorer.biases,
+        "scorer.terms": scorer.terms,
+        "scorer.term_weights": scorer.term_weights,
+        "scorer.term_documents": scorer.term_documents,
+    }
+
+
+def _scorer_from(settings: Mapping[str, Any], arrays: Arrays) -> Scorer:
+    return Scorer(
+        arrays["scorer.classes"],
+        arrays["scorer.weights"],
+        arrays["scorer.biases"],
+        arrays["scorer.terms"],
+        arrays["scorer.term_weights"],
+        arrays["scorer.term_documents"],
+        tuple(settings["temperatures"]),
+        settings["noise"],
     )
 
 
@@ -133,6 +180,7 @@ def filing_arrays_of(tree: Tree) -> dict[str, np.ndarray]:
         "leaves": tree.filing.leaves,
         "fits": tree.filing.fits,
         "margins": tree.filing.margins,
+        "statuses": tree.filing.statuses,
         "merges": tree.dendrogram.merges,
         "units": tree.dendrogram.units,
         "nodes": tree.dendrogram.nodes,
@@ -140,7 +188,8 @@ def filing_arrays_of(tree: Tree) -> dict[str, np.ndarray]:
 
 
 def filing_from(arrays: Arrays) -> Filing:
-    return Filing(arrays["leaves"], arrays["fits"], arrays["margins"])
+    statuses = arrays.get("statuses", np.empty(0, np.int8))
+    return Filing(arrays["leaves"], arrays["fits"], arrays["margins"], statuses)
 
 
 def dendrogram_from(arrays: Arrays) -> Dendrogram:

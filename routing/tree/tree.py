@@ -10,6 +10,7 @@ from topictree.routing.tree.calibration import Calibration
 from topictree.routing.tree.centroids import Centroids, Filing
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline
+from topictree.routing.tree.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Baselines:
     `anchors` and `latest` have a `ClusterStats` row for each centroid that is not a pin, and `born`
     a number for each topic. `Editor` says what they mean. `corpus` is the fingerprint of the
     vectors that the tree was built from, and `filed_by` the digest of what filed them.
+    `fitted_to` is the digest of the labels that the scorer was fitted to, among `fitted_from`
+    distinct documents.
     """
 
     anchors: np.ndarray
@@ -40,6 +43,8 @@ class Baselines:
     drafted_from: int
     corpus: str | None = None
     filed_by: str | None = None
+    fitted_to: str | None = None
+    fitted_from: int = 0
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Tree:
     """The content of one version. An `Editor` makes the next.
 
     Only `filing` and `dendrogram` grow with the corpus. They are empty in a tree that was loaded
-    just to route.
+    just to route. With no `scorer`, a document goes to the nearest centroid.
     """
 
     outline: Outline
@@ -78,6 +83,7 @@ class Tree:
     summarised: bool = False
     filing: Filing = NO_FILING
     dendrogram: Dendrogram = NO_DENDROGRAM
+    scorer: Scorer | None = None
 
     @property
     def pins(self) -> dict[str, str]:
