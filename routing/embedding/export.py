@@ -60,7 +60,6 @@ def export_model(reference: ReferenceModel) -> Export | None:
                 reference.window,
                 reference.splitter.room,
                 reference.network.tokenizer.pad_token_id,
-                expected[0].tolist(),
             )
             if _least_cosine(FastModel(export), expected) >= LEAST_COSINE:
                 return export

@@ -6,11 +6,13 @@ import os
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 from huggingface_hub import constants
 from tokenizers import Tokenizer
+from xxhash import xxh3_128
 
 from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.embedding.runtime import Export, runtime_stamp
@@ -19,12 +21,12 @@ from topictree.routing.embedding.sources import Source
 logger = logging.getLogger(__name__)
 
 # Raise this when an export's files or their meaning change.
-FORMAT = 3
-_SETTINGS = ("precision", "skips_padding", "prompt", "window", "room", "pad", "check")
+FORMAT = 4
+_SETTINGS = ("precision", "skips_padding", "prompt", "window", "room", "pad")
 
 
 def read_export(source: Source) -> Export | None:
-    """None if the source has no export, or has changed since. Damaged files may raise."""
+    """None if the source has no export, or either has changed since. Damaged files may raise."""
     folder = _export_folder(source)
     if not (folder / "card.json").exists():
         return None
@@ -33,11 +35,12 @@ def read_export(source: Source) -> Export | None:
         return None
     # Mapped, so that the processes of one server share it.
     graph = np.memmap(folder / "graph.bin", np.uint8, mode="c")
-    if len(graph) != card["bytes"]:
+    tokenizer = (folder / "tokenizer.json").read_bytes()
+    if card.pop("checksum") != _checksum(card, tokenizer, graph):
         return None
     return Export(
         graph,
-        Tokenizer.from_file(str(folder / "tokenizer.json")),
+        Tokenizer.from_buffer(tokenizer),
         ModelIdentity.from_json(card["identity"]),
         **{name: card[name] for name in _SETTINGS},
     )
@@ -46,11 +49,13 @@ def read_export(source: Source) -> Export | None:
 def write_export(source: Source, stamp: str, export: Export) -> None:
     """Each file appears whole, and the card last, so processes may write and read at once."""
     card = {name: getattr(export, name) for name in _SETTINGS}
-    card |= {"stamp": stamp, "bytes": len(export.graph), "identity": export.identity.to_json()}
+    card |= {"stamp": stamp, "identity": export.identity.to_json()}
+    tokenizer = export.tokenizer.to_str().encode()
+    card["checksum"] = _checksum(card, tokenizer, export.graph)
     folder = _export_folder(source)
     try:
         _write(folder / "graph.bin", export.graph.data)
-        _write(folder / "tokenizer.json", export.tokenizer.to_str().encode())
+        _write(folder / "tokenizer.json", tokenizer)
         _write(folder / "card.json", json.dumps(card).encode())
     except OSError as error:
         logger.warning(
@@ -62,13 +67,19 @@ def write_export(source: Source, stamp: str, export: Export) -> None:
 
 
 def is_fetched(source: Source) -> bool:
-    """Whether the model has loaded here before. That some of its files are here proves nothing."""
-    return os.access(_source_folder(source) / "fetched", os.F_OK)
+    """Whether all of the model's files came here before. That some are here proves nothing."""
+    return os.access(_source_folder(source) / "complete", os.F_OK)
 
 
 def mark_fetched(source: Source) -> None:
     with suppress(OSError):
-        _write(_source_folder(source) / "fetched", source.name.encode())
+        _write(_source_folder(source) / "complete", source.name.encode())
+
+
+def _checksum(card: dict[str, Any], tokenizer: bytes, graph: np.ndarray) -> str:
+    checksum = xxh3_128(json.dumps(card).encode() + tokenizer)
+    checksum.update(graph.data)
+    return checksum.hexdigest()
 
 
 def _root() -> Path:

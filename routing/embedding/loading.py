@@ -14,7 +14,7 @@ from topictree.routing.embedding.export_cache import (
     read_export,
     write_export,
 )
-from topictree.routing.embedding.identity import PROBES, ModelIdentity
+from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.embedding.runtime import FastModel
 from topictree.routing.embedding.sources import Source
 from topictree.routing.embedding.windows import Splitter
@@ -25,9 +25,6 @@ if TYPE_CHECKING:
     from topictree.routing.embedding.reference import ReferenceModel
 
 logger = logging.getLogger(__name__)
-
-# A cached export that misses the reference by more than this on one probe is damaged.
-INTACT_COSINE = 0.999
 
 
 class LoadedModel(Protocol):
@@ -65,9 +62,7 @@ def _start_warm(source: Source) -> LoadedModel | None:
         return None
     try:
         if export := read_export(source):
-            model = FastModel(export)
-            if model.embed(PROBES[:1])[0] @ export.check >= INTACT_COSINE:
-                return model
+            return FastModel(export)
     except Exception:
         # However the cache was damaged, a new export mends it.
         logger.debug("The cached export is unusable.", exc_info=True)
@@ -97,12 +92,18 @@ def _start_cold(source: Source) -> LoadedModel:
 
 
 def _load_reference(source: Source) -> "ReferenceModel":
-    from topictree.routing.embedding.reference import ReferenceModel
+    from topictree.routing.embedding.hub import fetch_settings
+    from topictree.routing.embedding.reference import ReferenceModel, quietly
 
-    if not source.is_folder and is_fetched(source):
+    if source.is_folder:
+        return ReferenceModel(source)
+    if is_fetched(source):
         # This fails only if the downloaded files have been cleared away since.
         with suppress(Unavailable):
             return ReferenceModel(source, offline=True)
-    reference = ReferenceModel(source)
-    mark_fetched(reference.source)
+    with quietly():
+        source, complete = fetch_settings(source)
+    reference = ReferenceModel(source, offline=not complete)
+    if complete:
+        mark_fetched(source)
     return reference

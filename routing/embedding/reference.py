@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,13 +13,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import constants
 from sentence_transformers import SentenceTransformer
+from transformers import PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
 from topictree.routing.embedding.identity import MAX_TOKENS, PROBES, ModelIdentity, fingerprint
 from topictree.routing.embedding.processors import usable_cores
-from topictree.routing.embedding.sources import Source, cannot_load, downloaded
+from topictree.routing.embedding.sources import Source, cannot_load, downloaded, reason_for
 from topictree.routing.embedding.windows import Splitter
 
 # A model with several prompts and no default gets the first of these. A query's prompt is not
@@ -29,17 +30,17 @@ CPU_BATCH_TEXTS = 32
 # A GPU mostly waits for Python unless its batches are large. In half precision these take the
 # memory that the library's default takes for 512-token texts. In float32 there are half as many.
 GPU_BATCH_TOKENS = 32_768
+_IMPORTED_IN = os.getpid()
 
 
 class ReferenceModel:
     """Embeds windows with `SentenceTransformer.encode`."""
 
     def __init__(self, source: Source, *, offline: bool = False) -> None:
-        # Without this, requests for a model's files also report the software that asks.
-        constants.HF_HUB_DISABLE_TELEMETRY = True
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         # The model reconfigures its tokenizer on each call, which two threads must not do at once.
         self._lock = Lock()
+        self._process = _IMPORTED_IN
         self._gpu_tokens = 0
         try:
             with quietly(), torch.random.fork_rng(devices=[]):
@@ -59,9 +60,10 @@ class ReferenceModel:
                     source if source.is_folder else downloaded(source.name, source.revision)
                 )
                 self.identity = self._identify()
+                self._require_loaded_weights()
         except Exception as error:
             # A model is someone else's files, and their loaders raise every kind of error.
-            raise cannot_load(source.name, _reason(error)) from error
+            raise cannot_load(source.name, reason_for(error)) from error
 
     @property
     def architecture(self) -> str | None:
@@ -88,6 +90,10 @@ class ReferenceModel:
         return vectors
 
     def _encode(self, windows: Sequence[str], batch_size: int) -> np.ndarray:
+        if self._process != os.getpid():
+            # A forked child has none of its parent's threads, and OpenMP would wait for them.
+            torch.set_num_threads(1)
+            self._lock, self._process = Lock(), os.getpid()
         with self._lock:
             vectors = self.network.encode(
                 list(windows),
@@ -112,6 +118,28 @@ class ReferenceModel:
             fingerprint(probes),
             digest.hexdigest(),
         )
+
+    def _require_loaded_weights(self) -> None:
+        """transformers fills in at random what a checkpoint lacks or names otherwise. That is
+        harmless only in a layer that no embedding passes through, such as BERT's pooler.
+        """
+        absent = {
+            name: weights.data
+            for module in self.network.modules()
+            if isinstance(module, PreTrainedModel)
+            for name, weights in module.named_parameters()
+            if not getattr(weights, "_is_hf_initialized", False)
+        }
+        random = {name: weights.clone() for name, weights in absent.items()}
+        for weights in absent.values():
+            weights.fill_(torch.nan)
+        if absent and not np.isfinite(self.embed(PROBES[:1])).all():
+            raise ValueError(
+                f"its checkpoint lacks {len(absent)} of the weights that its configuration "
+                f"calls for, such as {next(iter(absent))}, or has them under other names"
+            )
+        for name, weights in absent.items():
+            weights.copy_(random[name])
 
     def _settings(self) -> list[Any]:
         """What decides an embedding beside the weights, less where and when it was saved."""
@@ -153,10 +181,3 @@ def _own_prompt(network: SentenceTransformer) -> str:
     if network.default_prompt_name:
         return network.prompts[network.default_prompt_name] or ""
     return next((prompts[name] for name in PROMPT_NAMES if name in prompts), "")
-
-
-def _reason(error: Exception) -> str:
-    if "trust_remote_code" in str(error):
-        return "it needs code of its own to be run, which is never done"
-    first_line = str(error).strip().partition("\n")[0] or type(error).__name__
-    return first_line.rstrip(".")

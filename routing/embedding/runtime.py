@@ -1,5 +1,7 @@
 """Running an exported model on OpenVINO, without PyTorch."""
 
+import ctypes
+import os
 import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -22,6 +24,7 @@ LATENCY_THREADS = 8
 # Each shape of batch gets kernels of its own, and by default thousands are kept for each lane. This
 # many hold the common lengths of single texts, and keep a busy server's memory flat.
 CACHED_KERNELS = 256
+_IMPORTED_IN = os.getpid()
 _CONVERTER = "openvino.tools.ovc"
 
 
@@ -30,7 +33,6 @@ class Export:
     """All that a warm start needs. `graph` is the bytes of a model compiled for this processor.
 
     `window` counts all tokens, and `room` those left beside the prompt and the special ones.
-    `check` is the reference's vector for the first probe.
     """
 
     graph: np.ndarray
@@ -42,7 +44,6 @@ class Export:
     window: int
     room: int
     pad: int
-    check: list[float]
 
 
 @cache
@@ -65,7 +66,10 @@ def import_openvino() -> ModuleType:
 
 @cache
 def openvino_core() -> Any:
-    return import_openvino().Core()
+    core = import_openvino().Core()
+    # It is never freed: that joins its threads, which a forked child would wait for as it exits.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(core))
+    return core
 
 
 def precisions() -> list[str]:
@@ -110,7 +114,8 @@ class FastModel:
         plan = plan_batches([len(ids) for ids in token_ids], self._cores, self._padding)
         batches = (self._padded(token_ids, rows) for rows in plan)
         vectors = np.empty((len(windows), self.identity.width), np.float32)
-        if len(plan) >= self._cores > 1:
+        # A forked child lacks the threads that run batches side by side, and would wait for ever.
+        if len(plan) >= self._cores > 1 and os.getpid() == _IMPORTED_IN:
             self._run_side_by_side(batches, len(plan), vectors)
             return vectors
         for batch in batches:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from topictree.routing.errors import Unavailable
 
 # sentence-transformers looks for a name with no owner here.
-_DEFAULT_OWNER = "sentence-transformers"
+DEFAULT_OWNER = "sentence-transformers"
 _MODEL_FILES = ("modules.json", "config.json")
 # Models that were trained with a prefix and name it only in their model cards.
 _PREFIXES = {
@@ -17,6 +18,23 @@ _PREFIXES = {
     r"nomic-embed-text": "clustering: ",
     r"modernbert-embed": "search_document: ",
 }
+
+
+def _settle_cache_home() -> None:
+    """With no home folder, libraries take "~/.cache" for a folder named "~" in the current one."""
+    if Path(os.path.expanduser("~")).is_absolute() or os.environ.get("XDG_CACHE_HOME"):  # noqa: PTH111
+        return
+    with suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"topictree-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        found = folder.lstat()
+        # Exports are run, so they must not come from a folder that another account can write.
+        private = found.st_uid == os.getuid() and not found.st_mode & 0o077
+        os.environ["XDG_CACHE_HOME"] = str(folder) if private else tempfile.mkdtemp()
+
+
+# The hub's client reads its folders once, when it is imported.
+_settle_cache_home()
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,13 @@ class Source:
 
 def cannot_load(model: str, reason: str) -> Unavailable:
     return Unavailable(f"The model {model!r} cannot be loaded: {reason}.")
+
+
+def reason_for(error: Exception) -> str:
+    if "trust_remote_code" in str(error):
+        return "it needs code of its own to be run, which is never done"
+    first_line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return first_line.rstrip(".")
 
 
 def another_model(model: str) -> str:
@@ -85,7 +110,7 @@ def downloaded(name: str, revision: str | None) -> Source:
     from huggingface_hub import constants
 
     cache = Path(os.environ.get("SENTENCE_TRANSFORMERS_HOME") or constants.HF_HUB_CACHE)
-    for full_name in (name,) if "/" in name else (f"{_DEFAULT_OWNER}/{name}", name):
+    for full_name in (name,) if "/" in name else (f"{DEFAULT_OWNER}/{name}", name):
         # The layout is documented, and the hub's own look-up is slow to import.
         folder = cache / "--".join(["models", *full_name.split("/")])
         with suppress(OSError):

@@ -185,3 +185,28 @@ def test_a_prefix_is_known_by_the_name_of_the_model_or_in_its_card(tmp_path):
         assert not documented_prefix(name)
     (tmp_path / "README.md").write_text("---\nmodel-index:\n- name: e5-small-v2\n---\n")
     assert documented_prefix(str(tmp_path)) == "query: "
+
+
+@pytest.mark.parametrize(
+    ("rename", "loads"),
+    [
+        (lambda key: f"wrapper.inner.{key}", False),
+        (lambda key: key.replace("0.output.LayerNorm.bias", "0.output.shift"), False),
+        (lambda key: key.replace("pooler", "classifier"), True),
+    ],
+)
+def test_weights_that_embeddings_need_must_be_in_the_checkpoint(
+    tiny_model, tmp_path, rename, loads
+):
+    from safetensors.numpy import load_file, save_file
+
+    from topictree.routing.embedding.reference import ReferenceModel
+
+    folder = shutil.copytree(tiny_model, tmp_path / "model")
+    weights = load_file(tiny_model / "model.safetensors")
+    save_file({rename(key): weights[key] for key in weights}, folder / "model.safetensors")
+    if loads:
+        assert np.allclose(ReferenceModel(locate(str(folder))).embed(TEXTS), expected(tiny_model))
+    else:
+        with pytest.raises(Unavailable, match=r"checkpoint lacks \d+ of the weights"):
+            identify_model(str(folder))

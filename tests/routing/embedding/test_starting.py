@@ -69,12 +69,16 @@ def exported(tiny_model, restart):
 
 
 def test_a_damaged_export_is_made_again(tiny_model, export_cache, exported, restart):
+    from safetensors.numpy import load_file
+
+    # No probe holds this token, so no embedding of theirs would show the damage.
+    rare_word = load_file(tiny_model / "model.safetensors")["embeddings.word_embeddings.weight"][4]
+    rare_word = rare_word.tobytes()
     for name, damage in [
         ("graph.bin", lambda content: content[: len(content) // 2]),
-        (
-            "graph.bin",
-            lambda content: content.replace(content[len(content) // 2 :][:9000], bytes(9000)),
-        ),
+        ("graph.bin", lambda content: content.replace(rare_word, bytes(len(rare_word)))),
+        ("tokenizer.json", lambda content: content.replace(b'"##9"', b'"##?"')),
+        ("card.json", lambda content: content.replace(b'"room": 30', b'"room": 10')),
         ("card.json", lambda content: b"{"),
     ]:
         (path,) = export_cache.rglob(name)
@@ -103,3 +107,40 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tiny_model, export_cache
     restart()
     assert isinstance(load_encoder(identify_model(str(tiny_model))).model, FastModel)
     assert "HF_ASSETS_CACHE" in caplog.text
+
+
+FORK = """
+import os, signal, sys
+import numpy as np
+from topictree.routing.embedding.encoder import identify_model, load_encoder
+from topictree.routing.embedding.reference import ReferenceModel
+from topictree.routing.embedding.sources import locate
+texts = ["where is my refund"] * 200
+encoder, reference = load_encoder(identify_model(sys.argv[1])), ReferenceModel(locate(sys.argv[1]))
+def embed():
+    return [encoder.encode(texts).vectors, reference.embed(texts)]
+expected = embed()
+if not os.fork():
+    signal.alarm(60)
+    sys.exit(0 if np.allclose(embed(), expected, atol=1e-3) else 1)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_a_forked_child_embeds_a_batch_and_exits(tiny_model, exported):
+    assert subprocess.run([sys.executable, "-c", FORK, str(tiny_model)]).returncode == 0
+
+
+def test_with_no_home_folder_the_cache_is_a_private_temporary_one(tmp_path):
+    script = (
+        "import pwd; pwd.getpwuid = {}.__getitem__;"
+        "import topictree.routing.embedding.encoder; from huggingface_hub import constants;"
+        "print(constants.HF_HUB_CACHE, constants.HF_ASSETS_CACHE, constants.HF_XET_CACHE)"
+    )
+    environment = {"TMPDIR": str(tmp_path), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    own = tmp_path / f"topictree-{os.getuid()}"
+    for shared in (False, True):
+        folders = subprocess.check_output([sys.executable, "-c", script], env=environment).split()
+        assert all(folder.startswith(bytes(tmp_path)) for folder in folders)
+        assert [folder.startswith(bytes(own)) for folder in folders] == [not shared] * 3
+        own.chmod(0o777)
