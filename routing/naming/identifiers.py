@@ -10,7 +10,7 @@ GAP = " | "
 _LABELS = ("password", "passcode", "passphrase", "pwd", "token", "secret", "key", "username")
 _AFTER_LABEL = "|".join(f"(?<=(?i:{label}){gap}.)" for label in _LABELS for gap in ("", " "))
 # Identifiers that hold spaces. Each search is slow, so it runs only where its cue is found. Its
-# repeats are bounded, which keeps it linear in the text.
+# repeats are bounded or start once in a word, which keeps it linear in the text.
 _SPACED = [
     (re.compile(cue), re.compile(pattern))
     for cue, pattern in [
@@ -21,7 +21,7 @@ _SPACED = [
         ("[:=]", rf"[:=](?:{_AFTER_LABEL}) ?\S+"),
         ("earer ", r"\b[Bb]earer \S{12,}"),
         # An address that is spaced out, veiled or dictated.
-        (r"@ |at[\])]", r"\S{1,64}(?: @ | ?[\[(]at[\])] ?)\S+"),
+        (r"@ |at[\])]", r"(?<!\S)\S+(?: @ | ?[\[(]at[\])] ?)\S+"),
         (
             " dot ",
             r"\b(?:\w{1,30} (?:dot|at) ){0,3}[\w@]{1,64} dot (?:com|org|net|edu|gov|co|io)\b",

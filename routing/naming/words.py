@@ -1,16 +1,20 @@
 """Text as words, in any script."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import regex
 
+from topictree.routing.embedding.identity import MAX_TOKENS
+from topictree.routing.embedding.windows import CHARACTERS_PER_TOKEN
 from topictree.routing.naming.function_words import LANGUAGES, Role
 from topictree.routing.naming.identifiers import is_identifier, without_spaced_identifiers
+from topictree.routing.text.normalization import normalize
 
 # Stands for punctuation, a number or an identifier: no phrase reaches across one.
 BREAK = ""
+# No model reads further than this, so a keyword past it explains nothing about a route.
+EXPLAINED_CHARACTERS = MAX_TOKENS * CHARACTERS_PER_TOKEN
 
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = regex.compile(f"([{_UNSPACED_SCRIPTS}]+)")
@@ -32,7 +36,7 @@ _FILLERS = frozenset(
 
 def chunks(text: str) -> list[str]:
     """The text between its spaces. Chunks recur, so a caller with many texts splits each once."""
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    text = normalize(text, "NFKC").replace("’", "'")
     return without_spaced_identifiers(text).replace("\n", " | ").split()
 
 
@@ -41,19 +45,21 @@ def split_chunk(chunk: str) -> list[str]:
     if chunk.isascii() and chunk.isalpha() and chunk[1:].islower() and len(chunk) < 20:
         # Most chunks are plain words, which need no closer look.
         return [chunk]
-    words: list[str] = []
     parts = _UNSPACED.split(chunk)
     if len(parts) > 1 and regex.search(r"://|@", chunk):
         # An address may itself be in such a script, and nothing shows where it begins or ends.
         return [BREAK]
-    for position, part in enumerate(parts):
-        if position % 2:
-            words.extend(_dictionary_words(part))
-        elif is_identifier(part):
-            words.append(BREAK)
-        else:
-            words.extend(map(_bare, _WORD_OR_MARK.findall(part)))
-    return words
+    # Text that changes script at every letter has a great many parts, and few distinct ones.
+    split = {part: _split_part(part) for part in set(parts)}
+    return [word for part in parts for word in split[part]]
+
+
+def _split_part(part: str) -> list[str]:
+    if _UNSPACED.match(part):
+        return list(_dictionary_words(part))
+    if is_identifier(part):
+        return [BREAK]
+    return [_bare(word) for word in _WORD_OR_MARK.findall(part)]
 
 
 def _bare(word: str) -> str:
@@ -67,7 +73,7 @@ def _dictionary_words(unspaced: str) -> Iterator[str]:
 
     for position, part in enumerate(_KATAKANA.split(unspaced)):
         # The dictionary lacks many loan words, and would cut them into those that it has.
-        for word in [part] if position % 2 else WordBreaker(part, ""):
+        for word in [part] if position % 2 else WordBreaker(part, "") if part[1:] else part:
             yield word if _LETTER.match(word) and not _NUMERAL.fullmatch(word) else BREAK
 
 
@@ -91,7 +97,9 @@ def phrase(words: Sequence[str]) -> str:
 
 def _stem(word: str) -> str:
     """A rough English stem, to tell that two words are forms of one. It is never shown."""
-    root = _ENDING.sub("", word.casefold())
+    root = word.casefold()
+    if len(root) > 3:
+        root = _ENDING.sub("", root)
     return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
@@ -130,8 +138,10 @@ class KeywordSearch:
 
 
 def matched_keywords(text: str, keywords: Sequence[str]) -> tuple[str, ...]:
-    """The keywords that the text holds, in their own order."""
-    found = KeywordSearch(keywords).found_in(text)
+    """The keywords that the start of the text holds, in their own order."""
+    # Cut again, since NFKC can make eighteen characters of one.
+    start = normalize(text[:EXPLAINED_CHARACTERS], "NFKC")[:EXPLAINED_CHARACTERS]
+    found = KeywordSearch(keywords).found_in(start)
     return tuple(keyword for keyword in keywords if keyword in found)
 
 

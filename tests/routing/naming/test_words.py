@@ -104,3 +104,10 @@ def test_a_name_parts_into_the_terms_that_it_was_made_of(terms):
 def test_matching_keywords_imports_nothing_heavy():
     check = "import sys, topictree.routing.naming.words; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "filler", ["x" * 20_000, "a" + "\u0316\u0301" * 100_000, "\ufdfa" * 1000], ids=len
+)
+def test_keywords_explain_only_as_much_text_as_a_model_reads(filler):
+    assert matched_keywords(f"card {filler} refund", ["refund", "card"]) == ("card",)
