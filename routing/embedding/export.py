@@ -4,7 +4,6 @@ import io
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ import torch
 
 from topictree.routing.embedding.identity import PROBES
 from topictree.routing.embedding.reference import ReferenceModel, quietly
-from topictree.routing.embedding.rewriting import REWRITABLE, rewritten
 from topictree.routing.embedding.runtime import (
     Export,
     FastModel,
@@ -40,22 +38,20 @@ CHECK_TEXTS = (
 
 
 def export_model(reference: ReferenceModel) -> Export | None:
-    """The fastest graph and precision that agree with the reference; None if none do."""
+    """The graph in the fastest precision that agrees with the reference; None if none does."""
     expected = reference.embed(CHECK_TEXTS)
     traced = None
     with _may_fail():
         traced = _trace(reference)
     if traced is None:
         return None
-    rewrites = (True, False) if reference.architecture in REWRITABLE else (False,)
-    for precision, skips_padding in product(precisions(), rewrites):
+    for precision in precisions():
         with _may_fail():
             export = Export(
-                _compile(rewritten(traced) if skips_padding else traced, precision),
+                _compile(traced, precision),
                 reference.splitter.tokenizer,
                 reference.identity,
                 precision,
-                skips_padding,
                 reference.prompt,
                 reference.window,
                 reference.splitter.room,

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 # Raise this when an export's files or their meaning change.
 FORMAT = 4
-_SETTINGS = ("precision", "skips_padding", "prompt", "window", "room", "pad")
+_SETTINGS = ("precision", "prompt", "window", "room", "pad")
 
 
 def read_export(source: Source) -> Export | None:

@@ -65,10 +65,6 @@ class ReferenceModel:
             # A model is someone else's files, and their loaders raise every kind of error.
             raise cannot_load(source.name, reason_for(error)) from error
 
-    @property
-    def architecture(self) -> str | None:
-        return getattr(getattr(self.network[0], "config", None), "model_type", None)
-
     def move_to(self, device: str) -> None:
         """Run on a GPU from now on, in half precision unless that changes the embeddings."""
         full_precision, self._gpu_tokens = self.network, GPU_BATCH_TOKENS

@@ -1,10 +1,11 @@
 """Running an exported model on OpenVINO, without PyTorch."""
 
 import ctypes
+import math
 import os
 import sys
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from threading import Lock
@@ -14,11 +15,15 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from topictree.routing.embedding.batches import COMPUTED, SKIPPED, Batch, pad_batch, plan_batches
 from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.embedding.processors import usable_cores
 from topictree.routing.embedding.windows import Splitter
 
+# Real tokens in a batch. Fewer leave the cores waiting for weights; more push the activations out
+# of the processor's cache.
+BATCH_TOKENS = 512
+# One more call to the model costs about as much as this many tokens.
+CALL_TOKENS = 20
 # One short text is too little work to share among more threads than this.
 LATENCY_THREADS = 8
 # Each shape of batch gets kernels of its own, and by default thousands are kept for each lane. This
@@ -39,7 +44,6 @@ class Export:
     tokenizer: Tokenizer
     identity: ModelIdentity
     precision: str
-    skips_padding: bool
     prompt: str
     window: int
     room: int
@@ -96,6 +100,26 @@ def compile_options(precision: str, *, streams: int, threads: int) -> dict[str, 
     }
 
 
+def plan_batches(lengths: Sequence[int], lanes: int) -> list[list[int]]:
+    """Rows grouped by length, the longest first, with equal work for each lane if there is enough.
+
+    A batch passes `BATCH_TOKENS` by less than its longest row.
+    """
+    total = max(sum(lengths), 1)
+    shares = lanes * math.ceil(total / lanes / BATCH_TOKENS) if total > 3 * CALL_TOKENS else 1
+    plan: list[list[int]] = []
+    planned = share = width = pads = 0
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        own_share = int((planned + lengths[row] / 2) / total * shares)
+        pads += width - lengths[row]
+        if not plan or own_share != share or pads > CALL_TOKENS:
+            plan.append([])
+            share, width, pads = own_share, lengths[row], 0
+        plan[-1].append(row)
+        planned += lengths[row]
+    return plan
+
+
 class FastModel:
     """Embeds windows. All cores share a lone batch; several batches get a core each."""
 
@@ -103,7 +127,6 @@ class FastModel:
         self.identity, self.prompt = export.identity, export.prompt
         self.splitter = Splitter(export.tokenizer, export.room)
         self._export = export
-        self._padding = SKIPPED if export.skips_padding else COMPUTED
         self._cores = usable_cores()
         self._one_lane = self._start(streams=1, threads=min(self._cores, LATENCY_THREADS))
         self._request = self._one_lane.create_infer_request()
@@ -111,39 +134,47 @@ class FastModel:
 
     def embed(self, windows: Sequence[str]) -> np.ndarray:
         token_ids = self._tokenise(windows)
-        plan = plan_batches([len(ids) for ids in token_ids], self._cores, self._padding)
-        batches = (self._padded(token_ids, rows) for rows in plan)
+        plan = plan_batches([len(ids) for ids in token_ids], self._cores)
         vectors = np.empty((len(windows), self.identity.width), np.float32)
         # A forked child lacks the threads that run batches side by side, and would wait for ever.
         if len(plan) >= self._cores > 1 and os.getpid() == _IMPORTED_IN:
-            self._run_side_by_side(batches, len(plan), vectors)
+            self._run_side_by_side(token_ids, plan, vectors)
             return vectors
-        for batch in batches:
+        for rows in plan:
+            inputs = self._padded(token_ids, rows)
             with self._request_lock:
-                vectors[batch.rows] = self._request.infer([batch.tokens, batch.mask])[0]
+                vectors[rows] = self._request.infer(inputs)[0]
         return vectors
 
-    def _padded(self, token_ids: list[list[int]], rows: list[int]) -> Batch:
-        # A model may have no positions beyond its window.
-        width = min(self._padding.width(len(token_ids[rows[0]])), self._export.window)
-        return pad_batch(token_ids, rows, self._export.pad, width)
+    def _padded(self, token_ids: list[list[int]], rows: list[int]) -> list[np.ndarray]:
+        """The tokens and the mask, padded on the right to the length of the first row."""
+        tokens = np.full((len(rows), len(token_ids[rows[0]])), self._export.pad, np.int64)
+        mask = np.zeros_like(tokens)
+        for at, row in enumerate(rows):
+            tokens[at, : len(token_ids[row])] = token_ids[row]
+            mask[at, : len(token_ids[row])] = 1
+        return [tokens, mask]
 
-    def _run_side_by_side(self, batches: Iterable[Batch], count: int, vectors: np.ndarray) -> None:
+    def _run_side_by_side(
+        self, token_ids: list[list[int]], plan: list[list[int]], vectors: np.ndarray
+    ) -> None:
         # Batches wait behind the running ones, so that no lane idles while Python is busy. Making
         # a request waits for a running batch to end, so all are made first.
-        idle = [self._many_lanes.create_infer_request() for _ in range(min(count, 3 * self._cores))]
-        running: deque[tuple[Any, Batch]] = deque()
+        idle = [
+            self._many_lanes.create_infer_request() for _ in range(min(len(plan), 3 * self._cores))
+        ]
+        running: deque[tuple[Any, list[int]]] = deque()
 
         def finish_oldest() -> Any:
-            request, batch = running.popleft()
+            request, rows = running.popleft()
             request.wait()
-            vectors[batch.rows] = request.get_output_tensor().data
+            vectors[rows] = request.get_output_tensor().data
             return request
 
-        for batch in batches:
+        for rows in plan:
             request = idle.pop() if idle else finish_oldest()
-            request.start_async([batch.tokens, batch.mask])
-            running.append((request, batch))
+            request.start_async(self._padded(token_ids, rows))
+            running.append((request, rows))
         while running:
             finish_oldest()
 

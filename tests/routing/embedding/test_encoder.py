@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topictree.routing.embedding.batches import BATCH_TOKENS, COMPUTED, SKIPPED, plan_batches
 from topictree.routing.embedding.encoder import identify_model, load_encoder
 from topictree.routing.embedding.processors import usable_cores
-from topictree.routing.embedding.runtime import FastModel
+from topictree.routing.embedding.runtime import BATCH_TOKENS, FastModel, plan_batches
 from topictree.routing.text.pipeline import DEFAULT_MODEL
 
 WORDS = ["card", "refund", "late", "blocked", "my", "was", "not", "unbelievably", "東京"]
@@ -35,7 +34,6 @@ def test_the_default_model_runs_exported_and_agrees_with_sentence_transformers(e
     expected = SentenceTransformer(DEFAULT_MODEL, device="cpu").encode(TEXTS)
     embedded = encoder.encode(TEXTS)
     assert isinstance(encoder.model, FastModel)
-    assert encoder.model._padding is SKIPPED
     assert embedded.vectors.dtype == np.float32
     assert np.allclose(np.linalg.norm(embedded.vectors, axis=1), 1)
     assert (embedded.vectors * expected).sum(axis=1).min() >= 0.999
@@ -91,9 +89,9 @@ def test_windows_fit_and_hold_every_word_once(encoder, words):
     assert max(sizes) <= 60
 
 
-@given(st.lists(st.integers(0, 600)), st.integers(1, 8), st.sampled_from([COMPUTED, SKIPPED]))
-def test_batches_hold_each_text_once_within_the_budget(lengths, lanes, padding):
-    plan = plan_batches(lengths, lanes, padding)
+@given(st.lists(st.integers(0, 600)), st.integers(1, 8))
+def test_batches_hold_each_text_once_within_the_budget(lengths, lanes):
+    plan = plan_batches(lengths, lanes)
     assert sorted(row for rows in plan for row in rows) == list(range(len(lengths)))
     for rows in plan:
         assert lengths[rows[0]] == max(lengths[row] for row in rows)
@@ -101,14 +99,13 @@ def test_batches_hold_each_text_once_within_the_budget(lengths, lanes, padding):
 
 
 def test_short_texts_of_mixed_lengths_give_each_lane_one_equal_batch():
-    lengths = [9, 40, 12, 14, 20, 11, 10, 28, 13, 15, 8, 12, 17, 11, 10, 10]
-    tokens = [sum(lengths[row] for row in rows) for rows in plan_batches(lengths, 2, SKIPPED)]
-    assert tokens == [120, 120]
+    lengths = [9, 15, 12, 10, 14, 11, 10, 19, 10, 10]
+    tokens = [sum(lengths[row] for row in rows) for rows in plan_batches(lengths, 2)]
+    assert tokens == [60, 60]
 
 
 def test_short_texts_are_not_padded_to_the_length_of_a_long_one():
-    assert plan_batches([10, 250, 10, 10], 1, SKIPPED) == [[1], [0, 2, 3]]
-    assert plan_batches([10, 40, 10, 10], 1, COMPUTED) == [[1], [0, 2, 3]]
+    assert plan_batches([10, 40, 10, 10], 1) == [[1], [0, 2, 3]]
 
 
 @pytest.mark.parametrize(

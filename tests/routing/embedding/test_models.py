@@ -210,3 +210,9 @@ def test_weights_that_embeddings_need_must_be_in_the_checkpoint(
     else:
         with pytest.raises(Unavailable, match=r"checkpoint lacks \d+ of the weights"):
             identify_model(str(folder))
+
+
+@pytest.mark.parametrize(("kind", "pooling"), [("mpnet", "cls"), ("gpt2", "lasttoken")])
+def test_other_architectures_keep_their_vectors(tmp_path, kind, pooling):
+    folder = save_tiny_model(tmp_path / "model", kind=kind, pooling=pooling)
+    assert least_cosine(load_encoder(identify_model(str(folder))), expected(folder)) > 0.999
