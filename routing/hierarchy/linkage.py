@@ -25,7 +25,7 @@ def linkage(
     A row of weight w acts as w identical rows, except in average and centroid linkage, where each
     row counts once. The matrix's last column always counts rows.
 
-    Ward and divisive linkage need linear memory. The others need about 4 n² bytes, and raise
+    Ward and divisive linkage need linear memory. The others need 4 n² to 8 n² bytes, and raise
     InvalidInput before they start if that is not free.
     """
     check_method(method, metric)
@@ -46,15 +46,16 @@ def linkage(
 
 
 def _classic_merges(points: Points, method: str, progress: Progress) -> np.ndarray:
-    import fastcluster
+    from scipy.cluster import hierarchy
 
     from topictree.routing.hierarchy.distances import condensed_distances
     from topictree.routing.hierarchy.memory import require_memory
 
-    require_memory(4 * len(points) ** 2, method, len(points))
+    # SciPy works on a copy of the distances, except in single linkage.
+    require_memory((4 if method == "single" else 8) * len(points) ** 2, method, len(points))
     distances = condensed_distances(points.coordinates, points.metric, progress)
     progress("link")
-    return fastcluster.linkage(distances, method, preserve_input=False)
+    return hierarchy.linkage(distances, method)
 
 
 def _own_merges(points: Points, sizes: np.ndarray, method: str, progress: Progress) -> np.ndarray:

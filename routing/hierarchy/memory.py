@@ -1,11 +1,10 @@
 """Refusing work that cannot fit in memory, before any is taken."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import psutil
 
-from topictree.routing.control_groups import group_folders
 from topictree.routing.errors import InvalidInput
 
 # Asking the system takes longer than linking this little does.
@@ -38,12 +37,25 @@ def available_memory(root: Path = Path("/")) -> int:
 
 
 def _cgroup_rooms(root: Path) -> Iterator[int]:
-    for folder in group_folders("memory", root):
+    for folder in _cgroup_folders(root):
         for limit_file, usage_file, reclaimable in (_CGROUP_V1, _CGROUP_V2):
             limit, usage = _read(folder / limit_file), _read(folder / usage_file)
             if limit.isdigit() and usage.isdigit():
                 statistics = dict(map(str.split, _read(folder / "memory.stat").splitlines()))
                 yield int(limit) - int(usage) + int(statistics.get(reclaimable, 0))
+
+
+def _cgroup_folders(root: Path) -> Iterator[Path]:
+    """This process's control groups for memory, v1 and v2, and each group above them.
+
+    A limit in any of them binds. Some may not exist: a container sees only its own, at the top.
+    """
+    for membership in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = membership.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            mount = root / "sys/fs/cgroup" / ("memory" if controllers else "")
+            group = PurePosixPath(path.lstrip("/"))
+            yield from (mount / name for name in (group, *group.parents))
 
 
 def _read(path: Path) -> str:

@@ -108,24 +108,8 @@ def test_short_texts_are_not_padded_to_the_length_of_a_long_one():
     assert plan_batches([10, 40, 10, 10], 1) == [[1], [0, 2, 3]]
 
 
-@pytest.mark.parametrize(
-    ("membership", "files", "cores"),
-    [
-        ("0::/", {"cpu.max": "250000 100000"}, 3),
-        ("0::/", {"cpu.max": "max 100000"}, 16),
-        ("0::/pod/app", {"pod/cpu.max": "50000 100000", "pod/app/cpu.max": "max 100000"}, 1),
-        ("4:cpu,cpuacct:/a", {"cpu/cpu.cfs_quota_us": "400", "cpu/cpu.cfs_period_us": "100"}, 4),
-        ("4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 16),
-    ],
-)
-def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, membership, files, cores):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr("os.cpu_count", lambda: 64)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16), raising=False)
-    contents = {f"sys/fs/cgroup/{name}": content for name, content in files.items()}
-    for name, content in {**contents, "proc/self/cgroup": membership}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(content + "\n")
-    assert usable_cores(tmp_path) == cores
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    assert usable_cores(tmp_path) == min(2, cores)
+@pytest.mark.parametrize(("asked", "cores"), [("2", 2), ("64", 6), ("0", 6), ("4,2", 6)])
+def test_fewer_cores_can_be_asked_for_but_not_more(monkeypatch, asked, cores):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 6)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert usable_cores() == cores

@@ -6,9 +6,9 @@ from topictree.routing.hierarchy.linkage import linkage
 from topictree.routing.hierarchy.memory import available_memory
 
 
-@pytest.mark.parametrize("method", ["chamfer", "average"])
-def test_a_linkage_that_cannot_fit_is_refused_with_its_size_and_a_way_out(method):
-    with pytest.raises(InvalidInput, match=r"1,000,000 rows needs 4,000\.00 GB .* Use ward"):
+@pytest.mark.parametrize(("method", "size"), [("chamfer", 4), ("single", 4), ("average", 8)])
+def test_a_linkage_that_cannot_fit_is_refused_with_its_size_and_a_way_out(method, size):
+    with pytest.raises(InvalidInput, match=rf"1,000,000 rows needs {size},000\.00 GB .* Use ward"):
         linkage(np.arange(1e6)[:, None], method)
 
 
