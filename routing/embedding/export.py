@@ -12,7 +12,7 @@ import torch
 from topictree.routing.embedding.identity import PROBES
 from topictree.routing.embedding.reference import ReferenceModel, quietly
 from topictree.routing.embedding.runtime import (
-    Export,
+    ExportedModel,
     FastModel,
     compile_options,
     import_openvino,
@@ -37,7 +37,7 @@ CHECK_TEXTS = (
 )
 
 
-def export_model(reference: ReferenceModel) -> Export | None:
+def export_model(reference: ReferenceModel) -> ExportedModel | None:
     """The graph in the fastest precision that agrees with the reference; None if none does."""
     expected = reference.embed(CHECK_TEXTS)
     traced = None
@@ -47,7 +47,7 @@ def export_model(reference: ReferenceModel) -> Export | None:
         return None
     for precision in precisions():
         with _may_fail():
-            export = Export(
+            export = ExportedModel(
                 _compile(traced, precision),
                 reference.splitter.tokenizer,
                 reference.identity,

@@ -15,8 +15,8 @@ from tokenizers import Tokenizer
 from xxhash import xxh3_128
 
 from topictree.routing.embedding.identity import ModelIdentity
-from topictree.routing.embedding.runtime import Export, runtime_stamp
-from topictree.routing.embedding.sources import Source
+from topictree.routing.embedding.runtime import ExportedModel, runtime_stamp
+from topictree.routing.embedding.sources import ModelSource
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ FORMAT = 4
 _SETTINGS = ("precision", "prompt", "window", "room", "pad")
 
 
-def read_export(source: Source) -> Export | None:
+def read_export(source: ModelSource) -> ExportedModel | None:
     """None if the source has no export, or either has changed since. Damaged files may raise."""
     folder = _export_folder(source)
     if not (folder / "card.json").exists():
@@ -38,7 +38,7 @@ def read_export(source: Source) -> Export | None:
     tokenizer = (folder / "tokenizer.json").read_bytes()
     if card.pop("checksum") != _checksum(card, tokenizer, graph):
         return None
-    return Export(
+    return ExportedModel(
         graph,
         Tokenizer.from_buffer(tokenizer),
         ModelIdentity.from_json(card["identity"]),
@@ -46,7 +46,7 @@ def read_export(source: Source) -> Export | None:
     )
 
 
-def write_export(source: Source, stamp: str, export: Export) -> None:
+def write_export(source: ModelSource, stamp: str, export: ExportedModel) -> None:
     """Each file appears whole, and the card last, so processes may write and read at once."""
     card = {name: getattr(export, name) for name in _SETTINGS}
     card |= {"stamp": stamp, "identity": export.identity.to_json()}
@@ -66,12 +66,12 @@ def write_export(source: Source, stamp: str, export: Export) -> None:
         )
 
 
-def is_fetched(source: Source) -> bool:
+def is_fetched(source: ModelSource) -> bool:
     """Whether all of the model's files came here before. That some are here proves nothing."""
     return os.access(_source_folder(source) / "complete", os.F_OK)
 
 
-def mark_fetched(source: Source) -> None:
+def mark_fetched(source: ModelSource) -> None:
     with suppress(OSError):
         _write(_source_folder(source) / "complete", source.name.encode())
 
@@ -86,11 +86,11 @@ def _root() -> Path:
     return Path(constants.HF_ASSETS_CACHE) / "topictree"
 
 
-def _source_folder(source: Source) -> Path:
+def _source_folder(source: ModelSource) -> Path:
     return _root() / _short_hash(f"{source.name}@{source.revision}")
 
 
-def _export_folder(source: Source) -> Path:
+def _export_folder(source: ModelSource) -> Path:
     return _source_folder(source) / _short_hash(f"{FORMAT} {runtime_stamp()}")
 
 

@@ -10,7 +10,7 @@ from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS
 
 from topictree.routing.embedding.sources import (
     DEFAULT_OWNER,
-    Source,
+    ModelSource,
     cannot_load,
     downloaded,
     reason_for,
@@ -33,7 +33,7 @@ _OPTIONAL_FILES = (
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
 
 
-def fetch_settings(source: Source) -> tuple[Source, bool]:
+def fetch_settings(source: ModelSource) -> tuple[ModelSource, bool]:
     """The source at its commit, and whether the hub has answered for every optional file.
 
     A machine that cannot reach the hub at all may use a model whose weights it has, since those

@@ -16,7 +16,7 @@ from topictree.routing.embedding.export_cache import (
 )
 from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.embedding.runtime import FastModel
-from topictree.routing.embedding.sources import Source
+from topictree.routing.embedding.sources import ModelSource
 from topictree.routing.embedding.windows import Splitter
 from topictree.routing.errors import Unavailable
 from topictree.routing.vectors.products import has_gpu
@@ -42,7 +42,7 @@ _loaded: dict[str, LoadedModel] = {}
 _loading = Lock()
 
 
-def load_model(source: Source) -> LoadedModel:
+def load_model(source: ModelSource) -> LoadedModel:
     stamp = source.stamp()
     if stamp in _loaded:
         return _loaded[stamp]
@@ -51,13 +51,15 @@ def load_model(source: Source) -> LoadedModel:
             model = _start_warm(source) or _start_cold(source)
             # A first download learns its revision only now, and will be asked for by it.
             pinned = (
-                source if source.is_folder else Source(model.identity.name, model.identity.revision)
+                source
+                if source.is_folder
+                else ModelSource(model.identity.name, model.identity.revision)
             )
             _loaded[stamp] = _loaded[pinned.stamp()] = model
         return _loaded[stamp]
 
 
-def _start_warm(source: Source) -> LoadedModel | None:
+def _start_warm(source: ModelSource) -> LoadedModel | None:
     if has_gpu():
         return None
     try:
@@ -69,7 +71,7 @@ def _start_warm(source: Source) -> LoadedModel | None:
     return None
 
 
-def _start_cold(source: Source) -> LoadedModel:
+def _start_cold(source: ModelSource) -> LoadedModel:
     stamp_before = source.stamp()
     reference = _load_reference(source)
     if has_gpu():
@@ -91,7 +93,7 @@ def _start_cold(source: Source) -> LoadedModel:
     return FastModel(export)
 
 
-def _load_reference(source: Source) -> "ReferenceModel":
+def _load_reference(source: ModelSource) -> "ReferenceModel":
     from topictree.routing.embedding.hub import fetch_settings
     from topictree.routing.embedding.reference import ReferenceModel, quietly
 

@@ -19,7 +19,7 @@ from transformers.utils import logging as transformers_logging
 
 from topictree.routing.embedding.identity import MAX_TOKENS, PROBES, ModelIdentity, fingerprint
 from topictree.routing.embedding.processors import usable_cores
-from topictree.routing.embedding.sources import Source, cannot_load, downloaded, reason_for
+from topictree.routing.embedding.sources import ModelSource, cannot_load, downloaded, reason_for
 from topictree.routing.embedding.windows import Splitter
 
 # A model with several prompts and no default gets the first of these. A query's prompt is not
@@ -36,7 +36,7 @@ _IMPORTED_IN = os.getpid()
 class ReferenceModel:
     """Embeds windows with `SentenceTransformer.encode`."""
 
-    def __init__(self, source: Source, *, offline: bool = False) -> None:
+    def __init__(self, source: ModelSource, *, offline: bool = False) -> None:
         torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
         # The model reconfigures its tokenizer on each call, which two threads must not do at once.
         self._lock = Lock()

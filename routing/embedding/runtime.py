@@ -34,7 +34,7 @@ _CONVERTER = "openvino.tools.ovc"
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportedModel:
     """All that a warm start needs. `graph` is the bytes of a model compiled for this processor.
 
     `window` counts all tokens, and `room` those left beside the prompt and the special ones.
@@ -123,7 +123,7 @@ def plan_batches(lengths: Sequence[int], lanes: int) -> list[list[int]]:
 class FastModel:
     """Embeds windows. All cores share a lone batch; several batches get a core each."""
 
-    def __init__(self, export: Export) -> None:
+    def __init__(self, export: ExportedModel) -> None:
         self.identity, self.prompt = export.identity, export.prompt
         self.splitter = Splitter(export.tokenizer, export.room)
         self._export = export

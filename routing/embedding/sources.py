@@ -38,7 +38,7 @@ _settle_cache_home()
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """An absolute folder, or a hub name with its revision if that is known yet."""
 
     name: str
@@ -74,7 +74,7 @@ def another_model(model: str) -> str:
 def documented_prefix(model: str) -> str:
     """What a model's authors say to put before each text, going by its name or its card's."""
     names = [Path(model).name]
-    if Source(model).is_folder:
+    if ModelSource(model).is_folder:
         with suppress(OSError):
             card = Path(model, "README.md").read_text(encoding="utf-8", errors="replace")
             names += re.findall(r"^(?:model-index:\s+- name|base_model):[\s-]+(\S+)", card, re.M)
@@ -82,7 +82,7 @@ def documented_prefix(model: str) -> str:
     return next((prefix for name, prefix in _PREFIXES.items() if re.search(name, known)), "")
 
 
-def locate(model: str, revision: str | None = None) -> Source:
+def locate(model: str, revision: str | None = None) -> ModelSource:
     """`model` is a folder, a hub name, or `name@revision`; `revision` is a recorded one.
 
     A hub name with no revision means the one that this machine has, if it has any.
@@ -100,12 +100,12 @@ def locate(model: str, revision: str | None = None) -> Source:
             raise cannot_load(
                 model, f"it is not a folder with a readable {' or '.join(_MODEL_FILES)}"
             )
-        return Source(str(path.resolve()))
+        return ModelSource(str(path.resolve()))
     name, _, asked = model.partition("@")
     return downloaded(name, revision or asked or None)
 
 
-def downloaded(name: str, revision: str | None) -> Source:
+def downloaded(name: str, revision: str | None) -> ModelSource:
     """The full name and the commit, as far as the hub's local cache knows them."""
     from huggingface_hub import constants
 
@@ -114,7 +114,9 @@ def downloaded(name: str, revision: str | None) -> Source:
         # The layout is documented, and the hub's own look-up is slow to import.
         folder = cache / "--".join(["models", *full_name.split("/")])
         with suppress(OSError):
-            return Source(full_name, (folder / "refs" / (revision or "main")).read_text().strip())
+            return ModelSource(
+                full_name, (folder / "refs" / (revision or "main")).read_text().strip()
+            )
         if revision and os.access(folder / "snapshots" / revision, os.F_OK):
-            return Source(full_name, revision)
-    return Source(name, revision)
+            return ModelSource(full_name, revision)
+    return ModelSource(name, revision)

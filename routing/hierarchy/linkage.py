@@ -61,8 +61,7 @@ def _classic_merges(points: Points, method: str, progress: Progress) -> np.ndarr
 def _own_merges(points: Points, sizes: np.ndarray, method: str, progress: Progress) -> np.ndarray:
     from topictree.routing.hierarchy.chamfer import chamfer_joins
     from topictree.routing.hierarchy.divisive import divisive_joins
-    from topictree.routing.hierarchy.joins import merges_from_joins
-    from topictree.routing.hierarchy.twins import link_distinct
+    from topictree.routing.hierarchy.joins import link_distinct, merges_from_joins
     from topictree.routing.hierarchy.ward import ward_joins
 
     def link(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
