@@ -49,6 +49,11 @@ def fetch_settings(source: ModelSource) -> tuple[ModelSource, bool]:
             return hf_hub_download(name, file, revision=revision, cache_dir=cache)
         except RemoteEntryNotFoundError:
             return None
+        except LocalEntryNotFoundError as error:
+            # A mirror may lack the header by which the hub says what it did not find.
+            if _status(error) != 404:
+                raise
+            return None
 
     def is_cached(file: str) -> bool | None:
         """False if the cache has a record that the model lacks the file; None if it has none."""
@@ -63,8 +68,7 @@ def fetch_settings(source: ModelSource) -> tuple[ModelSource, bool]:
             if is_cached(file) is None:
                 fetch(file)
     except LocalEntryNotFoundError as error:
-        if isinstance(error.__cause__, HfHubHTTPError):
-            status = error.__cause__.response.status_code
+        if status := _status(error):
             raise cannot_load(source.name, f"the hub answered {status}; try again") from error
         if not any(map(is_cached, _WEIGHTS)):
             raise cannot_load(source.name, reason_for(error)) from error
@@ -72,3 +76,8 @@ def fetch_settings(source: ModelSource) -> tuple[ModelSource, bool]:
     except Exception as error:
         raise cannot_load(source.name, reason_for(error)) from error
     return downloaded(name, source.revision), True
+
+
+def _status(error: LocalEntryNotFoundError) -> int | None:
+    cause = error.__cause__
+    return cause.response.status_code if isinstance(cause, HfHubHTTPError) else None

@@ -19,7 +19,8 @@ class Hub(BaseHTTPRequestHandler):
         path = self.server.folder / name
         content = path.read_bytes() if path.is_file() else b""
         self.send_response(503 if name == self.server.failing else 200 if content else 404)
-        if not content:
+        # Some mirrors never send this, so here only some answers do.
+        if not content and "token" in name:
             self.send_header("X-Error-Code", "EntryNotFound")
         self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", sha1(content).hexdigest())
