@@ -12,7 +12,7 @@ from itertools import chain
 from statistics import median
 
 from topictree.routing.text.cleaning import CleaningRules
-from topictree.routing.text.passages import NUMBER, SHINGLE, Span, Wording
+from topictree.routing.text.passages import CODE, NUMBER, SHINGLE, Span, Wording
 
 # Text recurs if this many differently worded documents have it, and this share of them.
 RECURRING_DOCUMENTS = 5
@@ -132,7 +132,7 @@ def _runs(document: Wording, counts: Mapping[int, int], least: float) -> list[Sp
 
 
 def _words_outside(document: Wording, places: Collection[int]) -> set[str]:
-    return {word for at, word in enumerate(document.words) if at not in places} - {NUMBER}
+    return {word for at, word in enumerate(document.words) if at not in places} - {NUMBER, CODE}
 
 
 def _stands_alone(beside: Mapping[int, set[str]], weights: Sequence[int]) -> bool:

@@ -3,8 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from topictree.routing.text.conversation import OPENS_AS_MAIL, substance
 from topictree.routing.text.markup import html_to_text, is_html
-from topictree.routing.text.passages import Wording
+from topictree.routing.text.normalization import normalize
+from topictree.routing.text.notices import without_notices
+from topictree.routing.text.passages import PASSAGE_CHARACTERS, SEARCHED_CHARACTERS, Wording
+
+# Version 1 removes markup and learned boilerplate. Version 2 also normalises Unicode, reads mail
+# and chat, knows legal notices, and tells error codes from numbers.
+RULES_VERSION = 2
 
 # Lone surrogates, soft hyphens, zero-width spaces, direction marks, byte-order marks, blank
 # fillers and tag characters. Joiners stay, since Persian and the Indic scripts spell with them.
@@ -14,6 +21,12 @@ _INVISIBLE = re.compile(
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _JOINERS_AND_SPACE = "\u200c\u200d \n"
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\n")
+# One sentence with no label, markup or odd character. Unless it opens with a greeting or holds a
+# learned passage, no step changes such a text, and this pattern tells so in about a microsecond.
+_SAFE = r"\x22-\x2c/-9;=@-~\xc0-\u017f\u0410-\u044f\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fff"
+_SAFE_WORD = rf"[{_SAFE}][{_SAFE}-]*+"
+_ONE_SENTENCE = re.compile(rf"{_SAFE_WORD}(?: {_SAFE_WORD})*+[.!?]*+")
 
 
 def plain_text(text: str) -> str:
@@ -34,21 +47,49 @@ def _tidy(text: str) -> str:
 class CleaningRules:
     """The boilerplate that a build found: the hashes of its shingles and of its short lines.
 
-    The rules hold no text, so they need not change when a document is erased.
+    The rules hold no text, so they need not change when a document is erased. A stored tree must
+    route as it always did, so any change to what cleaning removes takes a new `version`.
     """
 
     shingles: frozenset[int] = frozenset()
     lines: frozenset[int] = frozenset()
+    version: int = RULES_VERSION
 
     def clean(self, text: str) -> str:
-        """The plain text less its boilerplate, unless boilerplate is all that it has."""
-        text = plain_text(text)
+        """The text less all that says nothing of its subject, unless that is all that it has."""
+        if (
+            _ONE_SENTENCE.fullmatch(text)
+            and not (self.shingles and len(text) >= PASSAGE_CHARACTERS)
+            and not ("," in text and OPENS_AS_MAIL.match(text))
+        ):
+            return text
+        if self.version == 1:
+            return self._without_boilerplate(plain_text(text))
+        return self.read(text, by_sentence=False)
+
+    def read(self, text: str, *, by_sentence: bool) -> str:
+        """`clean`. Boilerplate is learned `by_sentence`: with a line for each of a mail's."""
+        text = normalize(plain_text(text))
+        sentences = substance(text, self._remainder)
+        if sentences is None:
+            head = text[:SEARCHED_CHARACTERS]
+            if (rest := without_notices(head)) != head:
+                text = _unless_blank(_tidy(rest + text[len(head) :]), text)
+            return self._without_boilerplate(text)
+        rest = "\n".join(sentences)
+        return _unless_blank(rest if by_sentence else _BETWEEN_SENTENCES.sub(" ", rest), text)
+
+    def _without_boilerplate(self, text: str) -> str:
+        return _unless_blank(self._remainder(text), text)
+
+    def _remainder(self, text: str) -> str:
         if not (self.shingles or (self.lines and "\n" in text)):
             return text
-        wording = Wording(text)
+        wording = Wording(text, tells_codes=self.version > 1)
         spans = wording.passages([shingle in self.shingles for shingle in wording.shingles])
         spans += [span for line, span in wording.short_lines() if line in self.lines]
-        if not spans:
-            return text
-        rest = _tidy(wording.without(spans))
-        return rest if any(map(str.isalpha, rest)) else text
+        return _tidy(wording.without(spans)) if spans else text
+
+
+def _unless_blank(rest: str, text: str) -> str:
+    return rest if rest is text or any(map(str.isalpha, rest)) else text

@@ -20,20 +20,41 @@ _WORD = re.compile(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]")
 _UP_TO_SPACE = re.compile(r"\S*")
 _THROUGH_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 NUMBER = "0"
+CODE = "1"
+# A line that is only a number this long is a reference. A shorter one may be a status, like 404.
+REFERENCE_DIGITS = 5
+_LONE_CODE = re.compile(r"[A-Z]{1,8}-\d{1,8}|-\d+|\d{3,4}")
+_DIAGNOSTIC = re.compile(
+    r"\b0x[0-9A-Fa-f]|[A-Z0-9]{2}_[A-Z]{2}|[a-z](?:Error|Exception)\b|Traceback"
+    r"|\b(?i:err(?:or|no)?|exception|fatal)(?:: |(?: code)?[ :#]{1,3}[A-Z-]{0,6}\d)"
+    r"|\b(?:HTTP|[Ss]tatus|[Ee]xit code):? \d"
+)
 
 Span = range
 
 
-class Wording:
-    """A text as a list of words. A span is a range of word positions."""
+def is_diagnostic(line: str) -> bool:
+    """Whether the line holds an error's code or name."""
+    return bool(_LONE_CODE.fullmatch(line) or _DIAGNOSTIC.search(line))
 
-    def __init__(self, text: str) -> None:
+
+class Wording:
+    """A text as a list of words. A span is a range of word positions.
+
+    Without `tells_codes`, a word such as `0x80070005` counts as a number like any other.
+    """
+
+    def __init__(self, text: str, tells_codes: bool = True) -> None:
         self._text = text
+        self._tells_codes = tells_codes
         self._head = text[:SEARCHED_CHARACTERS]
         self._lines = [_WORD.findall(line) for line in self._head.split("\n")]
         # Dates and reference numbers differ between copies of one notice.
+        code = CODE if tells_codes else NUMBER
         self.words = [
-            word.lower() if word.isalpha() else NUMBER for line in self._lines for word in line
+            word.lower() if word.isalpha() else NUMBER if word.isdigit() else code
+            for line in self._lines
+            for word in line
         ]
 
     @cached_property
@@ -55,10 +76,13 @@ class Wording:
     def short_lines(self) -> list[tuple[int, Span]]:
         """The hash and span of each line too short to be a passage, if there are several lines."""
         found, start = [], 0
-        for line in self._lines if len(self._lines) > 1 else ():
-            span = Span(start, start + len(line))
+        lines = zip(self._head.split("\n"), self._lines, strict=True)
+        for line, spelling in lines if len(self._lines) > 1 else ():
+            span = Span(start, start + len(spelling))
             if span and not self._is_passage(span):
-                found.append((_hash(self.words[span.start : span.stop]), span))
+                words = self.words[span.start : span.stop]
+                if key := _line_key(line, spelling, words) if self._tells_codes else words:
+                    found.append((_hash(key), span))
             start = span.stop
         return found
 
@@ -85,6 +109,16 @@ class Wording:
     def _is_passage(self, span: Span) -> bool:
         letters = sum(map(len, self.words[span.start : span.stop]))
         return len(span) >= PASSAGE_WORDS and letters >= PASSAGE_CHARACTERS
+
+
+def _line_key(line: str, spelling: list[str], words: list[str]) -> list[str]:
+    """What a short line is known by; nothing if it must never be taken for boilerplate."""
+    if is_diagnostic(line):
+        return []
+    if any(map(str.isalpha, words)):
+        return words
+    digits = "".join(spelling)
+    return [NUMBER * len(digits)] if digits.isdigit() and len(digits) >= REFERENCE_DIGITS else []
 
 
 def _hash(words: list[str]) -> int:

@@ -9,9 +9,10 @@ from typing import Any
 
 from topictree.routing.embedding.encoder import identify_model
 from topictree.routing.embedding.identity import ModelIdentity
+from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.boilerplate import learn_boilerplate
-from topictree.routing.text.cleaning import CleaningRules, plain_text
+from topictree.routing.text.cleaning import RULES_VERSION, CleaningRules
 from topictree.routing.text.languages import needs_multilingual_model
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -35,7 +36,11 @@ class TextPipeline:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "rules": {"shingles": sorted(self.rules.shingles), "lines": sorted(self.rules.lines)},
+            "rules": {
+                "shingles": sorted(self.rules.shingles),
+                "lines": sorted(self.rules.lines),
+                "version": self.rules.version,
+            },
             "model": self.model.to_json() if self.model else None,
             "remark": self.remark,
         }
@@ -43,8 +48,13 @@ class TextPipeline:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "TextPipeline":
         rules, model = fields["rules"], fields["model"]
+        version = rules.get("version", 1)
+        if version > RULES_VERSION:
+            raise InvalidInput(
+                "This tree cleans text by the rules of a newer release of topictree."
+            )
         return cls(
-            CleaningRules(frozenset(rules["shingles"]), frozenset(rules["lines"])),
+            CleaningRules(frozenset(rules["shingles"]), frozenset(rules["lines"]), version),
             ModelIdentity.from_json(model) if model else None,
             fields["remark"],
         )
@@ -78,11 +88,11 @@ def plan_pipeline(
 
 
 def _sample(texts: Iterable[str]) -> Counter[str]:
-    """Plain texts with their numbers of copies, chosen and ordered by hash."""
+    """Texts, cleaned of all but boilerplate, with their numbers of copies, chosen and ordered by hash."""
     raw = Counter(texts)
     copies: Counter[str] = Counter()
     for text in nsmallest(SAMPLE_SIZE, raw, key=_rank):
-        copies[plain_text(text)] += raw[text]
+        copies[CleaningRules().read(text, by_sentence=True)] += raw[text]
     del copies[""]
     return copies
 

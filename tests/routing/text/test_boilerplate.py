@@ -108,7 +108,7 @@ def pasted(error, count, seed=0):
 @pytest.mark.parametrize("bare", [0, 3000])
 def test_an_error_message_that_many_pasted_stays(error, bare):
     pipeline = learn(SEEN + pasted(error, 900) + [error] * bare)
-    assert pipeline.clean(f"Hi, {error} Thanks") == f"Hi, {error} Thanks"
+    assert error in pipeline.clean(f"Hi, {error} Thanks")
 
 
 def test_error_messages_stay_in_a_corpus_of_nothing_else():
