@@ -33,7 +33,8 @@ _HANDLE = r"(?:@?[^\W\d][\w.@-]{0,40}|\+\d[\d ()-]{6,18})"
 _ASIDE = r"(?: ?[(\[][^\d()\[\]]{1,30}[)\]])?"
 _LABEL = re.compile(
     rf"\*{{0,2}}(?P<who>(?:{_SPEAKER}|{_HANDLE}){_ASIDE})\*{{0,2}}"
-    rf"(?:(?:,| [-–—|·•@])? ?(?P<time>{_STAMP})(?: ?:|(?<=[\])])|$)|(?: said| says)? ?:| [>»|]+)"
+    rf"(?:(?:,| [-–—|·•@]| said| says| on)? ?(?P<time>{_STAMP})(?: ?:|(?<=[\])])|$)"
+    r"|(?: said| says)? ?:| [>»|]+)"
     r"\*{0,2}(?: |$)"
 )
 _BRACKETED_LABEL = re.compile(rf"[<\[](?P<who>{_SPEAKER}|{_HANDLE})[>\]](?P<time>):?(?: |$)")
@@ -68,7 +69,9 @@ _EVENT = re.compile(
 _DECORATION = " *-=_~#[]()<>.…—–!"
 _SERVING = re.compile(
     r"(?i:(?:how|what) (?:can|may) (?:i|we) (?:help|assist|do for)|anything else (?:i|we) can"
-    r"|(?:thanks|thank you) for (?:contacting|reaching out|getting in touch|chatting)|^welcome to)"
+    r"|(?:thanks|thank you) for (?:contacting(?! me)|reaching out|chatting|waiting|holding)"
+    r"|^welcome to|sorry to hear|(?:happy|glad|here) to (?:help|assist)|i can help (?:you|with)"
+    r"|(?:let me|i'll|i will) (?:look into|check (?:that|this) for you|pull up))"
 )
 _OPENS_POLITELY = re.compile(rf"(?:{HELLO}|(?i:thanks|thank you))\b")
 
@@ -91,13 +94,21 @@ def spoken_lines(lines: list[str]) -> list[str] | None:
     turns, events = _turns(list(chain.from_iterable(parts)))
     if not _is_transcript(turns, events):
         return None
-    staff = {
-        turn.speaker
-        for turn in turns
-        if turn.speaker and (_IS_STAFF.search(turn.speaker) or _SERVING.search(turn.text))
-    }
+    staff = _staff([turn for turn in turns if turn.speaker])
     asked = [turn.text for turn in turns if turn.text and turn.speaker not in staff]
     return asked if any(map(has_substance, asked)) else [turn.text for turn in turns if turn.text]
+
+
+def _staff(turns: list[_Turn]) -> set[str]:
+    """Those whose label or words say so, and whoever converses with a labelled customer."""
+    counts = Counter(turn.speaker for turn in turns if turn.text)
+    staff = set(filter(_IS_STAFF.search, counts))
+    clients = set(filter(_IS_ROLE.fullmatch, counts)) - staff
+    for turn in turns:
+        converses = counts[turn.speaker] > 1 or _OPENS_POLITELY.match(turn.text)
+        if (clients and converses) or _SERVING.search(turn.text):
+            staff.add(turn.speaker)
+    return staff - clients
 
 
 def _turns(lines: list[str]) -> tuple[list[_Turn], int]:

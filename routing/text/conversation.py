@@ -11,6 +11,7 @@ from topictree.routing.text.courtesy import (
     is_covering_note,
     is_small_talk,
     sentences,
+    sounds_like_staff,
     without_greeting,
 )
 from topictree.routing.text.notices import without_notices
@@ -24,6 +25,10 @@ from topictree.routing.text.threads import split_thread
 
 # Each line takes tens of microseconds, and this many hold more than a model reads.
 SEARCHED_LINES = 600
+# A greeting may stand below a title or a banner.
+GREETING_LINES = 3
+# A long line that runs on into the next was wrapped by a mail program.
+_WRAP = re.compile(r"\n(?<=[^\n]{50}[\w,]\n)(?=[a-z]|I )")
 
 # A single line is searched only if it has a label or opens or closes as mail does, with a name.
 OPENS_AS_MAIL = re.compile(rf"{HELLO} (?:[A-Z]|team|support)[^,.!]{{0,60}}(?:,|[.!] | - )")
@@ -33,55 +38,63 @@ _CLOSES_AS_MAIL = re.compile(rf"[.!?] (?:{GOODBYE}[,.!]? (?:- )?[A-Z][a-z]|Sent 
 def substance(text: str, without_boilerplate: Callable[[str], str]) -> list[str] | None:
     """The sentences that give the subject of a mail or chat, or None for any other plain text.
 
-    They come from the newest message that says something, and from any that it forwards.
+    They come from the newest message, and from an older one if that is forwarded or pointed to.
     """
-    if not (
+    if not _may_be_conversation(text):
+        return None
+    head = "\n".join(text[:SEARCHED_CHARACTERS].split("\n")[:SEARCHED_LINES])
+    newest, *older = split_thread(head)
+    is_mail = bool(older) or "\n".join(newest.lines) != head
+    body = _body(newest.lines, is_mail)
+    if body == newest.lines and not is_mail:
+        return None
+
+    own = _statements(body, without_boilerplate)
+    subject, quoted, unread = newest.subject, "", "" if older else text[len(head) :]
+    if older and (older[0].forwarded or is_covering_note(own)):
+        read = [(_statements(_body(m.lines, True), without_boilerplate), m) for m in older]
+        # Between a reminder and the request that it is about there is often an acknowledgement.
+        quoted, source = min(
+            read, key=lambda pair: (is_covering_note(pair[0]), sounds_like_staff(pair[0]))
+        )
+        subject = subject if has_substance(subject) else source.subject
+        unread = text[len(head) :] if source is older[-1] else ""
+    parts = dict.fromkeys(filter(_is_substantial, (subject, own, quoted)))
+    return stripped_lines("\n".join(parts or [own or "\n".join(body)]) + unread)
+
+
+def _may_be_conversation(text: str) -> bool:
+    return bool(
         "\n" in text
         or ":" in text
         or " --" in text
         or OPENS_AS_MAIL.match(text)
         or _CLOSES_AS_MAIL.search(text, max(0, len(text) - SIGNATURE_CHARACTERS))
-    ):
-        return None
-    head = "\n".join(text[:SEARCHED_CHARACTERS].split("\n")[:SEARCHED_LINES])
-    messages = split_thread(head)
-    is_mail = len(messages) > 1 or "\n".join(messages[0].lines) != head
-    found: list[str] = []
-    notes: list[str] = []
-    subject, said = "", False
-    for message in messages:
-        if said and not message.forwarded:
-            break
-        body = _body(message.lines, is_mail)
-        if body == message.lines and not is_mail:
-            return None
-        if not subject and has_substance(message.subject):
-            subject = message.subject
-        is_last = message is messages[-1]
-        spoken = [s for line in body for s in sentences(line) if not _is_idle(s)]
-        own = without_boilerplate("\n".join(spoken))
-        said = has_substance(own) if is_last else not is_covering_note(own)
-        if said:
-            found += own.split("\n")
-            if is_last and len(text) > len(head):
-                found[-1] += text[len(head) :]
-        elif not notes or has_substance(own):
-            notes = spoken or body
-    found = found or ([] if subject and not has_substance(" ".join(notes)) else notes)
-    return [subject, *found] if subject and subject not in found else found
+    )
 
 
 def _body(lines: list[str], is_mail: bool) -> list[str]:
     turns = spoken_lines(lines)
-    text = "\n".join(lines if turns is None else turns)
-    lines = stripped_lines(without_notices(text))
+    lines = stripped_lines(without_notices("\n".join(lines if turns is None else turns)))
     if turns is not None:
         return list(filter(None, map(without_greeting, lines)))
-    opening = [without_greeting(line) for line in lines[:3]]
-    greeted = opening != lines[:3]
-    # The signature is sought below the greeting, which may be all that stands above it.
-    rest = without_signature(lines, is_mail or greeted)
-    return list(filter(None, [*map(without_greeting, rest[:3]), *rest[3:]]))
+    greeted = any(without_greeting(line) != line for line in lines[:GREETING_LINES])
+    lines = without_signature(lines, is_mail or greeted)
+    opening = filter(None, map(without_greeting, lines[:GREETING_LINES]))
+    return [*opening, *lines[GREETING_LINES:]]
+
+
+def _statements(body: list[str], without_boilerplate: Callable[[str], str]) -> str:
+    """A line for each sentence that is neither small talk nor learned boilerplate."""
+    lines = _WRAP.sub(" ", "\n".join(body)).split("\n")
+    said = "\n".join(each for line in lines for each in sentences(line) if not _is_idle(each))
+    rest = without_boilerplate(said)
+    # A learned footer may have hidden the signature above it.
+    return said if rest == said else "\n".join(without_signature(stripped_lines(rest), True))
+
+
+def _is_substantial(text: str) -> bool:
+    return has_substance(text) or is_diagnostic(text)
 
 
 def _is_idle(sentence: str) -> bool:

@@ -36,7 +36,10 @@ _ADDRESSEE = (
 )
 _GREETED = rf"{HELLO}(?:,? {HELLO})?(?:[ /]{_ADDRESSEE}\b|,? {_NAME_WORD}){{0,6}}"
 # On a line of its own, a greeting that ends in a comma may address anyone.
-_GREETING_LINE = re.compile(rf"{_GREETED}[ ,.!:;)。、，-]{{0,4}}|{HELLO}(?: \S+){{1,4}} ?,")
+_GREETING_LINE = re.compile(
+    rf"{_GREETED}[ ,.!:;)。、，-]{{0,4}}|{HELLO}(?: \S+){{1,4}} ?,|{HELLO} [a-z]{{2,12}}"
+    rf"|(?:(?:Mrs?|Ms|Dr)\.? )?{_NAME_WORD},|To(?: {_ADDRESSEE}){{1,5}}[,:]"
+)
 _GREETING_RUN_IN = re.compile(
     rf"{HELLO}(?:[ /]{_ADDRESSEE}\b| {NAME}){{0,4}}(?: ?[,!:]|\.| [-–—]) "
 )
@@ -45,7 +48,8 @@ _GREETING_RUN_IN = re.compile(
 _NAMING = re.compile(
     rf"(?:\b(?:{HELLO}|(?i:thanks|thank you|name is|name's|this is|i am|i['’]m|it['’]s|contacting"
     rf"|choosing|welcome to|(?:speaking|chatting) (?:to|with)))|,) {NAME}(?: (?:from|at) {NAME})?"
-    rf"|^{NAME} here\b"
+    rf"|^{NAME}(?: here\b|,| [-–—] )",
+    re.MULTILINE,
 )
 _ADDRESS = re.compile(r"(?<!\S)(?:[^\s@]{0,64}@\S+|\W?[A-Z]{0,5}[-#]?\d[\d-]*\W?(?!\S))")
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -60,6 +64,7 @@ def _words(listed: str) -> frozenset[str]:
 _POINTING = _words(
     """below beneath above attached fyi fw fwd forward forwarding forwarded passing sharing thread
     following chasing chase bump bumping reminder nudge resending earlier previous original
+    pass passed waiting update updates news
     siehe unten dessous abajo"""
 )
 # A sentence is small talk if it has one of these words, and beside them only those of `_NEUTRAL`.
@@ -68,8 +73,9 @@ _POLITE = _POINTING | _words(
     thanks thank thx ty appreciate appreciated grateful hope hoping trust sorry apologies apologise
     apologize bother bothering trouble please pls kindly help helping assist assistance advise
     advice ok okay sure yes yeah yep no nope great perfect alright fine cool awesome lovely
-    brilliant certainly understood understand moment hearing hear reply response respond update
-    updates news question questions query enquiry inquiry writing reaching contacting know anyone
+    brilliant certainly understood understand moment hearing hear reply response respond
+    happy rush quick question questions query enquiry inquiry writing reaching contacting
+    know anyone
     someone else name here all urgent asap soon wondering thoughts ideas
     danke bitte merci gracias"""
 )
@@ -88,11 +94,18 @@ _NEUTRAL = _words(
     talk speak chat answer helps helpful makes sense worries patience attention time minute second
     sec day week weekend yesterday last first email mail e message note ticket case ref reference
     request issue problem matter thing details information info number address
-    team support customer client colleague somebody anybody everyone guys happy glad wonderful"""
+    team support customer client colleague somebody anybody everyone guys happy glad wonderful
+    think thought guess believe seems maybe perhaps probably only even ever never since ago before
+    after while whenever either both such same because though anyway actually basically able chance
+    weeks days couple few keep posted subject inbox meant pass mentioned sending saw seen said
+    monday tuesday wednesday thursday friday rush hurry mind love best better enjoy having"""
 )
 _EMPTY = _POLITE | _NEUTRAL
 # A note that points to another message says nothing of its own with up to this many other words.
-COVERING_WORDS = 2
+COVERING_WORDS = 3
+_DANGLING_THIS = re.compile(r"\b(?:this|one)(?: one)?(?:[.?!,]|$| (?:for|to|up|out|on|is)\b)", re.I)
+_THEIRS = re.compile(r"\b(?:your|we|our)\b", re.IGNORECASE)
+_MINE = re.compile(r"\b(?:my|me|i)\b", re.IGNORECASE)
 
 
 def without_greeting(line: str) -> str:
@@ -118,7 +131,12 @@ def has_substance(text: str) -> bool:
 def is_covering_note(text: str) -> bool:
     """Whether the text does little but point to a message that it quotes."""
     words = _words_in(text)
-    return len(words - _EMPTY) <= (0 if words.isdisjoint(_POINTING) else COVERING_WORDS)
+    points = not words.isdisjoint(_POINTING) or _DANGLING_THIS.search(text)
+    return len(words - _EMPTY) <= (COVERING_WORDS if points else 0)
+
+
+def sounds_like_staff(text: str) -> bool:
+    return len(_THEIRS.findall(text)) > len(_MINE.findall(text))
 
 
 def _words_in(text: str) -> set[str]:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 # A notice speaks of the message that carries it, or of the sender's registration. Contracts and
 # news share its other words, but not this.
-_ABOUT_ITSELF = (
+_ABOUT_ITSELF = (  # noqa: SIM905
     "this e-mail|this email|this message|this communication|this transmission|this electronic"
     "|this chat|this conversation|this correspondence|mail transmission|intended recipient"
     "|intended solely|intended only|information transmitted|information contained|external email"
@@ -22,11 +22,11 @@ _TERMS = """
     transmi communication correspondence this.e-?mail this.message this.chat this.conversation
     contents? liab responsib warrant guarantee damage loss virus malware scann intercept corrupt
     secure error-free opinion views author\\b necessarily represent bind contract constitut offer\\b
-    advice monitor recorded training quality compl[yi] laws?\\b legal regulat applicable polic(?:y|ies)
-    privacy personal.data protect copyright rights.reserved disclaimer notice caution warning
-    registered limited ltd\\b plc\\b company firm\\b employer organi[sz]ation entity individual
-    england wales authority vat\\b external outside originat click links?\\b recogni[sz]e safe\\b
-    suspicious phishing environment printing
+    advice monitor recorded training quality compl[yi] laws?\\b legal regulat applicable
+    polic(?:y|ies) privacy personal.data protect copyright rights.reserved disclaimer notice caution
+    warning registered limited ltd\\b plc\\b company firm\\b employer organi[sz]ation
+    entity individual england wales authority vat\\b external outside originat click links?\\b
+    recogni[sz]e safe\\b suspicious private named erase files phishing environment printing
     vertraulich geschützt adressat empfänger absender irrtümlich unbefugt unerlaubt weitergabe
     kopieren vernichten löschen gestattet untersagt haftung diese.e-?mail diese.nachricht
     confidentiel destinata expéditeur interdit diffusion détruire supprimer par.erreur jointes
@@ -42,8 +42,8 @@ _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![ \n])|\n(?=[a-zß-ÿ(]))+[.!?]?[ \
 # A notice has this many different terms, and each of its outer sentences has the second number.
 NOTICE_TERMS = 4
 EDGE_TERMS = 2
-# Terms are a third of a notice's words. Prose about mail and law has well under this share.
-TERM_SHARE = 0.17
+# Terms are a sixth to a third of a notice's words. Prose about mail and law has under this share.
+TERM_SHARE = 0.14
 
 
 def without_notices(text: str) -> str:

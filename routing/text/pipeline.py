@@ -88,7 +88,7 @@ def plan_pipeline(
 
 
 def _sample(texts: Iterable[str]) -> Counter[str]:
-    """Texts, cleaned of all but boilerplate, with their numbers of copies, chosen and ordered by hash."""
+    """Texts, clean but for boilerplate, with their numbers of copies, chosen by hash."""
     raw = Counter(texts)
     copies: Counter[str] = Counter()
     for text in nsmallest(SAMPLE_SIZE, raw, key=_rank):

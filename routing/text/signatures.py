@@ -21,7 +21,8 @@ _DEVICE = re.compile(
     re.MULTILINE,
 )
 _CONTACT = re.compile(
-    r"\w@[\w-]{1,63}\.\w|\bwww\.|\+\d[\d ().-]{7}|\(\d{3}\) ?\d{3}|\b0?\d{3,4}[ .-]\d{3,4}[ .-]\d{4}"
+    r"\w@[\w-]{1,63}\.\w|\bwww\.|\+\d[\d ().-]{7}|\(\d{3}\) ?\d{3}"
+    r"|\b0?\d{3,4}[ .-]\d{3,4}[ .-]\d{4}"
     r"|(?i:\b(?:tel|phone|mobile?|cell|fax|ext|[tmp])\b[.:] ?[+(\d])| \| "
     r"|\b(?:Ltd|Inc|LLC|LLP|GmbH|Manager|Director|Engineer|Officer|Head of|Assistant|Analyst)\b"
 )
@@ -66,24 +67,41 @@ def _signature_start(lines: list[str], is_mail: bool) -> int | None:
     for at in range(first, len(lines)):
         line, below = lines[at], lines[at + 1 :]
         signed = bool(below and _SIGNED.match(below[0]) and _is_detail(below[0]))
+        contact = any(map(_CONTACT.search, lines[at : at + 4]))
         closing = _CLOSING.match(line)
         rest = line[closing.end() :] if closing else ""
         if closing and rest:
             # "Best Buy" and "Thanks, Outlook works now" are no closings.
-            named = _NAME.match(rest) and _is_detail(rest) and not closing[0].lower() == "best "
-            if named and (at >= details or (said and _SIGNED.match(rest))):
-                return at
-        elif closing or _RULE.fullmatch(line):
-            sure = closing or line == "--" or not below or any(map(_CONTACT.search, below))
-            if sure and (at + 1 >= details or (said and (signed or line == "--"))):
-                return at
-        elif said and (name := _SIGNED.match(line)) and _is_detail(line):
-            contact = any(map(_CONTACT.search, lines[at : at + 4]))
-            listed = lines[at - 1].endswith(":") or lines[at - 1].startswith(line[0] + " ")
-            if not listed and at >= details and (is_mail or contact or name["dash"]):
-                return at
+            named = bool(_NAME.match(rest)) and _is_detail(rest) and closing[0].lower() != "best "
+            found = named and (at >= details or (said and bool(_SIGNED.match(rest))))
+        elif closing or line == "--":
+            found = at + 1 >= details or (said and (signed or line == "--" or _is_word(below[0])))
+        elif _RULE.fullmatch(line):
+            found = not below or (contact and (at + 1 >= details or (said and signed)))
+        elif line.endswith(",") and line.count(" ") < DETAIL_WORDS:
+            found = signed and (said or (at + 1 >= details and bool(without_greeting(line))))
+        elif (name := _SIGNED.match(line)) and _is_detail(line) and _ends_body(lines[at - 1], line):
+            if at >= details:
+                alone = name.end() == len(line)
+                found = contact or (alone and (is_mail or (bool(name["dash"]) and not below)))
+            else:
+                found = said and is_mail and contact
+        else:
+            found = False
+        if found:
+            return at
         said = said or has_substance(without_greeting(line))
     return None
+
+
+def _ends_body(above: str, name: str) -> bool:
+    """A name below a greeting, a colon or a list item is part of the message."""
+    is_item = above.endswith(":") or (name[0] in "-–—" and above[0] == name[0])
+    return bool(without_greeting(above)) and not is_item
+
+
+def _is_word(line: str) -> bool:
+    return line.isalpha() and line.isascii()
 
 
 def _is_detail(line: str) -> bool:

@@ -22,13 +22,14 @@ _DATED = r"(?:On|Am|Le|El|Il|Em|Op|Den) (?=[^\n]{0,24}\d)[^\n?]{4,140}?(?:\n[^\n
 # Mail programs wrap these marks over two lines, and exports run them into the text around them.
 _MARK = re.compile(
     rf"(?<![-_])[-_]{{2,40}} ?(?:{_FORWARD}|{_ORIGINAL}) ?[-_]{{2,40}}"
+    rf"|^-{{2,9}} {_DATED}{_WROTE}\s-{{2,9}}$"
     rf"|(?:^|(?<=[^>] )){_DATED}{_WROTE}(?: [^\n:]{{1,80}})? ?:"
     r"(?:$|(?= >| (?:Hi|Hello|Dear)\b))",
     re.MULTILINE,
 )
 _FORWARD_LINE = re.compile(rf"\W{{0,40}}{_FORWARD}\W{{0,40}}")
 _REPLY_LINE = re.compile(
-    rf"\W{{0,40}}{_ORIGINAL}\W{{0,40}}|{_DATED}{_WROTE}.{{0,80}}:"
+    rf"\W{{0,40}}{_ORIGINAL}\W{{0,40}}|[- ]{{0,9}}{_DATED}{_WROTE}.{{0,80}}[:-]"
     rf"|(?:{NAME}|.{{0,120}}[@\d].{{0,80}}) {_WROTE}(?: (?:on|am) .{{1,60}})? ?:"
     r"|.{0,12}\d.{0,100}<\S{1,64}@\S{1,64}> ?:"
 )
@@ -44,6 +45,7 @@ _HEADER = re.compile(
 )
 _HEADER_RUN_IN = re.compile(r" (?=(?:From|Sent|Date|To|Cc|Subject): )")
 _PREFIXES = re.compile(r"(?:(?:re|aw|sv|(?P<forward>fwd?|wg|tr|rv)) ?: ?|\[[^\]]{1,40}\] ?)+", re.I)
+_NO_TITLE = re.compile(r"[.?!,:]$|\d:\d\d")
 _QUOTING = re.compile(r"[> ]*")
 
 
@@ -105,7 +107,9 @@ def _lines(text: str) -> list[tuple[int, str]]:
     for quoted, group in groupby(text.split("\n"), lambda line: line.lstrip().startswith(">")):
         lines = [line.strip() for line in group]
         before = found[-1][1] if found else ""
-        announced = len(before) < 300 and _REPLY_LINE.fullmatch(before)
+        announced = len(before) < 300 and (
+            _REPLY_LINE.fullmatch(before) or _FORWARD_LINE.fullmatch(before)
+        )
         shown = before.endswith(":") or lines[0].startswith(">>> ") or is_diagnostic(lines[0])
         for line in lines:
             marks = _QUOTING.match(line) if quoted and (announced or not shown) else None
@@ -139,7 +143,7 @@ def _is_subject(line: str) -> bool:
 def _take_title(message: Message) -> bool:
     """Exports put a ticket's title above its mail. Take the only line for one, if it can be."""
     first = message.lines[0]
-    is_title = len(message.lines) == 1 and not message.subject and first[-1] not in ".?!,"
+    is_title = len(message.lines) == 1 and not message.subject and not _NO_TITLE.search(first)
     if is_title := is_title and without_greeting(first) == first:
         message.subject = message.lines.pop()
     return is_title

@@ -2,10 +2,13 @@ import csv
 import json
 import random
 import textwrap
+import unicodedata
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 
+from topictree.routing.errors import InvalidInput
 from topictree.routing.text.cleaning import plain_text
 from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
 
@@ -144,3 +147,38 @@ def test_the_rules_ignore_row_order_hold_no_text_and_survive_json():
 def test_the_end_of_a_very_long_document_is_kept():
     cleaned = learn(on_every(2, NOTICE + " {}")).clean(f"{NOTICE} {'word ' * 100_000}end")
     assert cleaned == f"{'word ' * 100_000}end"
+
+
+@pytest.mark.parametrize("ending", ["{}", "Ref {}", "Case{}", "T-{}"])
+@pytest.mark.parametrize(
+    "code", ["0x80070005", "ERR_SSL_PROTOCOL_ERROR", "E1234", "404", "ORA-00942", "Error 1603"]
+)
+def test_a_learned_number_line_does_not_take_an_error_code_with_it(ending, code):
+    pipeline = learn([f"{t}\n{ending.format(700_000 + n)}" for n, t in enumerate(SEEN[:60])])
+    assert pipeline.clean(f"It will not start\n{code}") == f"It will not start\n{code}"
+
+
+def test_a_learned_reference_number_goes():
+    pipeline = learn([f"{text}\n{700_000 + row}" for row, text in enumerate(SEEN[:60])])
+    assert pipeline.clean("It will not start\n912345") == "It will not start"
+
+
+def test_a_learned_footer_is_known_in_decomposed_text():
+    footer = "Découvrez dès à présent nos nouveautés de l'été et nos offres réservées aux fidèles."
+    pipeline = learn(on_every(2, "{}\n" + footer))
+    assert pipeline.clean(unicodedata.normalize("NFD", f"Colis abîmé\n{footer}")) == "Colis abîmé"
+
+
+def test_rules_stored_without_a_version_clean_as_they_did():
+    fields = {"rules": {"shingles": [], "lines": [crc32(b"0")]}, "model": None, "remark": None}
+    stored = TextPipeline.from_json(fields)
+    mail = "Hi Ada,\nMy cafe\u0301 order is late.\nThanks,\nMax"
+    for pipeline in (stored, TextPipeline.from_json(stored.to_json())):
+        assert pipeline.clean(f"{mail}\n0x80070005") == mail
+
+
+def test_rules_of_a_newer_release_are_refused():
+    fields = TextPipeline().to_json()
+    fields["rules"]["version"] += 1
+    with pytest.raises(InvalidInput, match="newer release"):
+        TextPipeline.from_json(fields)

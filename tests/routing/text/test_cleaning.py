@@ -1,8 +1,8 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from topictree.routing.text.cleaning import plain_text
+from topictree.routing.text.cleaning import CleaningRules, plain_text
 from topictree.routing.text.markup import html_to_text
 
 MAIL = """<!DOCTYPE html><html><head><meta charset="windows-1252">
@@ -75,3 +75,20 @@ def test_any_string_becomes_text_that_a_database_and_a_tokenizer_accept(text, op
     cleaned = plain_text(opening + text)
     assert b"\x00" not in cleaned.encode("utf-8")
     assert cleaned == cleaned.strip()
+
+
+PIECES = [
+    *("Hi", "Hi Ada", "Thanks", "Max", "Kind regards", "Agent", "From", "a@b.example", "10:32"),
+    *("On 3 May", "wrote", "Subject", "Fwd", "my card", "This email", "confidential", "é", "漢"),
+    *("Sent from my iPhone", "Original Message", "joined the chat", "0x1F", "[", "]", "e\u0301"),
+    *(" ", " ", " ", "\n", "\n", ",", ".", ":", ": ", "!", "?", "-", "--", "> ", "|"),
+]
+mail_like = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+@settings(max_examples=500, derandomize=True)
+@given(mail_like)
+def test_cleaning_never_empties_a_text_and_its_shortcut_changes_nothing(text):
+    rules = CleaningRules()
+    assert rules.clean(text) == rules.read(text, by_sentence=False)
+    assert bool(rules.clean(text)) == bool(plain_text(text))
