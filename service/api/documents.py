@@ -9,6 +9,7 @@ from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
 from topictree.routing.errors import NotFound
+from topictree.routing.inputs import content_id
 from topictree.routing.tree.labels import as_label
 from topictree.routing.tree.outline import MAX_DEPTH
 from topictree.service.api.bodies import JsonRoute, check_count
@@ -17,7 +18,6 @@ from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.documents import browse, erase, ingest
 from topictree.service.documents.staging import Batch
-from topictree.service.readers.rows import content_id
 from topictree.service.readers.values import as_string, tidy
 from topictree.service.store.documents import as_utc
 

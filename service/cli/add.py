@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from topictree.service.cli.connection import open_database
-from topictree.service.cli.inputs import read_corpus
+from topictree.service.cli.inputs import note_categories, read_corpus, with_remembered
 from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
     AsJson,
     CorpusPath,
     Tree,
-    reads_corpus,
+    stores_corpus,
 )
 from topictree.service.cli.terminal import (
     count,
@@ -36,7 +36,7 @@ Overwrite = Annotated[
 
 
 @commands.command(rich_help_panel=BUILD)
-@reads_corpus
+@stores_corpus
 def add(
     corpus: CorpusPath,
     reading: ReadOptions,
@@ -47,13 +47,17 @@ def add(
     """Add or update documents by id, without building."""
     from topictree.service.documents.ingest import add_documents
     from topictree.service.records import to_json
+    from topictree.service.trees.policy import set_columns
 
     with (
-        read_corpus(corpus, reading) as documents,
+        read_corpus(corpus, with_remembered(reading, tree)) as documents,
         open_database() as database,
         progress_bar() as progress,
     ):
         report = add_documents(database, tree, documents, overwrite=overwrite, progress=progress)
+        set_columns(database, tree, documents.reader.remembered)
+    if documents.reader.options.remembered.get("labels"):
+        note_categories(documents.reader)
     if as_json:
         emit({**to_json(report), "rows": documents.account})
     else:

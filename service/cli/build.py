@@ -8,10 +8,10 @@ import typer
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
-from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.options import AUTO, BuildOptions
 from topictree.service.cli.add import Overwrite, describe_import
 from topictree.service.cli.connection import open_database, open_executor
-from topictree.service.cli.inputs import read_corpus
+from topictree.service.cli.inputs import note_categories, read_corpus, with_remembered
 from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
@@ -20,7 +20,7 @@ from topictree.service.cli.options import (
     Tree,
     Yes,
     option_group,
-    reads_corpus,
+    stores_corpus,
 )
 from topictree.service.cli.outlines import print_change, print_tree
 from topictree.service.cli.terminal import agreed, count, emit, note, progress_bar, say
@@ -35,7 +35,11 @@ commands = typer.Typer()
 
 def _build_options(
     topics: Annotated[
-        int | None, typer.Option(metavar="N", help="Make exactly this many leaf topics.")
+        str | None,
+        typer.Option(
+            metavar="N|auto",
+            help="Make exactly this many leaf topics. 'auto' forgets a stored count.",
+        ),
     ] = None,
     levels: Annotated[
         str | None, typer.Option(metavar="N,N", help="Exact counts by level, such as 10,150.")
@@ -72,7 +76,7 @@ def _build_options(
 ) -> dict[str, Any]:
     """The options that were given. They are checked here, before a long corpus is read."""
     options: dict[str, Any] = {
-        "topics": topics,
+        "topics": topics if topics in (None, AUTO) else _count(topics),
         "levels": None if levels is None else _counts(levels),
         "cut": cut,
         "height": height,
@@ -91,6 +95,13 @@ def _build_options(
     return given
 
 
+def _count(topics: str | None) -> int:
+    try:
+        return int(topics or "")
+    except ValueError:
+        raise InvalidInput(f"--topics takes a number or 'auto', not {topics!r}.") from None
+
+
 def _counts(levels: str) -> tuple[int, ...]:
     try:
         return tuple(map(int, levels.split(",")))
@@ -99,7 +110,7 @@ def _counts(levels: str) -> tuple[int, ...]:
 
 
 @commands.command(rich_help_panel=BUILD)
-@reads_corpus
+@stores_corpus
 @option_group("options", _build_options)
 def build(
     *,
@@ -131,13 +142,16 @@ def build(
     from topictree.service.builds.run import build_tree
     from topictree.service.records import ConfirmationNeeded, to_json
     from topictree.service.trees.catalog import show_tree
+    from topictree.service.trees.policy import set_columns
 
     if add and replace:
         raise InvalidInput("Give --add or --replace, not both.")
     if corpus is None and (add or replace or reading != ReadOptions()):
         raise InvalidInput("--add, --replace, --vectors and the reading options need a CORPUS.")
     with (
-        nullcontext() if corpus is None else read_corpus(corpus, reading) as documents,
+        nullcontext()
+        if corpus is None
+        else read_corpus(corpus, with_remembered(reading, tree)) as documents,
         open_database(create=corpus is not None) as database,
         open_executor() as executor,
     ):
@@ -163,6 +177,8 @@ def build(
             if not agreed(f"{doubt} Go on now?"):
                 raise
             report = attempt(True)
+        if documents:
+            set_columns(database, tree, documents.reader.remembered)
         view = show_tree(database, tree, report.version)
 
     _note_work(report)
@@ -170,6 +186,8 @@ def build(
         emit({**to_json(view), **to_json(report), "rows": documents and documents.account})
     else:
         _print_result(report, view)
+    if documents:
+        note_categories(documents.reader)
     held = report.version if report.outcome == "held" else report.held_version
     if held is not None:
         flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"

@@ -1,11 +1,13 @@
 """Reading a corpus for a command, and saying how it was understood."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from topictree.service.cli.terminal import count, listing, note, progress_bar
+from topictree.service.cli.connection import open_database
+from topictree.service.cli.terminal import count, listing, note, one_line, progress_bar
 from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -16,17 +18,28 @@ if TYPE_CHECKING:
 _REASONS_SHOWN = 10
 
 
+def with_remembered(reading: ReadOptions, tree: str) -> ReadOptions:
+    """The options, with the columns that the tree's last file was read by."""
+    from topictree.service.trees.policy import get_columns
+
+    with open_database() as database:
+        return replace(reading, remembered=get_columns(database, tree))
+
+
 @contextmanager
 def read_corpus(
-    path: str, reading: ReadOptions, label_columns: Sequence[str] | None = None
+    path: str, reading: ReadOptions, true_labels: Sequence[str] | None = None
 ) -> Iterator["Documents"]:
+    """`true_labels` names columns to score against, which need not be fit to guide a build."""
     from topictree.service.readers.documents import read_documents
 
-    reading = replace(reading, label_columns=tuple(label_columns or ()))
+    if true_labels:
+        reading = replace(reading, label_columns=tuple(true_labels), purpose="route")
     with ExitStack() as stack:
         with progress_bar() as progress:
             documents = stack.enter_context(read_documents(path, reading, progress))
         note_choice(documents.reader)
+        note_left_out(documents.reader)
         _note_account(documents)
         yield documents
 
@@ -36,13 +49,40 @@ def note_choice(reader: "Reader") -> None:
     note(f"Reading {reader.name} as {table.form}.")
     if table.unit != "file" and (len(table.columns) > 1 or "CSV" in table.form):
         text = " + ".join(map(repr, choice.text))
-        said = f"  The text is in column {text}" if text else "  There is no text, only vectors"
+        said = f"  The text is in column {text}" if text else "  There is no text"
         said += f" and the id in {choice.id!r}." if choice.id else "; ids come from the text."
         if choice.unused:
             said += f" To read {listing(map(repr, choice.unused))} too, repeat --text-column."
         note(said)
-    for kind, names in table.left_out.items():
+    if choice.labels:
+        note(f"  Labels are in {' > '.join(map(repr, choice.labels))}.")
+    if choice.date:
+        order = {None: "", True: ", day first", False: ", month first"}[reader.day_first]
+        note(f"  Dates are in {choice.date!r}{order}.")
+    if choice.keep:
+        note(f"  Keeping {listing(map(repr, choice.keep))}.")
+    if choice.missing:
+        note(f"  It has no column {listing(map(repr, choice.missing))}, as earlier files had.")
+
+
+def note_left_out(reader: "Reader") -> None:
+    """Call this after the last row: a PDF with no text is found only by reading it."""
+    for kind, names in reader.table.left_out.items():
         note(f"  Skipped {kind} ({len(names):,}): {listing(names)}.")
+
+
+def note_categories(reader: "Reader") -> None:
+    """Say how to use the columns that look like labels."""
+    if columns := reader.choice.categories:
+        flags = [f"--label-column {one_line(shlex.quote(each))}" for each in columns]
+        if reader.options.remembered.get("labels"):
+            note(f"No labels were read. To read this file's too, give {' '.join(flags)}.")
+        else:
+            several = " Repeat it for several levels, from coarse to fine." * (len(columns) > 1)
+            note(
+                f"{listing(map(repr, columns))} {'look' if several else 'looks'} like categories. "
+                f"To make them the topics, build with {flags[0]}.{several}"
+            )
 
 
 def _note_account(documents: "Documents") -> None:

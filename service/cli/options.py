@@ -3,11 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from topictree.routing.errors import InvalidInput
+from topictree.service.readers.errors import ReadError
 from topictree.service.readers.options import FORMATS, ReadOptions
 
 DEFAULT_TREE = "default"
@@ -125,4 +128,67 @@ def _read_options(
     )
 
 
-reads_corpus = option_group("reading", _read_options)
+def _stored_columns(
+    label_column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Your own categories, which become topics. For several levels, repeat it from "
+            "coarse to fine. Blank cells are unlabelled.",
+        ),
+    ] = None,
+    date_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Each document's own date, or 'none'.")
+    ] = None,
+    day_first: Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2026."),
+    ] = None,
+    keep_column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Another column to store, to filter and report by. Repeat it, or give 'none'.",
+        ),
+    ] = None,
+) -> dict[str, Any]:
+    return {
+        "label_columns": tuple(label_column or ()),
+        "date_column": date_column,
+        "day_first": day_first,
+        "keep_columns": tuple(keep_column or ()),
+    }
+
+
+# The fields of `ReadOptions` whose flags are not their names with dashes.
+_FLAGS = {
+    "text_columns": "--text-column",
+    "label_columns": "--label-column",
+    "keep_columns": "--keep-column",
+    "day_first": "--day-first or --month-first",
+    "format": "--input-format",
+}
+
+
+def reads_corpus(command: Command) -> Command:
+    """Give a command `reading`, and end the reader's refusals with the flags that answer them."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        try:
+            command(**given)
+        except ReadError as error:
+            flags = (_FLAGS.get(name, f"--{name.replace('_', '-')}") for name in error.options)
+            raise InvalidInput(f"{error} Use {' or '.join(flags)}.") from error
+
+    return option_group("reading", _read_options)(run)
+
+
+def stores_corpus(command: Command) -> Command:
+    """`reads_corpus`, with the options for labels, dates and kept columns too."""
+
+    @functools.wraps(command)
+    def run(*, reading: ReadOptions, stored: dict[str, Any], **given: Any) -> None:
+        command(reading=replace(reading, **stored), **given)
+
+    return reads_corpus(option_group("stored", _stored_columns)(run))

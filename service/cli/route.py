@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,7 @@ import typer
 from topictree.routing.errors import InvalidInput, Unavailable
 from topictree.routing.progress import silent
 from topictree.service.cli.connection import open_database, open_executor
-from topictree.service.cli.inputs import note_choice, read_corpus
+from topictree.service.cli.inputs import note_choice, note_left_out, read_corpus, with_remembered
 from topictree.service.cli.options import (
     DEFAULT_TREE,
     ROUTE,
@@ -82,6 +83,7 @@ def route(
     if file is not None:
         from topictree.service.exports.routed_rows import Routing
 
+        reading = replace(with_remembered(reading, tree), purpose="route")
         _route_file(Routing(router, force, explain, greedy), file, reading, output, as_json)
         return
     (result,) = router.route([text], force=force, explain=explain, greedy=greedy)
@@ -138,6 +140,7 @@ def _route_file(
             else:
                 for rows, results in routed():
                     _print_rows(rows, results, as_json)
+    note_left_out(reader)
     written = f" Wrote them to {output}." if output else ""
     note(f"{count(statuses.total(), reader.table.unit)}: {describe_statuses(statuses)}.{written}")
     if output is not None and as_json:
@@ -174,7 +177,7 @@ def evaluate(
     results: list[RouteResult] = []
     labels: list[tuple[str, ...]] = []
     with (
-        read_corpus(corpus, reading, label_columns) as documents,
+        read_corpus(corpus, with_remembered(reading, tree), label_columns) as documents,
         open_executor() as executor,
         progress_bar() as progress,
     ):

@@ -6,6 +6,8 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -13,11 +15,15 @@ from typing import IO
 import numpy as np
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.inputs import content_id
 from topictree.routing.progress import Progress, silent
+from topictree.routing.tree.labels import Label
 from topictree.service.readers.account import Account
+from topictree.service.readers.errors import ReadError
+from topictree.service.readers.labels import check_labels
 from topictree.service.readers.options import ReadOptions
-from topictree.service.readers.reader import Reader, open_corpus
-from topictree.service.readers.rows import Rows, content_id
+from topictree.service.readers.reader import UNDECODABLE, Reader, open_corpus
+from topictree.service.readers.rows import Rows
 
 
 @contextmanager
@@ -28,6 +34,8 @@ def read_documents(
     with tempfile.TemporaryFile() as spool:
         with open_corpus(path, options) as reader, _collector_paused(reader):
             documents = Documents(reader, spool, options.skip_bad_rows, progress)
+        if reader.choice.labels and options.purpose != "route":
+            check_labels(documents, reader, options)
         yield documents
 
 
@@ -86,6 +94,8 @@ class Documents:
             list(chain.from_iterable(rows.texts for rows in parts)),
             np.concatenate(vectors) if vectors else None,
             list(chain.from_iterable(rows.labels or () for rows in parts)) or None,
+            dates=list(chain.from_iterable(rows.dates or () for rows in parts)) or None,
+            fields=list(chain.from_iterable(rows.fields or () for rows in parts)) or None,
         )
 
     def _keep_sound(self, rows: Rows) -> np.ndarray:
@@ -97,7 +107,8 @@ class Documents:
             sound = []
             for at, number in enumerate(rows.numbers):
                 if at in rows.errors:
-                    self._refuse(number, rows.errors[at])
+                    options = ["encoding"] if UNDECODABLE in rows.errors[at] else []
+                    self._refuse(number, rows.errors[at], options)
                 elif empty[at]:
                     self.account.empty.add(number)
                 else:
@@ -108,24 +119,41 @@ class Documents:
 
     def _write(self, rows: Rows, positions: list[int]) -> None:
         if rows:
-            columns = (list(rows.numbers), rows.ids, rows.texts, rows.labels, positions)
+            dates = rows.dates and [date and date.isoformat() for date in rows.dates]
+            columns = (list(rows.numbers), rows.ids, rows.texts, rows.labels, dates, rows.fields)
             # Later versions look for shared objects, which only costs time here.
-            packed = marshal.dumps(columns, 2)
+            packed = marshal.dumps((columns, positions), 2)
             self._extents.append((self._spool.seek(0, os.SEEK_END), self._spool.write(packed)))
 
     def _spooled(self, extents: list[tuple[int, int]]) -> Iterator[tuple[Rows, list[int]]]:
         """Each batch, and the position of each of its rows in the input."""
         for offset, size in extents:
             self._spool.seek(offset)
-            numbers, ids, texts, labels, positions = marshal.loads(self._spool.read(size))
+            columns, positions = marshal.loads(self._spool.read(size))
+            numbers, ids, texts, labels, dates, fields = columns
+            dates = dates and [date and datetime.fromisoformat(date) for date in dates]
             vectors = self.reader.vectors.take(positions) if self.reader.vectors else None
-            yield Rows(numbers, ids, texts, vectors, labels), positions
+            yield Rows(numbers, ids, texts, vectors, labels, dates=dates, fields=fields), positions
 
     def _drop_repeats(self, suspects: set[int]) -> None:
-        """Spool the rows again, looking closely at those whose id has a suspect hash."""
+        """Spool the rows again, looking closely at those whose id has a suspect hash.
+
+        The first row with an id stays, with the last label that a repeat of it has.
+        """
         firsts: dict[str, tuple[int, str]] = {}
+        labels: dict[tuple[str, str], Label] = {}
+        for rows in self if self.reader.choice.labels else ():
+            for id, text, label in zip(rows.ids, rows.texts, rows.labels or (), strict=True):
+                if label and hash(id) in suspects:
+                    labels[id, content_id(text)] = label
         extents, self._extents = self._extents, []
         for rows, positions in self._spooled(extents):
+            if rows.labels is not None:
+                latest = [
+                    labels.get((id, content_id(text)), ()) if hash(id) in suspects else label
+                    for id, text, label in zip(rows.ids, rows.texts, rows.labels, strict=True)
+                ]
+                rows = replace(rows, labels=latest)
             kept = [
                 at
                 for at, id in enumerate(rows.ids)
@@ -145,19 +173,22 @@ class Documents:
         else:
             self._refuse(
                 number,
-                f"{self.reader.place(number)} has the id {id!r}, as {self.reader.table.unit} "
-                f"{first} does, but different content.",
-                " If these are not ids, use --id-column none.",
+                f"{self.reader.place(number)} has the id {id!r}, as "
+                f"{self.reader.mention(first)} does, but different content.",
+                ["id_column"],
+                " If these are not ids, give 'none' as the id column.",
             )
         return False
 
-    def _refuse(self, number: int, reason: str, advice: str = "") -> None:
+    def _refuse(self, number: int, reason: str, options: list[str], advice: str = "") -> None:
         if not self._skip_bad_rows:
-            raise InvalidInput(f"{reason}{advice} To go on without such rows, use --skip-bad-rows.")
+            raise ReadError(
+                f"{reason}{advice} Such rows can be skipped.", *options, "skip_bad_rows"
+            )
         self.account.skip(number, reason)
 
     def _why_none(self) -> str:
         if self.account.reasons:
             return f"{self.reader.name} holds no sound documents. {self.account.reasons[0]}"
-        columns = " and ".join(map(repr, self.reader.choice.text))
+        columns = " and ".join(map(repr, self.reader.choice.text or [self.reader.choice.id]))
         return f"{self.reader.name} holds no documents: the column {columns} is empty in every row."

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from topictree.routing.errors import InvalidInput
 from topictree.service.readers.delimited import delimited_table, sniff
+from topictree.service.readers.errors import ReadError
 from topictree.service.readers.folder import DOCUMENT_SUFFIXES, document_table, folder_table
 from topictree.service.readers.json_records import json_table, looks_like_json
 from topictree.service.readers.limits import TOO_LONG
@@ -25,7 +26,7 @@ def open_table(path: str | Path, options: ReadOptions) -> Iterator[Table]:
     if path != "-" and Path(path).is_dir():
         yield folder_table(Path(path), options.encoding)
     else:
-        with open_source(path) as source:
+        with open_source(path, options.name) as source:
             yield _table(source, options)
 
 
@@ -41,9 +42,10 @@ def _table(source: Source, options: ReadOptions) -> Table:
 
     encoding = options.encoding or encoding_of(source.file)
     if encoding is None:
-        raise InvalidInput(
+        raise ReadError(
             f"{source.name} is neither text, Parquet nor a workbook. If it is text, give its "
-            "--encoding."
+            "encoding.",
+            "encoding",
         )
     text = Text(source, encoding)
     kind = options.format or source.suffix[1:]

@@ -34,8 +34,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     if options.header is False or not any(sizes):
         return None
     usual = median(size for size in sizes if size)
-    asked = [*options.text_columns, *options.label_columns, *filter(None, [options.id_column])]
-    wanted = {plain_name(name) for name in asked if not name.isdecimal()}
+    wanted = set(map(plain_name, options.expected_names))
     named = [
         Header(position, known)
         for position, row in enumerate(rows[:_TOP_ROWS])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from topictree.routing.errors import InvalidInput
+from topictree.service.readers.errors import ReadError
 from topictree.service.readers.json_stream import Place, items_of
 from topictree.service.readers.limits import MAX_NESTING, TOO_DEEP, TOO_LONG
 from topictree.service.readers.names import is_id_name, is_text_name
@@ -138,10 +138,11 @@ def _place_of_records(text: Text, options: ReadOptions) -> Place:
     if len(lists) > 1 or (
         names and (options.sheet or (is_record and any(map(is_id_name, fields))))
     ):
-        raise InvalidInput(
+        raise ReadError(
             f"{text.source.name} holds the lists {', '.join(map(repr, islice(names, 20)))}. "
-            "Choose one with --sheet."
-            + (" If the whole file is one document, put it in [ ]." if is_record else "")
+            "Choose one."
+            + (" If the whole file is one document, put it in [ ]." if is_record else ""),
+            "sheet",
         )
     return lists[0] if lists else ()
 

@@ -3,61 +3,85 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.inputs import content_id, tidy
 from topictree.routing.vectors.geometry import faults_in
-from topictree.service.readers.columns import Choice, choose_columns
+from topictree.service.readers.columns import choose_columns
+from topictree.service.readers.dates import find_day_first, read_dates
 from topictree.service.readers.formats import open_table
+from topictree.service.readers.labels import read_labels
 from topictree.service.readers.limits import MAX_ID_CHARACTERS, MAX_ROW_CHARACTERS, TOO_LONG
-from topictree.service.readers.options import ReadOptions
-from topictree.service.readers.rows import Rows, content_id
+from topictree.service.readers.names import plain_name
+from topictree.service.readers.options import NONE, ReadOptions
+from topictree.service.readers.rows import Rows
+from topictree.service.readers.source import input_name
 from topictree.service.readers.table import Block, Table
 from topictree.service.readers.values import (
     UNDECODED,
-    as_labels,
+    LostValue,
+    as_field,
     as_string,
     as_text,
+    is_placeholder,
     storable,
-    tidy,
 )
 from topictree.service.readers.vectors import VectorFile
 
 # With vectors of 1,536 dimensions, a batch then takes 50 MB.
 BATCH_ROWS = 8192
+UNDECODABLE = "has bytes that are not text in the file's encoding"
 
 
 @contextmanager
 def open_corpus(path: str | Path, options: ReadOptions) -> Iterator["Reader"]:
     """Open a file, a folder or, for "-", standard input."""
     with open_table(path, options) as table:
-        yield Reader("standard input" if path == "-" else str(path), table, options)
+        yield Reader(options.name or input_name(path), table, options)
 
 
 class Reader:
     def __init__(self, name: str, table: Table, options: ReadOptions) -> None:
-        self.name, self.table = name, table
+        self.name, self.table, self.options = name, table, options
         self.vectors = VectorFile(options.vectors) if options.vectors else None
         self.ids_made = 0
-        self.choice = self._choose(options)
+        self.choice = choose_columns(name, table, first_block(name, table, options), options)
+        self.day_first = options.day_first
+        if self.choice.date and self.day_first is None:
+            usual = options.remembered.get("day_first")
+            self.day_first = find_day_first(table, name, self.choice.date, usual)
+        # A kept column has one name in a tree, however each file spells it.
+        self._field_names = {plain_name(each): each for each in options.remembered.get("keep", ())}
 
-    def _choose(self, options: ReadOptions) -> Choice:
-        first = None
-        for block in self.table.blocks():
-            if len(block.numbers) > len(block.errors) and self.table.columns:
-                return choose_columns(self.name, self.table.columns, block, options)
-            first = first or next((self._fault(block, each) for each in block.errors), None)
-            if first and not options.skip_bad_rows and not self.table.columns:
-                break
-        raise InvalidInput(first or f"{self.name} is empty: it holds no documents.")
-
-    def _fault(self, block: Block, position: int) -> str:
-        return f"{self.place(block.numbers[position])} {block.errors[position]}."
+    @property
+    def remembered(self) -> dict[str, Any]:
+        """The choices to store with the tree, as JSON. What this file lacks stays as it was."""
+        choice, options = self.choice, self.options
+        kept = [self._field_names.get(plain_name(name), name) for name in choice.keep]
+        chosen: dict[str, Any] = {
+            "text": list(choice.text),
+            "id": choice.id or (choice.refuses_ids and NONE),
+            "labels": list(choice.labels),
+            "date": choice.date,
+        }
+        remembered = {**options.remembered, **{key: each for key, each in chosen.items() if each}}
+        if options.keep_columns:
+            remembered["keep"] = kept
+        if options.date_column and not choice.date:
+            remembered.pop("date", None)
+        if self.day_first is not None:
+            remembered["day_first"] = self.day_first
+        return remembered
 
     def place(self, number: int) -> str:
-        return f"{self.table.unit.capitalize()} {number} of {self.name}"
+        return self.table.place(number, self.name)
+
+    def mention(self, number: int) -> str:
+        """A second place in one sentence, such as "row 3"."""
+        place = self.place(number).removesuffix(f" of {self.name}")
+        return place[0].lower() + place[1:]
 
     def count_rows(self) -> int:
         return sum(len(block.numbers) for block in self.table.blocks())
@@ -82,7 +106,8 @@ class Reader:
             self.vectors.check_count(done, self.name)
 
     def is_empty(self, rows: Rows) -> list[bool]:
-        return [not value for value in (rows.texts if self.choice.text else rows.ids)]
+        needs_text = self.choice.text and self.options.purpose != "correct"
+        return [not value for value in (rows.texts if needs_text else rows.ids)]
 
     def _paired(self, rows: Rows, file: VectorFile, done: int) -> Rows:
         if done + len(rows) > file.count:
@@ -93,8 +118,17 @@ class Reader:
         return replace(rows, vectors=vectors, errors={**faults, **rows.errors})
 
     def _rows(self, block: Block, keep_cells: bool) -> Rows:
-        errors = dict(block.errors)
-        parts = [_texts(block.column(name), name, errors) for name in self.choice.text]
+        choice, errors = self.choice, dict(block.errors)
+
+        def column(name: str) -> list[Any]:
+            values = block.column(name)
+            if LostValue in set(map(type, values)):
+                for at, value in enumerate(values):
+                    if isinstance(value, LostValue):
+                        errors.setdefault(at, f"has {value.problem} in {name!r}")
+            return values
+
+        parts = [_texts(column(name), name, errors) for name in choice.text]
         if len(parts) == 1:
             texts = parts[0]
         else:
@@ -105,31 +139,51 @@ class Reader:
                 at: TOO_LONG for at, text in enumerate(texts) if len(text) > MAX_ROW_CHARACTERS
             }
 
-        ids = _ids(block.column(self.choice.id), errors) if self.choice.id else [""] * len(texts)
+        ids = _ids(column(choice.id), errors) if choice.id else [""] * len(texts)
         if "" in ids:
             self.ids_made += sum(bool(text and not id) for id, text in zip(ids, texts, strict=True))
             ids = [id or (text and content_id(text)) for id, text in zip(ids, texts, strict=True)]
 
-        labels = None
-        if self.choice.labels:
-            levels = (map(as_labels, block.column(name)) for name in self.choice.labels)
-            labels = [tuple(chain(*row)) if all(row) else () for row in zip(*levels, strict=True)]
+        labels = dates = fields = None
+        if choice.labels:
+            levels = {name: column(name) for name in choice.labels}
+            labels = read_labels(levels, errors, whole=self.options.purpose == "route")
+        if choice.date:
+            dates = read_dates(column(choice.date), choice.date, bool(self.day_first), errors)
+        if choice.keep:
+            kept = zip(*(map(as_field, block.column(name)) for name in choice.keep), strict=True)
+            names = [self._field_names.get(plain_name(name), name) for name in choice.keep]
+            fields = [{k: v for k, v in zip(names, row, strict=True) if v} for row in kept]
         cells = block.records() if keep_cells else None
-        return Rows(block.numbers, ids, texts, None, labels, errors, cells)
+        return Rows(block.numbers, ids, texts, None, labels, errors, cells, dates, fields)
+
+
+def first_block(name: str, table: Table, options: ReadOptions) -> Block:
+    """The first block that has a sound row."""
+    fault = None
+    for block in table.blocks():
+        if len(block.numbers) > len(block.errors) and table.columns:
+            return block
+        for position, problem in block.errors.items():
+            fault = fault or f"{table.place(block.numbers[position], name)} {problem}."
+        if fault and not options.skip_bad_rows and not table.columns:
+            break
+    raise InvalidInput(fault or f"{name} is empty: it holds no documents.")
 
 
 def _texts(values: list[Any], column: str, errors: dict[int, str]) -> list[str]:
     # Most texts are ASCII and need only stripping, which is worth finding out in bulk.
     if set(map(type, values)) == {str} and storable(whole := "".join(values)) and "\r" not in whole:
-        return [text.strip() if text.isascii() else tidy(text) for text in values]
-    texts = []
-    for position, text in enumerate(map(as_text, values)):
-        if text is None:
-            errors.setdefault(position, f"holds fields, not text, in {column!r}")
-        elif not text.isascii() and UNDECODED.search(text):
-            errors.setdefault(position, "has bytes that are not text in the file's --encoding")
-        texts.append(tidy(text or ""))
-    return texts
+        texts = [text.strip() if text.isascii() else tidy(text) for text in values]
+    else:
+        texts = []
+        for position, text in enumerate(map(as_text, values)):
+            if text is None:
+                errors.setdefault(position, f"holds fields, not text, in {column!r}")
+            elif not text.isascii() and UNDECODED.search(text):
+                errors.setdefault(position, UNDECODABLE)
+            texts.append(tidy(text or ""))
+    return ["" if is_placeholder(text) else text for text in texts]
 
 
 def _ids(values: list[Any], errors: dict[int, str]) -> list[str]:

@@ -1,11 +1,13 @@
 """A batch of rows, held as columns so that large inputs cost no object for each row."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import numpy as np
+
+from topictree.routing.tree.labels import Label
 
 
 @dataclass(frozen=True)
@@ -13,17 +15,20 @@ class Rows:
     """`numbers` places each row in its file. An empty row has "" for its text.
 
     `vectors` is (n, width) float32. Each of `labels` runs from coarse to fine, and is () for a row
-    with none. `errors` says, by position in the batch, why a row is broken. `cells` holds each
-    row's own columns, where they were asked for.
+    with none. `dates` are in UTC, `fields` holds the kept columns that are not blank, and `cells`
+    all of a row's own columns. Each of these is None unless it was asked for. `errors` says, by
+    position in the batch, why a row is broken.
     """
 
     numbers: Sequence[int]
     ids: list[str]
     texts: list[str]
     vectors: np.ndarray | None = None
-    labels: list[tuple[str, ...]] | None = None
+    labels: list[Label] | None = None
     errors: Mapping[int, str] = field(default_factory=dict)
     cells: list[dict[str, Any]] | None = None
+    dates: list[datetime | None] | None = None
+    fields: list[dict[str, str]] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -51,9 +56,6 @@ class Rows:
             if self.errors
             else {},
             None if self.cells is None else pick(self.cells),
+            None if self.dates is None else pick(self.dates),
+            None if self.fields is None else pick(self.fields),
         )
-
-
-def content_id(text: str) -> str:
-    """The id of a document that came without one. Stored ids depend on it, so it cannot change."""
-    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()

@@ -15,6 +15,7 @@ from typing import IO
 import chardet
 
 from topictree.routing.errors import InvalidInput
+from topictree.service.readers.errors import ReadError
 from topictree.service.readers.limits import MAX_ROW_CHARACTERS, TOO_PACKED, unpacked_limit
 
 CHUNK = 2**20
@@ -41,10 +42,14 @@ class Source:
         return self.file.read(size)
 
 
+def input_name(path: str | Path) -> str:
+    return "standard input" if path == "-" else str(path)
+
+
 @contextmanager
-def open_source(path: str | Path) -> Iterator[Source]:
+def open_source(path: str | Path, name: str | None = None) -> Iterator[Source]:
     """Open a file, or standard input for "-". Pipes and gzip go through a temporary file."""
-    name = "standard input" if path == "-" else str(path)
+    name = name or input_name(path)
     with ExitStack() as stack:
         try:
             file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
@@ -116,8 +121,8 @@ class Text:
                 stream.seek(0)
             yield stream
         except UnicodeError:
-            raise InvalidInput(
-                f"{self.source.name} is not {self.encoding} text. Give its --encoding."
+            raise ReadError(
+                f"{self.source.name} is not {self.encoding} text. Give its encoding.", "encoding"
             ) from None
         finally:
             if not stream.closed:

@@ -30,7 +30,8 @@ class Table:
     """`blocks` starts from the first row each time it is called.
 
     `unit` is what a row is called in this format. `form` says how the input was understood, and
-    `left_out` names what in it is no row, by kind.
+    `left_out` names what in it is no row, by kind. Where rows come from several files, `locate`
+    gives a row's place in its own file.
     """
 
     columns: Sequence[str]
@@ -38,6 +39,13 @@ class Table:
     form: str
     unit: str = "row"
     left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    locate: Callable[[int], str] | None = None
+
+    def place(self, number: int, name: str) -> str:
+        """Such as "Row 3 of tickets.csv"."""
+        return (
+            self.locate(number) if self.locate else f"{self.unit.capitalize()} {number} of {name}"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
-"""From the values in cells to texts, ids and labels."""
+"""From the values in cells to texts, ids and fields."""
 
+import json
 import re
-import unicodedata
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
+
+from topictree.routing.inputs import tidy
 
 # Names, codes and dates have fewer words than this, on average.
 PROSE_WORDS = 3
@@ -15,6 +17,24 @@ UNDECODED = re.compile("[\udc80-\udcff]")
 # Scripts written without spaces, in which a word is about two characters.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]{{1,2}}|[^\\s{_UNSPACED}]*[^\\W\\d_][^\\s{_UNSPACED}]*")
+_PART = "(?:abstract|description|title|subject|summary|text|content|body|comment|response)"
+_PLACEHOLDER = re.compile(
+    rf"[\[(<_](?:no {_PART}(?: \w+)?|{_PART}? ?not available|deleted|removed|blank|empty)\.?[\])>_]"
+    rf"|(?:no {_PART}|{_PART} not) (?:available|provided)\.?",
+    re.IGNORECASE,
+)
+
+
+class LostValue(str):
+    """A cell whose real value the file lacks. It breaks its row only if its column is used."""
+
+    problem: str
+
+    @classmethod
+    def of(cls, shown: str, problem: str) -> "LostValue":
+        cell = cls(shown)
+        cell.problem = problem
+        return cell
 
 
 def as_string(value: Any) -> str | None:
@@ -44,15 +64,17 @@ def as_text(value: Any) -> str | None:
     return None if None in parts else "\n\n".join(filter(None, parts))
 
 
-def as_labels(value: Any) -> tuple[str, ...]:
-    parts = (as_string(item) or "" for item in (value if isinstance(value, list) else [value]))
-    return tuple(filter(None, map(tidy, parts)))
+def as_field(value: Any) -> str:
+    """Any value on one line of a report: a list's items with commas between, an object as JSON."""
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(as_field, value)))
+    text = as_string(value)
+    return tidy(json.dumps(value, ensure_ascii=False, default=str) if text is None else text)
 
 
-def tidy(text: str) -> str:
-    """The same text whichever system saved it, and one that any database will store."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text)).strip()
+def is_placeholder(text: str) -> bool:
+    """Whether an export wrote this in place of a missing text, as in "[No abstract available]"."""
+    return len(text) < 40 and _PLACEHOLDER.fullmatch(text) is not None
 
 
 def storable(text: str) -> bool:

@@ -19,6 +19,7 @@ from python_calamine import (
 )
 
 from topictree.routing.errors import InvalidInput
+from topictree.service.readers.errors import ReadError
 from topictree.service.readers.grid import SAMPLE_ROWS, Cells, grid_table
 from topictree.service.readers.header import Header, filled, find_header
 from topictree.service.readers.limits import MAX_SHEET_CELLS, TOO_PACKED, unpacked_limit
@@ -75,9 +76,9 @@ def workbook_table(source: Source, options: ReadOptions) -> Table:
     best = max(sheets, key=lambda each: each.promise)
     rivals = [each.sheet.name for each in sheets if each.rivals(best)]
     if len(rivals) > 1 and any(best.promise):
-        raise InvalidInput(
-            f"{source.name} has tables on the sheets {', '.join(map(repr, rivals))}. "
-            "Choose one with --sheet."
+        raise ReadError(
+            f"{source.name} has tables on the sheets {', '.join(map(repr, rivals))}. Choose one.",
+            "sheet",
         )
     form = f"sheet {best.sheet.name!r}" + (f" of {len(sheets)}" if len(sheets) > 1 else "")
     return grid_table(lambda: _cells(best.sheet), best.sample, best.header, form)

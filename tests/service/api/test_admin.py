@@ -5,7 +5,7 @@ import pytest
 from tests.service.problems import problem_detail
 from tests.service.samples import subject_batch, subject_vector
 from tests.service.servers import eventually
-from topictree.service.readers.rows import content_id
+from topictree.routing.inputs import content_id
 from topictree.service.records import to_json
 from topictree.service.trees.catalog import show_tree
 

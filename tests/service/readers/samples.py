@@ -31,6 +31,11 @@ def read(path, **options):
         return {i: t for rows in documents for i, t in zip(rows.ids, rows.texts, strict=True)}
 
 
+def whole(path, **options):
+    with read_documents(path, ReadOptions(**options)) as documents:
+        return documents.whole()
+
+
 def texts(path, **options):
     return list(read(path, **options).values())
 

@@ -53,7 +53,7 @@ def test_rows_are_numbered_as_the_sheet_shows_them(workbook):
 
 def test_two_tables_need_a_choice(workbook):
     path = workbook(March=[HEADER, *ROWS[:2]], April=[HEADER, *ROWS])
-    with pytest.raises(InvalidInput, match=r"'March', 'April'.*--sheet"):
+    with pytest.raises(InvalidInput, match=r"'March', 'April'.*Choose one"):
         read(path)
     assert read(path, sheet="april") == DOCUMENTS
     with pytest.raises(InvalidInput, match="no sheet 'May'"):
@@ -63,7 +63,7 @@ def test_two_tables_need_a_choice(workbook):
 def test_a_legend_does_not_win_over_a_longer_table(workbook):
     data = [("Ref", "Problem"), *((n, f"parcel {n} has not come yet") for n in range(9))]
     path = workbook(Data=data, Legend=[("Field", "Description"), ("Ref", "The ticket's number")])
-    with pytest.raises(InvalidInput, match=r"'Data', 'Legend'.*--sheet"):
+    with pytest.raises(InvalidInput, match=r"'Data', 'Legend'.*Choose one"):
         read(path)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.service.readers.samples import DOCUMENTS, HEADER, ROWS, account, as_csv, read, texts
 from topictree.routing.errors import InvalidInput
-from topictree.service.readers.values import tidy
+from topictree.routing.inputs import tidy
 
 PLAIN = as_csv()
 FORMS = {
@@ -94,7 +94,7 @@ def test_latin_code_pages_are_told_apart(save, encoding, text):
 @pytest.mark.parametrize("stray", [b"Gr\xfc\xdfe", b"cut \xe2\x80"])
 def test_a_stray_byte_in_utf8_breaks_only_its_row(save, stray):
     path = save("a.csv", PLAIN.encode() + b"013," + stray + b",other\n")
-    with pytest.raises(InvalidInput, match=r"Row 8 .* --encoding"):
+    with pytest.raises(InvalidInput, match=r"Row 8 .* encoding"):
         read(path)
     assert read(path, skip_bad_rows=True) == DOCUMENTS
 
@@ -102,7 +102,7 @@ def test_a_stray_byte_in_utf8_breaks_only_its_row(save, stray):
 def test_the_encoding_can_be_overruled(save):
     path = save("a.csv", "id,text\n1,Моя карта не пришла\n", "koi8-r")
     assert read(path, encoding="koi8-r") == {"1": "Моя карта не пришла"}
-    with pytest.raises(InvalidInput, match=r"Row 2 .* --encoding"):
+    with pytest.raises(InvalidInput, match=r"Row 2 .* encoding"):
         read(path, encoding="utf-8")
 
 
@@ -217,7 +217,7 @@ def test_the_header_and_dialect_can_be_overruled(save):
 )
 def test_a_broken_row_stops_the_import_or_is_skipped_alone(save, row, problem):
     path = save("a.csv", f'id,text,area\n1,first,a\n{row}\n3,third,b\n4,"fourth, too",c\n')
-    with pytest.raises(InvalidInput, match=rf"Row 3 of .*a\.csv .*{problem}.*--skip-bad-rows"):
+    with pytest.raises(InvalidInput, match=rf"Row 3 of .*a\.csv .*{problem}.*can be skipped"):
         read(path)
     assert list(read(path, skip_bad_rows=True)) == ["1", "3", "4"]
     assert account(path, skip_bad_rows=True)["skipped_rows"] == [3]

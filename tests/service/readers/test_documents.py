@@ -9,10 +9,10 @@ import pytest
 
 from tests.service.readers.samples import account, read, texts
 from topictree.routing.errors import InvalidInput
+from topictree.routing.inputs import content_id
 from topictree.service.readers.documents import read_documents
 from topictree.service.readers.limits import MAX_NESTING, MAX_ROW_CHARACTERS
 from topictree.service.readers.options import ReadOptions
-from topictree.service.readers.rows import content_id
 
 MIXED = "id,text\n1,first\n2,\n1,first\n3,a,b\n4,first\n"
 
@@ -48,17 +48,6 @@ def test_an_id_comes_from_the_content_in_any_format(save):
 
 def test_ids_from_content_never_change():
     assert content_id("café") == "c890e37a8f1c079835e4e553"
-
-
-def test_labels_run_from_coarse_to_fine(save):
-    records = [{"text": "a", "path": ["x", "y"], "n": 1}, {"text": "b", "path": ["x", "z"]}]
-    path = save("a.json", json.dumps(records))
-    for columns, expected in [
-        (("path",), [("x", "y"), ("x", "z")]),
-        (("path.0", "n"), [("x", "1"), ()]),
-    ]:
-        with read_documents(path, ReadOptions(label_columns=columns)) as documents:
-            assert documents.whole().labels == expected
 
 
 class TestVectors:

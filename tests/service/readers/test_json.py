@@ -63,14 +63,14 @@ def test_a_wrappers_own_text_does_not_hide_its_list(save, key, item):
     wrapper = {key: "June export", "data": list(map(item, lines))}
     assert texts(save("a.json", json.dumps(wrapper))) == lines
     path = save("b.json", json.dumps({"id": 1, **wrapper}))
-    with pytest.raises(InvalidInput, match=r"'data'.*--sheet.*one document"):
+    with pytest.raises(InvalidInput, match=r"'data'.*Choose one.*one document"):
         read(path)
     assert texts(path, sheet="data") == lines
 
 
 def test_two_lists_of_records_need_a_choice(save):
     path = save("a.json", json.dumps({"tickets": RECORDS, "users": [{"id": 1}]}))
-    with pytest.raises(InvalidInput, match=r"'tickets', 'users'.*--sheet"):
+    with pytest.raises(InvalidInput, match=r"'tickets', 'users'.*Choose one"):
         read(path)
     assert read(path, sheet="tickets") == DOCUMENTS
 
