@@ -1,158 +1,212 @@
-"""Files that are one document each: text, Markdown, HTML and mail."""
+"""A folder or an archive, as a document for each file or as tables of one shape."""
 
-import email
-import email.policy
-import os
+import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from email.message import MIMEPart
-from io import BytesIO
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
-import webencodings
-
 from topictree.routing.errors import InvalidInput
-from topictree.routing.text.markup import html_to_text
-from topictree.service.readers.limits import MAX_ROW_CHARACTERS, TOO_LONG
-from topictree.service.readers.source import CHUNK, Source, Text, encoding_of
-from topictree.service.readers.table import Records, Table
+from topictree.service.readers.errors import NoText, ReadError, Unreadable
+from topictree.service.readers.files import file_columns, read_file
+from topictree.service.readers.kinds import DOCUMENTS, TABLES, Kind, kind_of
+from topictree.service.readers.limits import TOO_PACKED
+from topictree.service.readers.listing import Listing, Member
+from topictree.service.readers.names import TEXT_NAMES, plain_name
+from topictree.service.readers.options import ReadOptions
+from topictree.service.readers.source import Source
+from topictree.service.readers.table import Block, Table, in_blocks
 
-DOCUMENT_SUFFIXES = (".md", ".markdown", ".html", ".htm", ".xhtml", ".eml")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".gz")
-# Attachments make mail large. Few servers carry more than this.
-_MAX_MAIL_BYTES = 64 * 2**20
-_COLUMNS = ("id", "text", "folder")
+Files = list[tuple[Member, Kind]]
+ReadTable = Callable[[Source, Kind, ReadOptions], Table]
+
+_ABOUT = re.compile(r"(?:.*/)?(?:read_?me|licen[cs]e|notice|citation)[^/]*", re.IGNORECASE)
+# Beside tables, fewer documents than this are notes on them.
+_FEW_NOTES = 10
+# Tables of a second shape with text are a rival corpus from this share of the first one's bytes.
+_RIVAL_SHARE = 0.1
+_NO_LOSS = ("hidden files and folders", "links", "notes", "tables of another shape")
+_SKIPPED = {"zip": "archives", "binary": "binary files", "other": "files in other formats"}
 
 
-def folder_table(root: Path, encoding: str | None) -> Table:
-    """A row for each file, in the order of their paths, which are the ids."""
-    left_out: dict[str, list[str]] = defaultdict(list)
-    encodings = {}
-    for path in _entries(root, left_out):
-        name = path.relative_to(root).as_posix()
+def folder_table(listing: Listing, options: ReadOptions, read_table: ReadTable) -> Table:
+    """Files come in the order of their paths."""
+    documents: Files = []
+    tables: Files = []
+    for member in sorted(listing.members, key=lambda each: each.path):
         try:
-            with path.open("rb") as file:
-                found = encoding_of(file)
-        except OSError:
-            found = "utf-8"  # Reading it will fail too, and make it a broken row.
-        if found or path.suffix.lower() == ".eml":
-            encodings[name] = encoding or found or "utf-8"
+            with member.open() as source:
+                kind = kind_of(source, options.encoding)
+        except (Unreadable, InvalidInput):
+            kind = Kind("text", "utf-8")  # Reading it will fail too, and make it a broken row.
+        if kind.format == "text" and options.format:
+            kind = Kind(options.format, kind.encoding)
+        if kind.format in (*DOCUMENTS, "text"):
+            documents.append((member, kind))
+        elif kind.format in (*TABLES, "lines"):
+            tables.append((member, kind))
         else:
-            left_out["binary files"].append(name)
-    if not encodings and (tables := left_out.get("tables")):
-        raise InvalidInput(
-            f"{root} holds tables, such as {tables[0]}, and no files that are one document each. "
-            "Name one table at a time."
+            listing.leave_out(_SKIPPED[kind.format], member.path)
+
+    rivals = [each for each in documents if not _ABOUT.fullmatch(each[0].path)]
+    if tables and len(rivals) < max(len(tables), _FEW_NOTES) and _size(tables) > 2 * _size(rivals):
+        for member, _ in documents:
+            listing.leave_out("notes", member.path)
+        return _Tables(listing, options, read_table).joined(tables)
+    for member, _ in tables:
+        listing.leave_out("tables", member.path)
+    return _documents(listing, documents, options)
+
+
+def _size(files: Files) -> int:
+    return sum(member.size for member, _ in files)
+
+
+def _check_most_are_read(listing: Listing, read: int, options: ReadOptions) -> None:
+    lost = {kind: paths for kind, paths in listing.left_out.items() if kind not in _NO_LOSS}
+    skipped = sum(map(len, lost.values()))
+    if skipped > read and not (read and options.skip_bad_rows):
+        kinds = "; ".join(
+            f"{kind} ({len(paths):,}), such as {paths[0]}" for kind, paths in lost.items()
         )
+        problem = f"Of {skipped + read:,} files in {listing.name}, {skipped:,} cannot be read"
+        if read:
+            raise ReadError(f"{problem}: {kinds}. They can be skipped.", "skip_bad_rows")
+        raise InvalidInput(f"{problem}: {kinds}.")
 
-    def blocks() -> Iterator[Records]:
-        start, size = 1, 0
-        objects: list[dict[str, Any]] = []
-        errors = {}
-        for name in sorted(encodings):
+
+def _documents(listing: Listing, files: Files, options: ReadOptions) -> Table:
+    _check_most_are_read(listing, len(files), options)
+    textless: set[str] = set()
+    # The first rows are read twice, to choose columns, and a PDF is slow to read.
+    first_pass: dict[str, dict[str, Any]] = {}
+    passes = 0
+
+    def records() -> Iterator[dict[str, Any] | Unreadable]:
+        nonlocal passes
+        passes += 1
+        size = 0
+        for member, kind in files:
+            if member.path in textless:
+                continue
             try:
-                with (root / name).open("rb") as file:
-                    source = Source(name, PurePosixPath(name).suffix.lower(), file)
-                    text = _document(Text(source, encodings[name]))
-            except (OSError, _Unreadable) as error:
-                text, errors[len(objects)] = "", f"({name}) {_reason(error)}"
-            objects.append(_record(name, text))
-            size += len(text) + len(name)
-            if size >= CHUNK:
-                yield Records(range(start, start + len(objects)), objects, errors)
-                start, size, objects, errors = start + len(objects), 0, [], {}
-        yield Records(range(start, start + len(objects)), objects, errors)
-
-    return Table(_COLUMNS, blocks, "a folder", "file", dict(left_out))
-
-
-def document_table(text: Text) -> Table:
-    """One file, read as it would be in a folder."""
-    try:
-        record = _record(Path(text.source.name).name, _document(text))
-    except _Unreadable as error:
-        raise InvalidInput(f"{text.source.name} {error}.") from None
-    return Table(_COLUMNS, lambda: iter([Records([1], [record])]), "one document", "file")
-
-
-def _record(name: str, text: str) -> dict[str, str | Sequence[str]]:
-    return {"id": name, "text": text, "folder": name.split("/")[:-1]}
-
-
-def _entries(root: Path, left_out: dict[str, list[str]]) -> Iterator[Path]:
-    inside, waiting = root.resolve(), [root]
-    while waiting:
-        folder = waiting.pop()
-        try:
-            paths = sorted(folder.iterdir())
-        except OSError as error:
-            raise InvalidInput(f"Cannot read {folder}: {error.strerror}.") from None
-        for path in paths:
-            if kind := _why_left_out(path, inside):
-                left_out[kind].append(path.relative_to(root).as_posix())
-            elif path.is_dir():
-                waiting.append(path)
+                if not (record := first_pass.pop(member.path, None)):
+                    with member.open() as source:
+                        record = read_file(source, kind, member.path)
+            except NoText as error:
+                textless.add(member.path)
+                listing.leave_out(error.kind, member.path)
+            except Unreadable as error:
+                yield Unreadable(f"({member.path}) {error}")
             else:
-                yield path
+                if (size := size + len(record["text"])) > listing.most_text:
+                    raise InvalidInput(f"{listing.name} {TOO_PACKED}.")
+                if passes == 1 and kind.format == "pdf":
+                    first_pass[member.path] = record
+                yield record
+        _check_most_are_read(listing, len(files) - len(textless), options)
+
+    columns = file_columns(any(kind.format == "eml" for _, kind in files))
+    return Table(columns, lambda: in_blocks(records()), listing.form, "file", listing.left_out)
 
 
-def _why_left_out(path: Path, inside: Path) -> str | None:
-    if path.name.startswith((".", "~$")) or path.name.lower() in ("desktop.ini", "__macosx"):
-        return "hidden files and folders"
-    if path.is_symlink() and not (
-        Path(os.path.realpath(path)).is_relative_to(inside) and path.is_file()
-    ):
-        return "links"
-    if path.is_dir():
-        return None
-    if not path.is_file():
-        return "binary files"
-    return "tables" if path.suffix.lower() in _TABLE_SUFFIXES else None
+@dataclass(frozen=True)
+class _PartBlock:
+    """A block of one file, numbered through all the files, with a column for its folders."""
+
+    block: Block
+    numbers: Sequence[int]
+    folders: list[str] | None
+
+    @property
+    def errors(self) -> Mapping[int, str]:
+        return self.block.errors
+
+    def column(self, name: str) -> list[Any]:
+        if name == "folder" and self.folders is not None:
+            return [self.folders] * len(self.numbers)
+        return self.block.column(name)
+
+    def records(self) -> list[dict[str, Any]]:
+        return self.block.records()
 
 
-class _Unreadable(Exception):
-    """Says what is wrong with a file, as in "is too long"."""
+class _Tables:
+    def __init__(self, listing: Listing, options: ReadOptions, read_table: ReadTable) -> None:
+        self._listing, self._options, self._read_table = listing, options, read_table
 
+    def joined(self, files: Files) -> Table:
+        files, tables = self._of_one_shape(files)
+        _check_most_are_read(self._listing, len(files), self._options)
+        columns = list(dict.fromkeys(name for table in tables for name in table.columns))
+        has_folders = "folder" not in columns and any(member.folders for member, _ in files)
+        offsets = [0]
 
-def _reason(error: Exception) -> str:
-    return f"cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
+        def blocks() -> Iterator[Block]:
+            last = 0
+            for index, (member, kind) in enumerate(files):
+                offset = last
+                if index == len(offsets):
+                    offsets.append(offset)
+                with self._open(member, kind) as table:
+                    for block in table.blocks():
+                        numbers = [offset + number for number in block.numbers]
+                        last = numbers[-1] if numbers else last
+                        yield _PartBlock(block, numbers, member.folders if has_folders else None)
 
+        def locate(number: int) -> str:
+            index = bisect_left(offsets, number) - 1
+            return tables[index].place(number - offsets[index], self._name(files[index][0]))
 
-def _document(text: Text) -> str:
-    if text.source.suffix == ".eml":
-        return _mail(text.source)
-    try:
-        content = text.head(MAX_ROW_CHARACTERS + 1)
-    except InvalidInput:
-        raise _Unreadable(f"is not {text.encoding} text") from None
-    if len(content) > MAX_ROW_CHARACTERS:
-        raise _Unreadable(TOO_LONG)
-    return html_to_text(content) if text.source.suffix in (".html", ".htm", ".xhtml") else content
+        what = files[0][0].path if len(files) == 1 else f"{len(files):,} tables"
+        form = f"{self._listing.form} with {what}: {tables[0].form}"
+        columns += ["folder"] * has_folders
+        return Table(columns, blocks, form, tables[0].unit, self._listing.left_out, locate)
 
+    def _of_one_shape(self, files: Files) -> tuple[Files, list[Table]]:
+        """The largest group that has text, and its tables, which are closed."""
+        groups: dict[tuple[bool, Hashable], Files] = defaultdict(list)
+        tables = {}
+        for member, kind in files:
+            with self._open(member, kind) as table:
+                if table.columns:
+                    groups[self._shape(table, kind)].append((member, kind))
+                    tables[member.path] = replace(table, blocks=[].__iter__)
+        if not groups:
+            raise InvalidInput(f"{self._listing.name} is empty: it holds no documents.")
+        best, *others = sorted(groups, key=lambda key: (key[0], _size(groups[key])), reverse=True)
+        for key in others:
+            if key[0] == best[0] and _size(groups[key]) >= _RIVAL_SHARE * _size(groups[best]):
+                raise InvalidInput(
+                    f"{self._listing.name} holds tables with different columns, such as "
+                    f"{groups[best][0][0].path} and {groups[key][0][0].path}. "
+                    "Name one table at a time."
+                )
+            for member, _ in groups[key]:
+                self._listing.leave_out("tables of another shape", member.path)
+        return groups[best], [tables[member.path] for member, _ in groups[best]]
 
-def _mail(source: Source) -> str:
-    """The subject and the body, without addresses or attachments."""
-    content = source.head(_MAX_MAIL_BYTES + 1)
-    if len(content) > _MAX_MAIL_BYTES:
-        raise _Unreadable(f"is larger than the limit of {_MAX_MAIL_BYTES // 2**20} MB for mail")
-    try:
-        message = email.message_from_bytes(content, policy=email.policy.default)
-        parts = (message.get_body([kind]) for kind in ("plain", "html"))
-        bodies = (_body(part) for part in parts if part is not None)
-        body = next((each for each in bodies if each.strip()), "")
-        return f"{message.get('subject', '')}\n\n{body}"
-    except (LookupError, ValueError, RecursionError):
-        raise _Unreadable("is mail that cannot be decoded") from None
+    def _shape(self, table: Table, kind: Kind) -> tuple[bool, Hashable]:
+        """Whether a table has a text column, and what its fellows share with it.
 
+        Records leave out the fields that they do not need, so only their text fields must match.
+        """
+        wanted = self._options.text_columns or self._options.remembered.get("text", ())
+        texts = [each for each in table.columns if plain_name(each) in map(plain_name, wanted)]
+        for names in () if self._options.text_columns else TEXT_NAMES:
+            texts = texts or [each for each in table.columns if names.fullmatch(plain_name(each))]
+        fixed = kind.format in ("csv", "tsv", "parquet", "xlsx")
+        return bool(texts), frozenset(table.columns if fixed or not texts else texts)
 
-def _body(part: MIMEPart) -> str:
-    content: Any = part.get_payload(decode=True)
-    declared = part.get_content_charset()
-    if declared in (None, "us-ascii", "unknown-8bit"):
-        declared = encoding_of(BytesIO(content))
-    elif meant := webencodings.lookup(declared):
-        # As browsers read labels: iso-8859-1, for one, stands for Windows-1252.
-        declared = meant.codec_info.name
-    text = content.decode(declared or "utf-8", errors="replace")
-    return html_to_text(text) if part.get_content_subtype() == "html" else text
+    def _name(self, member: Member) -> str:
+        return f"{self._listing.name.rstrip('/')}/{member.path}"
+
+    @contextmanager
+    def _open(self, member: Member, kind: Kind) -> Iterator[Table]:
+        try:
+            with member.open(self._name(member)) as source:
+                yield self._read_table(source, kind, self._options)
+        except Unreadable as error:
+            raise InvalidInput(f"{self._name(member)} {error}.") from None

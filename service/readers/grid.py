@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from topictree.service.readers.header import Header, filled
+from topictree.service.readers.header import Header, count_subheaders, filled, is_totals
 from topictree.service.readers.table import Block, Table
 
 # How many rows are looked at to find the header and the width.
@@ -51,7 +51,8 @@ class _Layout:
     def block(self, cells: Cells) -> _GridBlock:
         start = bisect_right(cells.numbers, self.header_number)
         numbers, rows, width = cells.numbers[start:], cells.rows[start:], len(self.names)
-        if not cells.errors and set(map(len, rows)) == {width} and self.header_row not in rows:
+        regular = set(map(len, rows)) == {width} and self.header_row not in rows
+        if not cells.errors and regular and (width == 1 or not any(map(is_totals, rows))):
             return _GridBlock(self.names, numbers, rows, {})
 
         kept_numbers: list[int] = []
@@ -60,7 +61,8 @@ class _Layout:
         for number, row in zip(numbers, rows, strict=True):
             if number in cells.errors:
                 errors[len(kept)] = cells.errors[number]
-            elif row == self.header_row:  # Exports that were joined repeat it.
+            # Exports that were joined repeat the header.
+            elif row == self.header_row or (width > 1 and is_totals(row)):
                 row = []
             elif len(row) <= 1 < width and not filled(row):
                 continue
@@ -80,8 +82,9 @@ def grid_table(
 ) -> Table:
     """`sample` holds the first rows of `read()`, blank ones too."""
     start = header.position + 1 if header else 0
-    body = [row for row in sample[start:] if filled(row)]
     top = sample[header.position] if header else []
+    below = range(start + 1, start + 1 + count_subheaders(top, sample[start:]))
+    body = [row for row in sample[start + len(below) :] if filled(row)]
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else 0
     width = len(top) if header else usual
     # Trailing separators make columns that have neither a name nor a value.
@@ -92,17 +95,18 @@ def grid_table(
     least = width
     while least > 1 and 2 * sum(filled(row[least - 1 : least]) for row in body) <= len(body):
         least -= 1
-    layout = _Layout(_column_names(top, width), least, top or None, start)
+    layout = _Layout(_column_names(top, width), least, top or None, start + len(below))
 
     def blocks() -> Iterator[Block]:
         return map(layout.block, read())
 
     above = [str(number) for number in range(1, start) if filled(sample[number - 1])]
+    left_out = {"rows above the header": above, "further header rows": list(map(str, below))}
     return Table(
         layout.names,
         blocks,
         form if header else f"{form}, no header",
-        left_out={"rows above the header": above} if above else {},
+        left_out={kind: numbers for kind, numbers in left_out.items() if numbers},
     )
 
 

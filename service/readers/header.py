@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import median
 
 from topictree.service.readers.names import is_detail_name, is_id_name, is_text_name, plain_name
@@ -12,6 +13,14 @@ from topictree.service.readers.values import PROSE_WORDS, word_count
 # How far down a header may lie, under a title and the details of an export.
 _TOP_ROWS = 30
 _NUMERIC = re.compile(r"[\W_]*\d[\d\W_TZ]*")
+_MOST_SUBHEADERS = 2
+_JSON_OBJECT = re.compile(r'\{\s*"')
+_ANSWER_KIND = re.compile(r"(open.ended )?response|other \(please specify\)", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|合計|合计|итого)"
+    r"(?: (?:rows|records|tickets|count))?:?(?: \(?[\d,.]+(?: \w+)?\)?)?",
+    re.IGNORECASE,
+)
 
 Row = Sequence[str]
 
@@ -50,6 +59,45 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     if options.header or (first < _TOP_ROWS and _unlike(rows[first], body, by_number)):
         return Header(first, 0)
     return None
+
+
+def count_subheaders(top: Row, below: Sequence[Row]) -> int:
+    """How many rows under a header describe the columns too, as a survey's questions do."""
+    body = [row for row in below[_MOST_SUBHEADERS:] if filled(row)]
+    columns = [[row[at] for row in body if at < len(row)] for at in range(len(top))]
+    numeric = [
+        at
+        for at, cells in enumerate(columns)
+        if len(cells) > 1 and all(_NUMERIC.fullmatch(cell[:100]) for cell in cells)
+    ]
+
+    def describes(row: Row) -> bool:
+        cells = [cell for cell in row if cell.strip()]
+        if len(cells) > 1 and all(map(_JSON_OBJECT.match, cells)):
+            return not any(all(map(_JSON_OBJECT.match, each)) for each in body)
+        over = [row[at].strip() for at in numeric if at < len(row)]
+        if not over or any(map(_NUMERIC.fullmatch, over)):
+            return False
+        if not any(over):
+            return any(map(_ANSWER_KIND.fullmatch, cells))
+        echoes = any(plain_name(a) == plain_name(b) != "" for a, b in zip(row, top, strict=False))
+        familiar = any(
+            _pattern(cell) in map(_pattern, values)
+            for cell, values in zip(row, columns, strict=False)
+            if cell.strip()
+        )
+        return all(over) and (echoes or (len(set(over)) == len(over) > 1 and not familiar))
+
+    return len(list(takewhile(describes, below[:_MOST_SUBHEADERS])))
+
+
+def is_totals(row: Row) -> bool:
+    """Whether a row is the word "Total", or the like, and otherwise numbers."""
+    first = next(filter(None, row), "")
+    if len(first) > 40 or not _TOTAL.fullmatch(first.strip()):
+        return False
+    others = [cell for cell in row[row.index(first) + 1 :] if cell.strip()]
+    return all(_NUMERIC.match(cell) and word_count(cell) < 2 for cell in others)
 
 
 def _known_names(row: Row, wanted: set[str]) -> int:

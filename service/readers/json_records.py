@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,11 +12,9 @@ from topictree.service.readers.limits import MAX_NESTING, TOO_DEEP, TOO_LONG
 from topictree.service.readers.names import is_id_name, is_text_name
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.source import CHUNK, Text
-from topictree.service.readers.table import Records, Table, paths_in
+from topictree.service.readers.table import Records, Table, record_table
 from topictree.service.readers.values import PROSE_WORDS, word_count
 
-# How many records are looked at for the names of their fields.
-_SAMPLE = 2000
 _OPENING = re.compile(r'\s*(\{\s*"|\[\s*(\{\s*"|"|\[\s*"))')
 
 
@@ -27,15 +25,10 @@ def looks_like_json(text: Text) -> bool:
 def json_table(text: Text, options: ReadOptions) -> Table:
     """Exports are often misnamed, so the content says whether there is one record a line."""
     if _one_a_line(text, options.format or text.source.suffix[1:]):
-        return _table(lambda: _lines(text), f"JSON Lines, {text.encoding}", "line")
+        return record_table(lambda: _lines(text), f"JSON Lines, {text.encoding}", "line")
     place = _place_of_records(text, options)
     form = f"JSON list {'.'.join(place)!r}" if place else "JSON"
-    return _table(lambda: _listed(text, place), f"{form}, {text.encoding}", "record")
-
-
-def _table(blocks: Callable[[], Iterator[Records]], form: str, unit: str) -> Table:
-    first = next((block for block in blocks() if block.objects), Records([], []))
-    return Table(paths_in(first.objects[:_SAMPLE]), blocks, form, unit)
+    return record_table(lambda: _listed(text, place), f"{form}, {text.encoding}", "record")
 
 
 def _one_a_line(text: Text, named: str) -> bool:

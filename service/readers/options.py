@@ -7,7 +7,19 @@ from typing import Any, Literal
 
 from topictree.routing.errors import InvalidInput
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "lines")
+FORMATS = (
+    "csv",
+    "tsv",
+    "jsonl",
+    "json",
+    "parquet",
+    "xlsx",
+    "mbox",
+    "ris",
+    "wos",
+    "bibtex",
+    "lines",
+)
 # In place of a column's name: do without.
 NONE = "none"
 

@@ -1,7 +1,7 @@
 """Parquet, read a few columns and rows at a time."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,12 +26,48 @@ class _ArrowBlock:
 
     def column(self, name: str) -> list[Any]:
         if name in self.batch.schema.names:
-            return self.batch.column(self.batch.schema.names.index(name)).to_pylist()
+            return _values(self.batch.column(self.batch.schema.names.index(name)))
         outer = [each for each in self.batch.schema.names if name.startswith(f"{each}.")]
-        return Records(self.numbers, self.batch.select(outer).to_pylist()).column(name)
+        return Records(self.numbers, _records(self.batch.select(outer))).column(name)
 
     def records(self) -> list[dict[str, Any]]:
-        return self.batch.to_pylist()
+        return _records(self.batch)
+
+
+def _records(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+    rows = zip(range(len(batch)), *map(_values, batch.columns), strict=True)
+    return [dict(zip(batch.schema.names, row[1:], strict=True)) for row in rows]
+
+
+def _values(column: pa.Array) -> list[Any]:
+    """Times that Python cannot hold, finer than a microsecond or past 9999, are given as text."""
+    try:
+        return column.cast(_retyped(column.type, _in_microseconds)).to_pylist()
+    except (ValueError, OverflowError):
+        return column.cast(_retyped(column.type, lambda _: pa.string())).to_pylist()
+
+
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
+
+
+def _retyped(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """The type with `change` applied to every date or time in it."""
+
+    def inner(each: pa.Field) -> pa.Field:
+        return each.with_type(_retyped(each.type, change))
+
+    if pa.types.is_struct(kind):
+        return pa.struct(list(map(inner, kind)))
+    if pa.types.is_map(kind):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(inner(kind.value_field))
+    return change(kind) if pa.types.is_temporal(kind) else kind
 
 
 def parquet_table(source: Source) -> Table:

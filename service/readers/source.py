@@ -1,6 +1,8 @@
 """From a path to bytes, and from bytes to lines."""
 
+import codecs
 import gzip
+import re
 import shutil
 import sys
 import tempfile
@@ -13,20 +15,16 @@ from pathlib import Path
 from typing import IO
 
 import chardet
+import webencodings
 
 from topictree.routing.errors import InvalidInput
 from topictree.service.readers.errors import ReadError
 from topictree.service.readers.limits import MAX_ROW_CHARACTERS, TOO_PACKED, unpacked_limit
 
 CHUNK = 2**20
-# With every encoding allowed, short Western texts are taken for Mac or DOS ones.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
-)
-# These differ from Windows-1252 in a few letters, and a line or two cannot tell them from it.
-_OTHER_LATIN = ("cp1250", "cp1254", "cp1257", "iso8859-2")
-_TELLING_BYTES = 1000
+# The escapes with which a terminal's output is coloured.
+_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+_META_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,18 @@ def open_source(path: str | Path, name: str | None = None) -> Iterator[Source]:
         if path == "-" or not file.seekable():
             pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, file, CHUNK)
-        source = Source(name, Path(name.lower().removesuffix(".gz")).suffix, file)
-        if source.head(2) == b"\x1f\x8b":
-            unpacked = stack.enter_context(tempfile.TemporaryFile())
-            _unpack(source, unpacked)
-            source = Source(name, source.suffix, unpacked)
+        yield stack.enter_context(source_of(name, file))
+
+
+@contextmanager
+def source_of(name: str, file: IO[bytes]) -> Iterator[Source]:
+    source = Source(name, Path(name.lower().removesuffix(".gz")).suffix, file)
+    if source.head(2) != b"\x1f\x8b":
         yield source
+        return
+    with tempfile.TemporaryFile() as unpacked:
+        _unpack(source, unpacked)
+        yield Source(name, source.suffix, unpacked)
 
 
 def _unpack(source: Source, target: IO[bytes]) -> None:
@@ -87,12 +91,31 @@ def encoding_of(file: IO[bytes]) -> str | None:
     # Plain ASCII reads the same in every candidate, so the sample is the first block with more.
     while sample.isascii() and b"\0" not in sample and (block := file.read(CHUNK)):
         sample = block
-    allowed = _ENCODINGS + (_OTHER_LATIN if len(sample) >= _TELLING_BYTES else ())
-    found = chardet.detect(sample, max_bytes=CHUNK, include_encodings=allowed, compat_names=False)
-    name = found["encoding"]
-    if name and not name.startswith("utf") and _is_mostly_utf8(sample):
+    sample = re.sub(_COLOUR.encode(), b"", sample)
+    name = chardet.detect(sample, max_bytes=CHUNK, prefer_superset=True, compat_names=False)[
+        "encoding"
+    ]
+    # ISO 2022 is written in ASCII too, with escapes.
+    if name and not name.startswith(("utf", "iso2022")) and _is_mostly_utf8(sample):
         return "utf-8"
     return name
+
+
+def codec_called(label: str) -> str | None:
+    """Python's name for a declared charset, as browsers read it: iso-8859-1 is Windows-1252."""
+    meant = webencodings.lookup(label)
+    return meant.codec_info.name if meant and meant.name != "replacement" else None
+
+
+def declared_encoding(html: bytes) -> str | None:
+    """What a page says of itself. One whose tag could be read as ASCII is not in UTF-16."""
+    found = None if html.startswith(codecs.BOM_UTF8) else _META_CHARSET.search(html)
+    codec = codec_called(found[1].decode()) if found else None
+    return "utf-8" if codec and codec.startswith("utf") else codec
+
+
+def without_colours(text: str) -> str:
+    return re.sub(_COLOUR, "", text) if "\x1b" in text else text
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:

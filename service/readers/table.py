@@ -1,10 +1,15 @@
 """The one shape that every format is read into."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from topictree.service.readers.errors import Unreadable
 from topictree.service.readers.names import plain_name
+from topictree.service.readers.source import CHUNK
+
+# How many records are looked at for the names of their fields.
+_SAMPLE = 2000
 
 
 class Block(Protocol):
@@ -61,6 +66,28 @@ class Records:
 
     def records(self) -> list[dict[str, Any]]:
         return self.objects
+
+
+def in_blocks(records: Iterable[dict[str, Any] | Unreadable]) -> Iterator[Records]:
+    """Number records from 1, and gather about a megabyte of their text in each block."""
+    start, size = 1, 0
+    objects: list[dict[str, Any]] = []
+    errors: dict[int, str] = {}
+    for record in records:
+        if isinstance(record, Unreadable):
+            errors[len(objects)], record = str(record), {}
+        objects.append(record)
+        size += 1 + sum(len(value) for value in record.values() if isinstance(value, str))
+        if size >= CHUNK:
+            yield Records(range(start, start + len(objects)), objects, errors)
+            start, size, objects, errors = start + len(objects), 0, [], {}
+    yield Records(range(start, start + len(objects)), objects, errors)
+
+
+def record_table(blocks: Callable[[], Iterator[Records]], form: str, unit: str) -> Table:
+    """A table whose columns are the fields of its first records."""
+    first = next((block for block in blocks() if block.objects), Records([], []))
+    return Table(paths_in(first.objects[:_SAMPLE]), blocks, form, unit)
 
 
 def reach(value: Any, path: str) -> Any:

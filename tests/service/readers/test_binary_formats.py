@@ -1,6 +1,5 @@
 import datetime
 import gzip
-import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -89,13 +88,10 @@ def test_parquet_has_nested_fields_and_large_numbers(tmp_path):
 
 def test_damaged_and_foreign_files_get_a_sentence(tmp_path, save, workbook):
     pq.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "whole.parquet")
-    with zipfile.ZipFile(tmp_path / "texts.zip", "w") as archive:
-        archive.writestr("a.txt", "hello")
     for path, cause in [
         (save("a.parquet", (tmp_path / "whole.parquet").read_bytes()[:-20]), "damaged"),
         (save("b.xlsx", workbook(Data=ROWS).read_bytes()[:-200]), "damaged"),
         (save("a.csv.gz", gzip.compress(b"id,text\n1,hello\n")[:-6]), "damaged"),
-        (tmp_path / "texts.zip", "zip archive"),
         (save("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), "neither text"),
         (tmp_path / "absent.csv", "no file or folder"),
     ]:

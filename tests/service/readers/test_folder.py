@@ -59,8 +59,10 @@ def test_hidden_and_binary_files_and_outward_links_are_counted(save, tmp_path):
     (root / "folder").symlink_to(secret.parent)
     (root / "loop").symlink_to(root / "loop")
     os.mkfifo(root / "pipe")
-    assert read(root) == {"a.txt": "a document"}
-    assert account(root)["left_out"] == {
+    with pytest.raises(InvalidInput, match=r"Of 4 files .* 3 cannot be read: binary files \(2\)"):
+        read(root)
+    assert read(root, skip_bad_rows=True) == {"a.txt": "a document"}
+    assert account(root, skip_bad_rows=True)["left_out"] == {
         "hidden files and folders": 2,
         "binary files": 2,
         "links": 3,
@@ -76,9 +78,6 @@ def test_subfolders_can_be_labels(save, tmp_path):
 
 def test_a_folder_with_no_documents_says_so(save, tmp_path):
     with pytest.raises(InvalidInput, match="empty"):
-        read(tmp_path)
-    save("a.csv", "id,text\n1,hello\n")
-    with pytest.raises(InvalidInput, match="one table at a time"):
         read(tmp_path)
 
 
