@@ -57,7 +57,9 @@ def test_excels_unicode_text_is_a_table(save):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_an_accent_far_into_the_file_is_read(save, encoding):
-    filler = "".join(f"{n},a request in plain words {'x' * 200}\n" for n in range(6000))
+    filler = "".join(
+        f"{n},{'My order has not come and nobody answers the phone. ' * 4}\n" for n in range(6000)
+    )
     assert read(save("a.csv", f"id,text\n{filler}z,café €1\n", encoding))["z"] == "café €1"
 
 
