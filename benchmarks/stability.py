@@ -1,8 +1,10 @@
-"""How topic ids hold up under rebuilds: churn, new subjects, and subjects that fade or creep."""
+"""How topic ids hold up under rebuilds: churn, new subjects, fading, creep and growth."""
 
 import argparse
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -10,8 +12,9 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.commands import print_header, print_row
 from benchmarks.corpora import Labelled, add_arguments, embedded, load
 from topictree.routing.builder.build import build
-from topictree.routing.retraining.gate import gate
+from topictree.routing.retraining.gate import Verdict, gate
 from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.router.router import Router
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Change
@@ -20,6 +23,16 @@ from topictree.routing.tree.options import BuildOptions
 CHURNED_CORPORA = ("banking77", "clinc150", "arxiv_balanced")
 REBUILDS = 10
 NIGHTS = 100
+AUTO = BuildOptions()
+FIRST_ROWS, ADDED_ROWS = 1500, 400
+UNRELATED = (
+    ("banking77", "clinc150", ("travel", "auto_and_commute", "kitchen_and_dining")),
+    ("banking77", "massive_en", ()),
+    ("bbc_news", "banking77", ()),
+    ("massive_en", "banking77", ()),
+    ("clinc150", "bbc_news", ()),
+)
+GROWN = ((200, 400, 700, *range(1000, 10_001, 1000)), (1000, 2000, 4000, 7000, 10_000))
 
 
 @dataclass
@@ -31,7 +44,7 @@ class Nightly:
     rows: np.ndarray
     options: BuildOptions
     lineage: list[Change] = field(default_factory=list)
-    holds: int = 0
+    verdicts: list[Verdict] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.build = build(self._corpus(self.rows), self.options, TextPipeline())
@@ -51,15 +64,21 @@ class Nightly:
         revision = rebuild(corpus, previous, leaves[rows], taken=taken)
         if revision is None:
             return ()
-        self.holds += gate(previous, revision, corpus, leaves[rows]).held
+        self.verdicts.append(gate(previous, revision, corpus, leaves[rows]))
         self.rows, self.build = rows, revision.tree
         self.lineage += revision.lineage
         return revision.lineage
 
+    @property
+    def holds(self) -> int:
+        return sum(verdict.held for verdict in self.verdicts)
+
+    def paths(self, rows: np.ndarray) -> list[tuple[str, ...]]:
+        results = Router(self.build).route(self.vectors[rows], force=True)
+        return [tuple(step.id for step in result.path) for result in results]
+
     def route(self, rows: np.ndarray) -> np.ndarray:
-        taxonomy = self.build
-        ids = np.array([leaf.id for leaf in taxonomy.outline.leaves])
-        return ids[taxonomy.centroids.file(self.vectors[rows]).leaves]
+        return np.array([path[-1] for path in self.paths(rows)])
 
 
 def churn(data: Labelled, vectors: np.ndarray, seed: int) -> str:
@@ -91,7 +110,7 @@ def new_subjects(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     labels = np.array(data.labels)
     intents = np.random.default_rng(seed).choice(np.unique(labels), 10, replace=False)
     late = np.isin(labels, intents)
-    tree = Nightly(vectors, data.texts, np.flatnonzero(data.train & ~late), BuildOptions())
+    tree = Nightly(vectors, data.texts, np.flatnonzero(data.train & ~late), AUTO)
     others, old = np.flatnonzero(~data.train & ~late), tree.build.outline
     before = tree.route(others)
     lineage = tree.retrain(np.flatnonzero(data.train))
@@ -141,6 +160,60 @@ def fade_and_creep(data: Labelled, vectors: np.ndarray, seed: int) -> str:
     return f"{'yes' if retired else 'no'} | {inherited:.0%} | {same:.1%} | {tree.holds}"
 
 
+def unrelated_subjects(
+    old: tuple[Labelled, np.ndarray], new: tuple[Labelled, np.ndarray], domains: Sequence[str]
+) -> str:
+    """Build on one corpus. Each of three rebuilds adds rows of another, from one of `domains`, or
+    from all of its subjects if none is given.
+    """
+    (data, vectors), (other, other_vectors) = old, new
+    random, offset = np.random.default_rng(0), len(vectors)
+    rows = random.permutation(np.flatnonzero(data.train))[:FIRST_ROWS]
+    tree = Nightly(np.vstack([vectors, other_vectors]), data.texts + other.texts, rows, AUTO)
+    test, first = np.flatnonzero(~data.train), tree.build.outline
+    before = tree.paths(test)
+    tops = np.array([path[0] for path in other.paths])
+    for night in range(3):
+        wanted = other.train & (tops == domains[night] if domains else True)
+        unused = np.setdiff1d(offset + np.flatnonzero(wanted), tree.rows)
+        tree.retrain(np.concatenate([tree.rows, random.permutation(unused)[:ADDED_ROWS]]))
+    unseen = offset + np.flatnonzero(~other.train & (np.isin(tops, domains) if domains else True))
+    under_old = (
+        np.mean([path[0] in first.by_id for path in tree.paths(added)])
+        for added in (tree.rows[len(rows) :], unseen)
+    )
+    top_level = len(tree.build.outline.children[None])
+    return (
+        f"{_keep_their_path(before, tree.paths(test)):.1%} | "
+        + " | ".join(f"{share:.1%}" for share in under_old)
+        + f" | {len(first.children[None])} to {top_level} | {tree.holds}"
+    )
+
+
+def growth(data: Labelled, vectors: np.ndarray, sizes: Sequence[int]) -> str:
+    """Plain rebuilds take the corpus through these sizes."""
+    train = np.random.default_rng(0).permutation(np.flatnonzero(data.train))
+    test, labels = np.flatnonzero(~data.train), np.array(data.labels)
+    tree = Nightly(vectors, data.texts, train[: sizes[0]], AUTO)
+    kept = []
+    for size in sizes[1:]:
+        before = tree.paths(test)
+        tree.retrain(train[:size])
+        kept.append(_keep_their_path(before, tree.paths(test)))
+    cells = [
+        f"{len(built.build.outline.leaves)}"
+        f" | {adjusted_rand_score(labels[test], built.route(test)):.3f}"
+        for built in (tree, Nightly(vectors, data.texts, tree.rows, AUTO))
+    ]
+    retired = sum(change.topic not in tree.build.outline.by_id for change in tree.lineage)
+    return " | ".join([*cells, f"{np.mean(kept):.1%} | {min(kept):.1%} | {retired} | {tree.holds}"])
+
+
+def _keep_their_path(before: list[tuple[str, ...]], after: list[tuple[str, ...]]) -> float:
+    """The share of old paths that are the start of the new one."""
+    return float(np.mean([new[: len(old)] == old for old, new in zip(before, after, strict=True)]))
+
+
 def _commonest(values: np.ndarray) -> str:
     return Counter(values.tolist()).most_common(1)[0][0]
 
@@ -149,7 +222,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser)
     parser.add_argument("--seeds", type=int, default=2, help="draws of the intents")
-    parser.add_argument("--only", choices=("churn", "new", "creep"))
+    parser.add_argument("--only", choices=("churn", "new", "creep", "unrelated", "growth"))
     arguments = parser.parse_args()
 
     def corpus(name: str) -> tuple[Labelled, np.ndarray]:
@@ -171,6 +244,16 @@ def main() -> None:
         print_header("A hundred nights", *outcomes, "Held")
         for seed in range(arguments.seeds):
             print_row(f"clinc150, draw {seed}", fade_and_creep(*clinc, seed))
+    if arguments.only in (None, "unrelated"):
+        shares = "Old keep their path", "Added under an old id", "Unseen under an old id"
+        print_header("Unrelated subjects added", *shares, "Top level", "Held")
+        for old, new, domains in UNRELATED:
+            print_row(f"{old}, then {new}", unrelated_subjects(corpus(old), corpus(new), domains))
+    if arguments.only in (None, "growth"):
+        quality = "Leaves", "ARI", "Leaves afresh", "ARI afresh"
+        print_header("Grown", *quality, "Keep their path", "Worst rebuild", "Ids retired", "Held")
+        for name, sizes in product(("banking77", "clinc150"), GROWN):
+            print_row(f"{name} from {sizes[0]:,}", growth(*corpus(name), sizes))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 
 from topictree.routing.builder.build import finish
 from topictree.routing.builder.dendrogram import join_topics
+from topictree.routing.builder.filing import file_corpus
 from topictree.routing.builder.leaves import part_centroids
 from topictree.routing.edits.commands import Edit, Lock, Rename, Split
 from topictree.routing.edits.operations import require, reshape, split_leaf
@@ -14,7 +15,6 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.progress import Progress, silent
-from topictree.routing.retraining.old_topics import adopt_groups
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.lineage import Revision, follow, net_lineage
@@ -45,11 +45,10 @@ def apply_edit(
     editor = Editor.of(tree, taken)
     if isinstance(edit, Split):
         assert corpus is not None
-        leaves = tree.centroids.file(corpus.vectors, progress=progress, executor=executor).leaves
+        leaves = file_corpus(tree, corpus, progress=progress, executor=executor).leaves
         edit = _split(editor, edit, corpus, leaves)
     else:
         reshape(editor, edit, corpus)
-    adopt_groups(editor)
 
     if corpus is not None and edit.needs_corpus:
         edited = finish(

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -163,15 +162,8 @@ def split_leaf(
     """
     deepest = len(editor.path(leaf)) == MAX_DEPTH
     parent = editor.topics[leaf].parent if deepest else leaf
-    editor.cells = [cell for cell in editor.cells if cell.topic != leaf]
-    parts = tuple(
-        editor.add_leaf(centroid, parent, ids[place] if ids else None)
-        for place, centroid in enumerate(centroids)
-    )
+    parts = editor.divide(leaf, centroids, parent, ids)
     editor.shaped |= {leaf, *parts}
-    for document, pin in editor.pins.items():
-        if pin.topic == leaf:
-            editor.pins[document] = replace(pin, topic=editor.nearest_leaf(pin.point, parts))
     if deepest:
         editor.remove(leaf, "split", parts)
     else:

@@ -12,7 +12,6 @@ from topictree.routing.errors import Conflict, TopicTreeError
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.match_ids import leaf_numbers
-from topictree.routing.retraining.old_topics import adopt_groups
 from topictree.routing.retraining.recluster import graft
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
@@ -62,7 +61,6 @@ def replay_edits(
         # An edit retired this id, which stays retired even if the topic is still called for here.
         editor.renew(topic, "retired")
     editor.measure(sample)
-    adopt_groups(editor)
 
     built = finish(
         editor,
@@ -85,7 +83,7 @@ def replay_edits(
 def _aimed(
     edit: Rename | Move | Merge | Pin | Unpin, editor: Editor, edited: Outline
 ) -> Rename | Move | Merge | Pin | Unpin:
-    """The edit, with each id that the build retired replaced by its chief heir."""
+    """The edit, with each id that the build retired replaced by its main successor."""
 
     def heir(topic: str) -> str:
         return (*follow(topic, editor.changes, editor.outline), topic)[0]

@@ -14,7 +14,7 @@ from topictree.routing.vectors.geometry import leaf_centroids, similarities, uni
 
 
 def bind_counts(editor: Editor, sample: Sample, options: BuildOptions) -> None:
-    """As far as locks and the documents allow. `meets_counts` says whether that was enough."""
+    """Merge or halve topics, as far as locks and documents allow. Check with `meets_counts`."""
     if options.leaf_count is None:
         return
     while (excess := len(editor.outline.leaves) - options.leaf_count) != 0:
@@ -41,8 +41,8 @@ def _level(outline: Outline, depth: int) -> list[str]:
 
 
 def _cheapest_pair(editor: Editor, topics: list[str], allowed: np.ndarray) -> tuple[str, str]:
-    """The two that lose least by Ward's measure in becoming one, the smaller first. What a person
-    shaped is taken last.
+    """The two that lose least by Ward's measure in becoming one, the smaller first. Topics that a
+    person merged or split are taken last.
     """
     sums = editor.sums(topics)
     sizes = np.linalg.norm(sums, axis=1) + 1e-6
@@ -55,7 +55,7 @@ def _cheapest_pair(editor: Editor, topics: list[str], allowed: np.ndarray) -> tu
 
 
 def _fuse_closest(editor: Editor) -> bool:
-    leaves = [leaf.id for leaf in editor.outline.leaves if not editor.frozen(leaf.id)]
+    leaves = [leaf.id for leaf in editor.outline.leaves if not editor.protected(leaf.id)]
     if len(leaves) < 2:
         return False
     fuse(editor, *_cheapest_pair(editor, leaves, np.ones((len(leaves),) * 2, bool)))
@@ -86,16 +86,19 @@ def _join_groups(editor: Editor, depth: int) -> bool:
     topics = [
         topic
         for topic in _level(editor.outline, depth)
-        if len(editor.path(topic)) == depth and not editor.frozen(topic)
+        if len(editor.path(topic)) == depth and not editor.protected(topic)
     ]
     parents = np.array([editor.topics[topic].parent or "" for topic in topics], str)
     siblings = (parents[:, None] == parents) & ~np.eye(len(topics), dtype=bool)
-    # Joining a parent's only two children would dissolve it, and lift the level below.
+    # Joining a parent's only two children would leave it a group of one.
     siblings[[bool(parent) and len(editor.children(parent)) < 3 for parent in parents]] = False
+    fixed = editor.fixed_paths()
+    movable = np.array([topic not in fixed for topic in topics], bool)
+    siblings &= movable[:, None] | movable
     if not siblings.any():
         return False
     lost, kept = _cheapest_pair(editor, topics, siblings)
-    if not editor.children(kept):
+    if lost in fixed or not editor.children(kept):
         lost, kept = kept, lost
     if not editor.children(kept):
         editor.add_group([kept, lost], editor.topics[kept].parent)
@@ -111,10 +114,14 @@ def _join_groups(editor: Editor, depth: int) -> bool:
 def _part_group(editor: Editor, depth: int) -> bool:
     groups = [topic for topic in _level(editor.outline, depth) if not editor.frozen(topic)]
     group = max(groups, key=lambda topic: len(editor.children(topic)), default=None)
-    if group is None or not (children := editor.children(group)):
+    if group is None or len(children := editor.children(group)) < 2:
         return False
     halves = cut(linkage(unit(editor.sums(children))), clusters=2)
-    leaving = [children[n] for n in np.flatnonzero(halves == np.bincount(halves).argmin())]
+    movable = ~np.isin(children, list(editor.fixed_paths()))
+    smaller = movable & (halves == np.bincount(halves).argmin())
+    leaving = [children[n] for n in np.flatnonzero(smaller if smaller.any() else movable)]
+    if not leaving:
+        return False
     sibling = editor.add_group(leaving, editor.topics[group].parent)
     editor.changes.append(Change("split", group, (group, sibling)))
     editor.tidy()

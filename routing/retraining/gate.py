@@ -1,37 +1,40 @@
-"""Decide whether a rebuild may go live, by replaying documents through both versions."""
+"""Decide whether a new version may go live, by counting the documents whose path it changes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from topictree.routing.router.router import Router
+from topictree.routing.router.walk import Walker
+from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
-from topictree.routing.tree.lineage import Revision
+from topictree.routing.tree.lineage import Revision, levels_kept
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import take
 
 DEFAULT_BUDGET = 0.15
 # Enough to know a share of 15% to within about one point.
-REPLAYED_DOCUMENTS = 3000
+ROUTED_DOCUMENTS = 3000
 WORST_TOPICS_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Shares of the old version's documents: `moved` land in neither their leaf nor a recorded
-    successor, and `unrouted` reached a leaf before and no longer do.
+    """Shares of the old version's documents.
+
+    A document has `moved` if its old path is not the start of its new one. `moved_by_level` counts
+    those that lose their first id, one of their first two, and so on. An `unrouted` one keeps its
+    path, but the router was sure of it and no longer is.
     """
 
     held: bool
     budget: float
-    sampled: int
-    moved: float
+    moved_by_level: tuple[float, ...]
     unrouted: float
     reasons: tuple[str, ...]
 
     @property
-    def disrupted(self) -> float:
-        return self.moved + self.unrouted
+    def moved(self) -> float:
+        return self.moved_by_level[-1]
 
 
 def gate(
@@ -42,45 +45,58 @@ def gate(
     *,
     budget: float = DEFAULT_BUDGET,
 ) -> Verdict:
-    """The sample is of documents that both versions hold, each leaf weighted by its old size.
+    """`revision.tree.filing` has the rows of `corpus`, and so has `previous_leaves`, with -1 for a
+    document that `previous` lacks. Lineage excuses nothing, so the two trees need not be related.
 
-    A leaf with none of them counts as unrouted if it is retired with no successor.
+    Each old leaf weighs what it held. One with no document left is judged by its own path.
     """
     before, after = previous.outline, revision.tree.outline
     sizes = np.array([leaf.size for leaf in before.leaves])
-    rows, weights = _sample(corpus, np.flatnonzero(previous_leaves >= 0))
-    numbers = previous_leaves[rows]
-    sampled = np.bincount(numbers, weights, len(sizes))
-    weights *= sizes[numbers] / sampled[numbers]
-    homes = {leaf.id: {leaf.id} for leaf in before.leaves}
-    for change in revision.lineage:
-        homes.get(change.topic, set()).update(change.successors)
+    rows = np.flatnonzero(previous_leaves >= 0)
+    old, new = previous_leaves[rows], revision.tree.filing.leaves[rows]
+    left = np.bincount(old, minlength=len(sizes))
+    weights = sizes / np.maximum(left, 1)
+    lengths = np.array([len(before.paths[leaf.id]) for leaf in before.leaves])
 
-    vectors = take(corpus.vectors, rows)
-    replayed = zip(
-        Router(previous).route(vectors, force=True),
-        Router(revision.tree).route(vectors, force=True),
-        numbers.tolist(),
-        weights.tolist(),
-        strict=True,
-    )
-    moved, unrouted = np.zeros((2, len(before.leaves)))
-    for old, new, number, weight in replayed:
-        if not old.path or homes[old.path[-1].id].isdisjoint(step.id for step in new.path):
-            moved[number] += weight
-        elif old.status == "routed" and new.status != "routed":
-            unrouted[number] += weight
-    emptied = np.bincount(previous_leaves + 1, minlength=len(sizes) + 1)[1:] == 0
-    lost = emptied & [homes[leaf.id].isdisjoint(after.by_id) for leaf in before.leaves]
-    unrouted[lost] = sizes[lost]
+    kept = levels_kept(before, after, old, new)
+    intact = kept == lengths[old]
+    moved = np.zeros((len(sizes), before.depth))
+    np.add.at(moved, (old[~intact], kept[~intact]), weights[old[~intact]])
+    for number in np.flatnonzero(left == 0):
+        for level, topic in enumerate(before.paths[before.leaves[number].id]):
+            if topic.id not in after.by_id or after.by_id[topic.id].parent != topic.parent:
+                moved[number, level] = sizes[number]
+                break
 
-    total = max(sizes[sampled > 0].sum() + sizes[emptied].sum(), 1)
-    shares = float(moved.sum() / total), float(unrouted.sum() / total)
-    held = sum(shares) > budget
-    hurt = moved + unrouted
+    drawn, stand_for = _sample(corpus, rows[intact])
+    unsure = stand_for * _no_longer_routed(previous, revision.tree, corpus, drawn)
+    unrouted = weights * np.bincount(previous_leaves[drawn], unsure, len(sizes))
+
+    total = max(sizes.sum(), 1)
+    by_level = tuple((moved.sum(axis=0).cumsum() / total).tolist())
+    unrouted_share = float(unrouted.sum() / total)
+    held = by_level[-1] + unrouted_share > budget
+    hurt = moved.sum(axis=1) + unrouted
     worst = [before.leaves[n].id for n in np.argsort(-hurt)[:WORST_TOPICS_NAMED] if hurt[n]]
-    reasons = _reasons(*shares, budget, worst) if held else ()
-    return Verdict(held, budget, len(rows), *shares, reasons)
+    reasons = _reasons(by_level, unrouted_share, budget, worst) if held else ()
+    return Verdict(held, budget, by_level, unrouted_share, reasons)
+
+
+def same_encoder(tree: Tree, pipeline: TextPipeline, width: int) -> bool:
+    """Whether the tree can read the vectors that come from this pipeline."""
+    before, now = tree.pipeline.model, pipeline.model
+    same_model = before is None or now is None or before.same_model(now)
+    return same_model and width == tree.centroids.space.width
+
+
+def _no_longer_routed(previous: Tree, tree: Tree, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """Doubt between the parts of a divided leaf is no loss: the old id is still given."""
+    if not (len(rows) and same_encoder(previous, tree.pipeline, corpus.vectors.shape[1])):
+        return np.zeros(len(rows), bool)
+    vectors, texts = take(corpus.vectors, rows), corpus.texts(rows.tolist())
+    old, new = (Walker(one).walk(vectors, texts, typicality=False) for one in (previous, tree))
+    lost = new.out_of_scope | (new.sure_steps < old.sure_steps)
+    return old.sure & ~old.out_of_scope & lost
 
 
 def _sample(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,20 +104,23 @@ def _sample(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     a sampled document stands for is always taken, since missing it would skew the shares.
     """
     _, firsts, copies = np.unique(corpus.hashes[rows], return_index=True, return_counts=True)
-    often = copies > max(1, len(rows) / REPLAYED_DOCUMENTS)
+    often = copies > max(1, len(rows) / ROUTED_DOCUMENTS)
     others = np.flatnonzero(~often)
-    drawn = others[:REPLAYED_DOCUMENTS]
+    drawn = others[:ROUTED_DOCUMENTS]
     weights = np.concatenate([copies[often], copies[drawn] * len(others) / max(len(drawn), 1)])
     return rows[np.concatenate([firsts[often], firsts[drawn]])], weights
 
 
-def _reasons(moved: float, unrouted: float, budget: float, worst: list[str]) -> tuple[str, ...]:
+def _reasons(
+    by_level: tuple[float, ...], unrouted: float, budget: float, worst: list[str]
+) -> tuple[str, ...]:
     """Topics go by id, since a name may have to be erased and a reason is kept."""
+    top, moved = by_level[0], by_level[-1]
     reasons = [
         f"{moved + unrouted:.1%} of documents would be disrupted; the budget is {budget:.1%}."
     ]
     if moved:
-        reasons.append(f"{moved:.1%} would land in neither their old leaf nor a successor of it.")
+        reasons.append(f"{moved:.1%} would lose an id from their path, {top:.1%} the first.")
     if unrouted:
         reasons.append(f"{unrouted:.1%} would stop being routed.")
     return (*reasons, f"Most affected: {', '.join(worst)}.")

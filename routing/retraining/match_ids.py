@@ -1,5 +1,6 @@
 """Give a fresh draft's topics the ids of the old topics that held the same documents."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +23,13 @@ LEAST_RELATIVE_FIT = 0.9
 SAME_KIND_BONUS = 0.15
 
 
-def carry_ids(editor: Editor, sample: Sample, old: Outline) -> None:
-    """Names go with ids. Topics that already have an old id are left alone."""
+def carry_ids(
+    editor: Editor, sample: Sample, old: Outline, only: Container[str] | None = None
+) -> None:
+    """Match topics greedily by their Dice overlap, for all old ids or `only` some.
+
+    Names go with ids. Topics that already have an old id are left alone.
+    """
     new = editor.outline
     filed = leaf_numbers(editor, sample)
     known = sample.known >= 0
@@ -54,7 +60,7 @@ def carry_ids(editor: Editor, sample: Sample, old: Outline) -> None:
     ids = {topic: topic for topic in new.by_id if topic in old.by_id}
     given = set(ids)
     for _, source, target in sorted(scored):
-        if source not in given and target not in ids:
+        if source not in given and target not in ids and (only is None or source in only):
             ids[target] = source
             given.add(source)
     _rename(editor, ids, old)

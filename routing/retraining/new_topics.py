@@ -1,4 +1,8 @@
-"""Find the subjects that a tree does not have yet."""
+"""Find single subjects that a tree does not have yet.
+
+New and badly fitting documents are linked by Ward's method. Each cluster is refined by k-means
+steps, and kept if it is tight, far from every leaf and absent from the leaves' earlier documents.
+"""
 
 import numpy as np
 
@@ -20,20 +24,20 @@ from topictree.routing.vectors.geometry import (
 from topictree.routing.vectors.products import product
 
 # Clusters are looked for among this many new documents, and as many of the worst fitting.
-SUSPECTS = 2000
-# A subject beyond a leaf's reach fits it worse than about four fifths of the leaf's own documents.
+SEARCHED_DOCUMENTS = 2000
+# Another subject fits a leaf worse than about four fifths of the leaf's own documents.
 WORST_SHARE = 0.2
 # A new topic needs a tenth of the typical leaf's documents, within these bounds.
 LEAST_SIZE, ENOUGH_SIZE = 10, 30
-# How far a new topic must lie from the old ones, in reaches: a little less than one, since it would
-# otherwise drag an old leaf towards it. Among themselves more, or each phrasing would get a topic.
+# How far a new topic must lie from the old ones, in units of `Scale.separation`: under one, or it
+# would drag an old leaf towards it. Among themselves more, or each phrasing would get a topic.
 FROM_OLD_LEAVES, FROM_EACH_OTHER = 0.75, 1.2
 # However coarse the tree, clusters are not pooled if documents are under half as alike across them
 # as within them.
 UNRELATED = np.arccos(0.5)
 # Strays that share nothing but being strays fit each other far worse than a leaf's documents do.
 LEAST_TIGHTNESS = 0.6
-# A cluster that takes more of a locked leaf's core than this would be splitting it.
+# A cluster that takes more of a locked leaf's typical documents than this would be splitting it.
 LOCKED_LOSS = 0.1
 # Candidates have all but stopped moving after this many steps towards their documents.
 SETTLING_STEPS = 2
@@ -60,17 +64,19 @@ class _Search:
         self._novelty = Novelty(editor, assignment)
 
     def clusters(self) -> np.ndarray:
-        """The widest nodes of the suspects' dendrogram that hold one subject each."""
+        """Centroids of the largest nodes of the dendrogram that hold one subject each."""
         sample, worst_first = self._sample, np.argsort(self._assignment.fits, kind="stable")
-        worst = int(np.clip(WORST_SHARE * len(sample), 4 * LEAST_SIZE, SUSPECTS))
-        new = worst_first[sample.known[worst_first] < 0][:SUSPECTS]
+        worst = int(np.clip(WORST_SHARE * len(sample), 4 * LEAST_SIZE, SEARCHED_DOCUMENTS))
+        new = worst_first[sample.known[worst_first] < 0][:SEARCHED_DOCUMENTS]
         points = sample.points[np.union1d(worst_first[:worst], new)]
         if len(points) < LEAST_SIZE:
             return points[:0]
         merges = linkage(smooth(points))
         sizes, sums = node_sizes(merges), node_sums(merges, points)
         pairs = merges[:, :2].astype(np.intp)
-        alike = _true_cosines(sums, sizes, pairs) > np.cos(min(self._scale.far, UNRELATED))
+        alike = _true_cosines(sums, sizes, pairs) > np.cos(
+            min(self._scale.wide_separation, UNRELATED)
+        )
         alike |= (sizes[pairs].max(axis=1) < LEAST_SIZE / 2) | (sizes[pairs].min(axis=1) < 3)
 
         whole = np.ones(len(sizes), bool)
@@ -80,7 +86,7 @@ class _Search:
             widest[pair] &= ~whole[node]
         candidates = unit(sums[widest & (sizes >= LEAST_SIZE / 2)])
         nearest = similarities(candidates, self._editor.centroids).max(axis=1)
-        return candidates[nearest < np.cos(self._scale.reach * FROM_OLD_LEAVES)]
+        return candidates[nearest < np.cos(self._scale.separation * FROM_OLD_LEAVES)]
 
     def settled(self, candidates: np.ndarray) -> np.ndarray:
         """Each candidate moved to the mean of what it claims, less those that claim too little."""
@@ -92,8 +98,10 @@ class _Search:
         sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
         while len(sums) > 1:
             angles = np.arccos(similarities(sums, sums).clip(-1, 1))
-            parting = np.minimum(self._scale.parting(sizes[:, None], sizes), self._scale.far)
-            slack = angles / np.minimum(FROM_EACH_OTHER * parting, UNRELATED)
+            least = np.minimum(
+                self._scale.separation_of(sizes[:, None], sizes), self._scale.wide_separation
+            )
+            slack = angles / np.minimum(FROM_EACH_OTHER * least, UNRELATED)
             np.fill_diagonal(slack, np.inf)
             if slack.min() >= 1:
                 break
@@ -111,8 +119,8 @@ class _Search:
         cosines, claims = self._claims(candidates)
         sums, sizes = self._tally(claims, len(candidates))
         cell_sizes = np.array([cell.latest.count for cell in self._editor.cells])
-        parting = FROM_OLD_LEAVES * scale.parting(sizes[:, None], cell_sizes)
-        limits = np.cos(np.minimum(parting, scale.far))
+        least = FROM_OLD_LEAVES * scale.separation_of(sizes[:, None], cell_sizes)
+        limits = np.cos(np.minimum(least, scale.wide_separation))
         passed = (similarities(candidates, self._editor.centroids) < limits).all(axis=1)
         passed &= sizes >= np.clip(scale.size / 10, LEAST_SIZE, ENOUGH_SIZE)
         claimed = members_of(claims + 1, len(candidates) + 1)[1:]
@@ -168,7 +176,7 @@ def _true_cosines(sums: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> np.
     return np.einsum("ij,ij->i", sums[pairs[:, 0]], sums[pairs[:, 1]]) / lengths[pairs].prod(axis=1)
 
 
-# This share of a cluster must have come since its cells were anchored,
+# This share of a cluster must have come since its leaves' anchors were taken,
 LEAST_NEW_SHARE = 0.6
 # by this many standard errors, since hundreds of clusters are tried each night.
 LEAST_EVIDENCE = 4.0
@@ -177,19 +185,19 @@ LEAST_RISE = 3.0
 
 
 class Novelty:
-    """Whether a cluster is new.
+    """A test of whether a cluster is new.
 
     Any corpus holds clusters that its tree did not pick out, so being a cluster is not enough. It
-    must be absent from what its cells held when they were anchored. That shows however slowly it
-    arrived, and not for ordinary churn. No old document is needed, only each cell's old mean.
+    must be absent from the leaves' anchors, which are the means of their earlier documents. That
+    shows however slowly it arrived, and not for ordinary turnover. No old document is needed.
     """
 
     def __init__(self, editor: Editor, assignment: Assignment) -> None:
         self._assignment = assignment
         self._anchors = np.stack([cell.anchor.mean for cell in editor.cells])
         self._sampled = np.array([max(cell.anchor.sampled, 1) for cell in editor.cells])
-        # Strangers to a cell came later too, and would hide a cluster by pulling elsewhere.
-        # A deserted cell holds nothing else.
+        # Outliers came later too, and would hide a cluster by pulling the mean elsewhere, so only
+        # documents like the anchor's count. A deserted cell has none.
         self._familiar = np.zeros(len(assignment.cells), bool)
         for number, (cell, members) in enumerate(
             zip(editor.cells, assignment.members, strict=True)
@@ -209,9 +217,9 @@ class Novelty:
         """`cosines` are every document's to the cluster's `direction`, and `fits` its members' to
         the mean of the other members. `rivals` marks the other documents to count.
 
-        Measure each cell's documents along the direction, from the cell's anchor. When it was
-        anchored these measures summed to nothing. If they still do, the cluster was there then. If
-        they sum to the members' own part, none of it was.
+        Project each cell's documents on the direction, less the anchor's projection. These summed
+        to zero when the anchor was taken. If they still do, the cluster was there then. If they sum
+        to the members' own part, none of it was.
         """
         cells, weights = self._assignment.cells, self._assignment.sample.weights
         origins = (self._anchors * direction).sum(axis=1)
@@ -223,12 +231,12 @@ class Novelty:
         others = np.flatnonzero(rivals & self._familiar & (claimed > 0)[cells])
         theirs, rest = cosines[others] - origins[cells[others]], by_cell(others, 1)
         # Cells that the cluster barely touches add noise and little else.
-        say = claimed / np.maximum(claimed + rest, 1)
-        own = (say * by_cell(members, fits - origins[cells[members]])).sum()
-        excess = own + (say * by_cell(others, theirs)).sum()
+        influence = claimed / np.maximum(claimed + rest, 1)
+        own = (influence * by_cell(members, fits - origins[cells[members]])).sum()
+        excess = own + (influence * by_cell(others, theirs)).sum()
         mean, square = (by_cell(others, theirs**power) / np.maximum(rest, 1) for power in (1, 2))
         noise = by_cell(others, weights[others]) + (claimed + rest) ** 2 / self._sampled
-        variance = (say**2 * np.maximum(square - mean**2, 0) * noise).sum()
+        variance = (influence**2 * np.maximum(square - mean**2, 0) * noise).sum()
         if own <= 0 or excess < LEAST_NEW_SHARE * own:
             return False
         new_share = min(excess / own, 1)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from topictree.routing.retraining.placement import home_for
 from topictree.routing.retraining.scale import Scale, angle
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.lineage import Change
@@ -27,24 +28,28 @@ ROUGH = 50
 
 
 def is_deserted(assignment: Assignment, number: int, stats: ClusterStats) -> bool:
-    """Whether next to nothing in a cell is like the core of what it held."""
+    """Whether next to none of a cell's documents are like the typical ones that it had."""
     expected = stats.expected(assignment.sample.documents)
     core = assignment.sample.weights[assignment.in_core(number, stats)].sum()
     return expected >= LEAST_TELLING and core < GONE * expected / 2
 
 
-def retire_faded(editor: Editor, sample: Sample, scale: Scale, gutted: set[str]) -> None:
-    """A leaf goes with its last cell, unless it is locked or a document is pinned to it.
+def retire_faded(
+    editor: Editor, sample: Sample, scale: Scale, erased: set[str], whole: set[str]
+) -> None:
+    """Retire the leaves whose subject has gone, unless a lock, a pin or a label needs them.
 
-    A close neighbour succeeds it, since that is where such documents will go. A `gutted` leaf goes
-    unless new documents have filled it again.
+    A close neighbour succeeds each, since that is where such documents will go. A leaf that was
+    `erased` goes unless new documents have filled it again. One that is `whole`, with all of its
+    documents still in the corpus, stays.
     """
     assignment = editor.assignment(sample)
     faded = [
-        not editor.frozen(cell.topic)
+        not editor.protected(cell.topic)
+        and cell.topic not in whole
         and (
             _has_faded(assignment, number, cell, scale)
-            or (cell.topic in gutted and assignment.stats[number].count < LEAST_LEAF_DOCUMENTS)
+            or (cell.topic in erased and assignment.stats[number].count < LEAST_LEAF_DOCUMENTS)
         )
         for number, cell in enumerate(editor.cells)
     ]
@@ -52,6 +57,9 @@ def retire_faded(editor: Editor, sample: Sample, scale: Scale, gutted: set[str])
         faded[int(np.argmax([now.count for now in assignment.stats]))] = False
     alive = {cell.topic for cell, gone in zip(editor.cells, faded, strict=True) if not gone}
     held = {pin.topic for pin in editor.pins.values()} - alive
+    for label in editor.outline.topics:
+        if label.labelled and alive.isdisjoint(editor.under(label.id)):
+            held.update(editor.under(label.id))
     dead = {cell.topic: cell.centroid for cell in editor.cells if cell.topic not in alive | held}
     editor.cells = [
         cell
@@ -62,12 +70,9 @@ def retire_faded(editor: Editor, sample: Sample, scale: Scale, gutted: set[str])
     owners = [cell.topic for cell in editor.cells]
     for topic, centroid in dead.items():
         cosines = similarities(centroid[None], centroids)[0]
-        near = cosines.max() > np.cos(scale.far)
+        near = cosines.max() > np.cos(scale.wide_separation)
         editor.remove(topic, "retired", [owners[cosines.argmax()]] if near else [])
     editor.tidy()
-    top, *others = editor.children(None)
-    if dead and not others and editor.children(top) and not editor.frozen(top):
-        editor.dissolve(top)
 
 
 def _has_faded(assignment: Assignment, number: int, cell: Cell, scale: Scale) -> bool:
@@ -78,9 +83,9 @@ def _has_faded(assignment: Assignment, number: int, cell: Cell, scale: Scale) ->
     fall = (expected - now.count) / np.sqrt(expected + now.count)
     if not _is_fading(cell, now, assignment.sample) or fall < LEAST_FALL:
         return False
-    # Tight subjects lose their core to the slightest shift, so what is left must be few or far.
+    # A slight shift makes a tight subject look deserted, so what is left must also be few or far.
     few = now.count < GONE * expected
-    far = angle(now.mean, cell.latest.mean) > scale.reach / 2
+    far = angle(now.mean, cell.latest.mean) > scale.separation / 2
     return (few or far) and is_deserted(assignment, number, cell.latest)
 
 
@@ -125,16 +130,22 @@ def merge_converged(editor: Editor, sample: Sample, scale: Scale) -> None:
     free = [
         (cell, now.mean)
         for cell, now in zip(editor.cells, editor.assignment(sample).stats, strict=True)
-        if now.count and not editor.frozen(cell.topic) and cell.topic not in editor.shaped
+        if now.count and not editor.protected(cell.topic) and cell.topic not in editor.shaped
     ]
     if len(free) < 2:
         return
+    outline = editor.outline
     neighbours, cosines = (column[:, 0] for column in nearest(np.stack([m for _, m in free]), 1))
-    for place in np.flatnonzero(cosines > np.cos(scale.reach / 2)):
+    for place in np.flatnonzero(cosines > np.cos(scale.separation / 2)):
         pair = free[place], free[neighbours[place]]
         (kept, _), (lost, _) = sorted(pair, key=lambda one: angle(one[0].anchor.mean, one[1]))
         converged = cosines[place] > np.cos(angle(kept.anchor.mean, lost.anchor.mean) / 2)
-        if converged and len({kept.topic, lost.topic} & editor.topics.keys()) == 2:
+        holders = {outline.label_holder(cell.topic) for cell in (kept, lost)}
+        if (
+            converged
+            and len(holders) == 1
+            and len({kept.topic, lost.topic} & {*editor.topics}) == 2
+        ):
             fuse(editor, lost.topic, kept.topic)
     editor.tidy()
 
@@ -148,50 +159,40 @@ def fuse(editor: Editor, lost: str, kept: str) -> None:
 
 
 def approve(tree: Tree) -> Tree:
-    """Accept the topics as they are, so that creep is measured from here. Routing is untouched."""
+    """Accept the topics as they are, so that drift is measured from here. Routing is untouched."""
     editor = Editor.of(tree)
     editor.cells = [replace(cell, anchor=cell.latest) for cell in editor.cells]
-    editor.born = {}
     return editor.applied_to(tree)
 
 
 def renew_crept_leaves(editor: Editor, scale: Scale) -> None:
-    """Where only one cell of a merged leaf has crept, that cell leaves and the id stays."""
+    """Give a new id to each leaf whose documents have drifted to another subject.
+
+    The new leaf is placed as a new subject is, so no group's id follows the drift either. Where
+    only one centroid of a merged leaf has drifted, that centroid leaves and the id stays.
+    """
     for number in range(len(editor.cells)):
         cell = editor.cells[number]
-        if editor.frozen(cell.topic) or not (cell.anchor.count and cell.latest.count):
+        if editor.protected(cell.topic) or not (cell.anchor.count and cell.latest.count):
             continue
         distance = float(np.linalg.norm(cell.latest.mean - cell.anchor.mean))
-        if angle(cell.anchor.mean, cell.latest.mean) < scale.reach or not scale.is_real(
+        if angle(cell.anchor.mean, cell.latest.mean) < scale.separation or not scale.is_real(
             distance, cell.anchor, cell.latest
         ):
             continue
-        heir = editor.add(cell.centroid, editor.topics[cell.topic].parent)
+        heir = editor.add(cell.centroid, _home_after_drift(editor, cell))
         editor.cells[number] = Cell(heir, cell.centroid, cell.latest, cell.latest)
         if any(other.topic == cell.topic for other in editor.cells):
             editor.changes.append(Change("split", cell.topic, (cell.topic, heir)))
         else:
             editor.succeed(cell.topic, heir, "crept")
+            editor.tidy()
 
 
-def renew_crept_groups(editor: Editor) -> None:
-    for topic in _outlived_groups(editor):
-        editor.renew(topic, "crept")
-
-
-def adopt_groups(editor: Editor) -> None:
-    """A group whose leaves a person replaced has not crept."""
-    for topic in _outlived_groups(editor):
-        editor.born[topic] = max(editor.born.values())
-
-
-def _outlived_groups(editor: Editor) -> list[str]:
-    """The inner topics that have none left of the leaves they were made or approved with."""
-    outline = editor.outline
-    births = np.array([editor.born.get(leaf.id, 0) for leaf in outline.leaves])
-    return [
-        topic.id
-        for topic in outline.topics
-        if births[outline.spans[topic.id]].min() > editor.born.get(topic.id, 0)
-        and not editor.frozen(topic.id)
-    ]
+def _home_after_drift(editor: Editor, cell: Cell) -> str | None:
+    """Under its label if it has one, and otherwise where the other leaves say that it belongs."""
+    others = editor.copy()
+    others.remove(cell.topic, "crept")
+    others.tidy()
+    label = editor.outline.label_holder(cell.topic)
+    return label or (home_for(others, cell.centroid) if others.cells else None)

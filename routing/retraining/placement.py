@@ -1,21 +1,29 @@
-"""Where a new leaf goes in the hierarchy, and how levels stay readable as leaves arrive."""
+"""Where new leaves go. Topics that the tree already has never move to make room."""
 
 import numpy as np
 
+from topictree.routing.builder.levels import Branch, nest
 from topictree.routing.tree.editor import Editor
-from topictree.routing.tree.outline import MAX_DEPTH, READABLE_CHILDREN, Outline
+from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.outline import MAX_DEPTH
 from topictree.routing.vectors.geometry import similarities, unit
+from topictree.routing.vectors.neighbours import nearest
 
-# A newcomer joins a group if it is as close to it as all but this share of the group's leaves.
-LOOSEST_SHARE = 0.1
+# A new leaf joins a group if its cosines to the group, and to the group's nearest leaf, are this
+# share of what is usual among the old leaves. A wrong parent misleads; a top-level place does not.
+RELATED_SHARE = 0.75
+# In a tree whose topics have little in common, the usual cosine is no sign of kinship.
+LEAST_RELATED = 0.25
 
 
 def home_for(editor: Editor, centroid: np.ndarray, *, levels: int | None = None) -> str | None:
-    """The parent for a new subject: the deepest group that it belongs to as much as its leaves do.
+    """The parent for a new subject: the deepest group that it is related to, or the top level.
 
-    Where a person fixed the number of `levels`, it goes to the last of them whatever its fit.
+    Where a number of `levels` must be met, it goes to the last of them whatever its fit.
     """
     outline, leaf_sums = editor.outline, editor.leaf_sums()
+    to_leaves = similarities(centroid[None], leaf_sums)[0]
+    usual = np.median(nearest(unit(leaf_sums), 1)[1].max(axis=1, initial=0))
     parent = None
     for _ in range((levels or MAX_DEPTH) - 1):
         groups = [t.id for t in outline.children[parent] if outline.children[t.id] and not t.locked]
@@ -24,53 +32,31 @@ def home_for(editor: Editor, centroid: np.ndarray, *, levels: int | None = None)
         totals = np.stack([leaf_sums[outline.spans[group]].sum(axis=0) for group in groups])
         cosines = similarities(centroid[None], totals)[0]
         best = int(cosines.argmax())
-        members = leaf_sums[outline.spans[groups[best]]]
-        belonging = (unit(members) * unit(totals[best] - members)).sum(axis=1)
-        if levels is None and cosines[best] < np.quantile(belonging, LOOSEST_SHARE):
+        span = outline.spans[groups[best]]
+        belonging = (unit(leaf_sums[span]) * unit(totals[best] - leaf_sums[span])).sum(axis=1)
+        related = cosines[best] >= max(RELATED_SHARE * np.median(belonging), LEAST_RELATED)
+        if levels is None and not (related and to_leaves[span].max() >= RELATED_SHARE * usual):
             break
         parent = groups[best]
     return parent
 
 
-def relieve_crowding(editor: Editor, before: Outline) -> None:
-    """Group children wherever a topic has more than can be read, and more than it had."""
-    waiting: list[str | None] = [*(topic.id for topic in reversed(editor.outline.topics)), None]
-    counts = {parent: len(children) for parent, children in editor.outline.children.items()}
-    if all(count <= _room(before, parent) for parent, count in counts.items()):
+def group_newcomers(editor: Editor, leaves: list[str]) -> None:
+    """Nest new sibling leaves among themselves as a first build would, if the depth allows."""
+    if len(leaves) < 2:
         return
-    for parent in waiting:
-        while len(editor.children(parent)) > _room(before, parent):
-            if not _group_closest(editor, parent, before):
-                break
+    sums = editor.sums(leaves)
+    branches = nest(unit(sums), np.linalg.norm(sums, axis=1), BuildOptions())
+    parent = editor.topics[leaves[0]].parent
 
+    def height(branch: Branch) -> int:
+        return 0 if isinstance(branch, int) else 1 + max(map(height, branch))
 
-def _room(before: Outline, parent: str | None) -> int:
-    return max(READABLE_CHILDREN, len(before.children.get(parent, ())))
+    def add(branch: Branch) -> str:
+        if isinstance(branch, int):
+            return leaves[branch]
+        return editor.add_group([add(part) for part in branch], parent)
 
-
-def _group_closest(editor: Editor, parent: str | None, before: Outline) -> bool:
-    """Bring two children together. Newcomers are tried first, to leave old paths as they are."""
-    children = [c for c in editor.children(parent) if not editor.topics[c].locked]
-    if len(children) < 2:
-        return False
-    sums = editor.sums(children)
-    cosines = similarities(sums, sums)
-    cosines[[child in before.by_id for child in children]] -= 2
-    depth = len(editor.path(parent))
-    for place in np.argsort(-cosines, axis=None, kind="stable"):
-        guest, host = (children[number] for number in divmod(int(place), len(children)))
-        if guest == host or guest in editor.moved:
-            continue
-        fits_below = depth + 1 + editor.height(guest) <= MAX_DEPTH
-        if fits_below and 0 < len(editor.children(host)) < READABLE_CHILDREN:
-            editor.update(guest, parent=host)
-        elif host in editor.moved:
-            continue
-        elif fits_below and depth + 1 + editor.height(host) <= MAX_DEPTH:
-            editor.add_group([host, guest], parent)
-        elif parent is not None:
-            editor.add_group([host, guest], editor.topics[parent].parent)
-        else:
-            continue
-        return True
-    return False
+    if len(editor.path(parent)) + height(branches) <= MAX_DEPTH:
+        for branch in branches:
+            add(branch)

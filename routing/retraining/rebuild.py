@@ -1,25 +1,30 @@
 """From a corpus and the active version to the next version."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
 from topictree.routing.builder.build import finish
+from topictree.routing.builder.draft import draft_topics
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.counts import meets_counts
+from topictree.routing.retraining.gate import same_encoder
 from topictree.routing.retraining.incremental import evolve
-from topictree.routing.retraining.recluster import Redraft, called_for, redraft
+from topictree.routing.retraining.recluster import curated, redraft
+from topictree.routing.retraining.scale import Scale
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.lineage import Revision, succession
-from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
 from topictree.routing.tree.statistics import Sample
 from topictree.routing.tree.tree import Tree
+
+# To change one of these options is to ask for other topics.
+NEW_TOPICS = (*COUNT_OPTIONS, "linkage", "metric")
 
 
 def rebuild(
@@ -46,24 +51,41 @@ def rebuild(
         raise InvalidInput("The corpus holds no documents.")
     binding = counts_given or fresh
     options, pipeline = options or previous.options, pipeline or previous.pipeline
-    afresh = fresh or not _continues(previous, options, pipeline, corpus)
-    explicit = afresh or options != previous.options or pipeline != previous.pipeline
+    explicit = (
+        fresh
+        or not same_encoder(previous, pipeline, corpus.vectors.shape[1])
+        or any(getattr(options, name) != getattr(previous.options, name) for name in NEW_TOPICS)
+    )
+    same_settings = not explicit and (options, pipeline) == (previous.options, previous.pipeline)
     same = previous.baselines.corpus == corpus.fingerprint and (previous_leaves >= 0).all()
-    if same and not explicit and (not binding or meets_counts(previous.outline, options)):
+    if same and same_settings and (not binding or meets_counts(previous.outline, options)):
         return None
 
-    progress("comparing")
-    editor = Editor.of(previous, taken)
-    plan = Redraft.asked(editor, previous.options, options) if afresh else None
-    if plan is None:
-        sample = Sample.of(corpus, previous_leaves, editor.space)
-        evolve(editor, corpus, previous_leaves, sample, options, binding=binding)
-        plan = called_for(previous, editor, sample, options, binding=binding)
-    if plan is not None:
-        old = Editor.of(previous, taken)
-        editor = redraft(corpus, previous_leaves, old, plan, progress=progress, executor=executor)
+    def draft(chosen: BuildOptions = options) -> Editor:
+        ids = {*taken, *previous.outline.by_id}
+        return draft_topics(corpus, chosen, taken=ids, progress=progress, executor=executor)
 
-    earlier = None if explicit else earlier
+    def afresh(kept: Collection[str] | None = None) -> Editor:
+        old = Editor.of(previous, taken)
+        if kept is not None:
+            return redraft(corpus, previous_leaves, old, kept, BuildOptions(), draft)
+        kept = curated(old, previous.options, options)
+        return redraft(corpus, previous_leaves, old, kept, options, draft)
+
+    progress("comparing")
+    if explicit or options.exact != previous.options.exact:
+        editor = afresh()
+    else:
+        editor = Editor.of(previous, taken)
+        sample = Sample.of(corpus, previous_leaves, editor.space)
+        if _from_another_encoder(editor, sample):
+            editor = afresh(kept=previous.outline.by_id)
+        else:
+            evolve(editor, corpus, previous_leaves, sample, options, draft, binding=binding)
+        if binding and not meets_counts(editor.outline, options):
+            editor = afresh()
+
+    earlier = earlier if same_settings else None
     built = finish(
         editor,
         corpus,
@@ -80,14 +102,7 @@ def rebuild(
     return Revision(built, lineage, explicit)
 
 
-def _continues(
-    previous: Tree, options: BuildOptions, pipeline: TextPipeline, corpus: Corpus
-) -> bool:
-    """Whether the old centroids can be kept: the same encoder, and topics chosen the same way."""
-    before, now = previous.pipeline.model, pipeline.model
-    stored = previous.options
-    return (
-        corpus.vectors.shape[1] == previous.centroids.space.width
-        and (before is None or now is None or before.same_model(now))
-        and stored == replace(options, model=stored.model, false_alarm_rate=stored.false_alarm_rate)
-    )
+def _from_another_encoder(editor: Editor, sample: Sample) -> bool:
+    """Whether filed documents have come with supplied vectors that are far from every centroid."""
+    fits = editor.assignment(sample).fits[sample.known >= 0]
+    return len(fits) > 0 and bool(np.median(fits) < Scale.of(editor).fit / 2)

@@ -1,145 +1,64 @@
 """Cluster the corpus afresh, keeping ids and what people made of the old tree."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
 
 import numpy as np
 
-from topictree.routing.builder.draft import draft_topics
 from topictree.routing.builder.leaves import part_centroids
 from topictree.routing.errors import Conflict
-from topictree.routing.executor import Executor
-from topictree.routing.progress import Progress
 from topictree.routing.retraining.counts import bind_counts, meets_counts
 from topictree.routing.retraining.match_ids import carry_ids, leaf_numbers
-from topictree.routing.retraining.old_topics import LEAST_TELLING, is_deserted
-from topictree.routing.retraining.placement import home_for, relieve_crowding
-from topictree.routing.retraining.scale import Scale
+from topictree.routing.retraining.placement import home_for
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Cell, Editor, Pinned
 from topictree.routing.tree.lineage import Change, follow, succession
 from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
 from topictree.routing.tree.outline import MAX_DEPTH
 from topictree.routing.tree.statistics import Sample
-from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import group_sums, take, unit
 
-# (size, growth): a tree drafted from fewer documents than `size` is drafted again once the corpus
-# is `growth` times as large. The smaller the first corpus, the more of its subjects it missed.
-OUTGROWN = ((1_000, 5), (10_000, 30))
+# A leaf that gives up no more than this share of its documents keeps its centroid.
+SLIGHT_LOSS = 0.1
 
 
-@dataclass(frozen=True)
-class Redraft:
-    """The options to draft with, and the old topics to keep whole."""
-
-    options: BuildOptions
-    kept: frozenset[str]
-    binding: bool = True
-
-    @classmethod
-    def asked(cls, old: Editor, stored: BuildOptions, options: BuildOptions) -> "Redraft":
-        """Locks always hold. Merges and splits hold unless a person now asks for another grain."""
-        kept = {topic.id for topic in old.topics.values() if topic.locked}
-        if all(getattr(stored, name) == getattr(options, name) for name in COUNT_OPTIONS):
-            kept |= {topic for topic in old.shaped if not (options.levels and old.children(topic))}
-        return cls(options, frozenset(kept))
-
-
-def called_for(
-    previous: Tree, evolved: Editor, sample: Sample, options: BuildOptions, *, binding: bool
-) -> Redraft | None:
-    """A plain rebuild drafts afresh only where the old tree says little about the corpus."""
-    old = Editor.of(previous)
-    assignment = old.assignment(sample)
-    plan = replace(Redraft.asked(old, options, options), binding=binding)
-    if binding and not meets_counts(evolved.outline, options):
-        return plan
-    known = sample.known >= 0
-    if known.any() and (leaf_numbers(old, sample) == sample.known)[known].mean() < 0.5:
-        # The documents are the same and their vectors are not: another encoder supplied them.
-        return replace(plan, options=_feasible(options, sample, binding))
-
-    foreign = ~known & (assignment.fits < Scale.of(old).floor)
-    outgrown = any(
-        old.drafted_from < size and sample.documents >= growth * old.drafted_from
-        for size, growth in OUTGROWN
-    )
-    if sample.weights[foreign].sum() > sample.documents / 2 and foreign.sum() >= LEAST_TELLING:
-        chosen = options if binding else replace(options, topics=None, levels=None)
-        thriving = frozenset() if outgrown else _thriving(old, sample.only(~foreign))
-        return replace(plan, options=chosen, kept=plan.kept | thriving)
-    if outgrown:
-        if meets_counts(evolved.outline, options):
-            return plan
-        # The count that a person chose stands for a grain, which the evolved tree still has.
-        grain = min(len(evolved.outline.leaves), len(sample))
-        return replace(plan, options=replace(options, topics=grain, levels=None))
-    return None
-
-
-def _feasible(options: BuildOptions, sample: Sample, binding: bool) -> BuildOptions:
-    if binding or (options.leaf_count or 0) <= len(sample):
-        return options
-    return replace(options, topics=None, levels=None)
-
-
-def _thriving(old: Editor, familiar: Sample) -> frozenset[str]:
-    """The topics whose every leaf still has documents enough of the kind it had."""
-    if not len(familiar):
-        return frozenset()
-    assignment, outline = old.assignment(familiar), old.outline
-    alive = {
-        cell.topic
-        for number, cell in enumerate(old.cells)
-        if assignment.stats[number].count >= min(LEAST_TELLING, max(cell.latest.count, 1))
-        and not is_deserted(assignment, number, cell.latest)
-    }
-    leaves = np.array([leaf.id in alive for leaf in outline.leaves])
-    return frozenset(topic for topic, span in outline.spans.items() if leaves[span].all())
+def curated(old: Editor, stored: BuildOptions, options: BuildOptions) -> set[str]:
+    """The topics to keep whole: locked ones, and merged or split ones unless the counts change."""
+    kept = {topic.id for topic in old.topics.values() if topic.locked}
+    if all(getattr(stored, name) == getattr(options, name) for name in COUNT_OPTIONS):
+        kept |= {topic for topic in old.shaped if not (options.levels and old.children(topic))}
+    return kept
 
 
 def redraft(
     corpus: Corpus,
     previous_leaves: np.ndarray,
     old: Editor,
-    plan: Redraft,
-    *,
-    progress: Progress,
-    executor: Executor,
+    kept: Collection[str],
+    options: BuildOptions,
+    draft: Callable[[BuildOptions], Editor],
 ) -> Editor:
-    options, before = plan.options, old.outline
-    editor = draft_topics(corpus, options, taken=old.taken, progress=progress, executor=executor)
-    progress("matching ids")
-    drafted = editor.outline
+    """New topics from `draft`, with those of `old` that are `kept` put among them."""
+    editor, before = draft(options), old.outline
     sample = Sample.of(corpus, previous_leaves, editor.space)
     editor.measure(sample)
-    graft(editor, sample, old, plan.kept, len(options.levels) if options.levels else None)
-    if plan.binding:
-        bind_counts(editor, sample, options)
-        if not meets_counts(editor.outline, options):
-            locked = frozenset(topic for topic in plan.kept if old.topics[topic].locked)
-            if locked == plan.kept:
-                raise Conflict(
-                    "The counts that were asked for cannot be met while the locked topics stay as"
-                    " they are. Unlock them, or ask for other counts."
-                )
-            plan = replace(plan, kept=locked)
-            return redraft(corpus, previous_leaves, old, plan, progress=progress, executor=executor)
-    if not options.levels:
-        relieve_crowding(editor, drafted)
+    carry_ids(editor, sample, before, only=old.fixed_paths() - set(kept))
+    graft(editor, sample, old, kept, len(options.levels) if options.levels else None)
+    bind_counts(editor, sample, options)
+    if not meets_counts(editor.outline, options):
+        locked = {topic for topic in kept if old.topics[topic].locked}
+        if len(locked) == len(kept):
+            raise Conflict(
+                "The counts that were asked for cannot be met while the locked topics stay as"
+                " they are. Unlock them, or ask for other counts."
+            )
+        return redraft(corpus, previous_leaves, old, locked, options, draft)
     carry_ids(editor, sample, before)
     if not options.levels:
         keep_moves(editor, old)
     editor.measure(sample)
     filed = leaf_numbers(editor, sample)
     keep_pins(editor, corpus, old, succession(before, editor.outline, sample.known, filed))
-    editor.born = {}
     return editor
-
-
-# A leaf that gives up no more than this share of its documents keeps its centroid.
-SLIGHT_LOSS = 0.1
 
 
 def graft(
@@ -148,7 +67,8 @@ def graft(
     """Put old topics, with all under them, in place of the topics that now hold their documents.
 
     `sample.known` are leaf numbers of `old`. A leaf with no documents left keeps its centroid if
-    the space is the same, and otherwise only its id and its name.
+    the space is the same, and otherwise only its id and its name. A locked or top-level topic gets
+    its old path back. Any other goes to the group that it fits.
     """
     outline = old.outline
     roots = [
@@ -158,6 +78,7 @@ def graft(
         return
     kept = np.isin(sample.known, [number for root in roots for number in outline.spans[root]])
     _clear(editor, sample, kept, {topic for root in roots for topic in old.under(root)})
+    fixed = old.fixed_paths()
     for root in roots:
         cells = [
             cell
@@ -166,10 +87,13 @@ def graft(
         ]
         direction = np.sum([cell.centroid for cell in cells], axis=0)
         parent = old.topics[root].parent
-        if parent not in editor.topics or any(cell.topic == parent for cell in editor.cells):
-            parent = home_for(editor, direction, levels=levels) if editor.cells else None
-        room = max(0, (levels or MAX_DEPTH) - old.height(root))
-        parent = [None, *editor.path(parent)[:room]][-1]
+        if root in fixed:
+            _restore_path(editor, old, old.path(parent))
+        elif parent is not None or levels:
+            if parent not in editor.topics or any(cell.topic == parent for cell in editor.cells):
+                parent = home_for(editor, direction, levels=levels) if editor.cells else None
+            room = max(0, (levels or MAX_DEPTH) - old.height(root))
+            parent = [None, *editor.path(parent)[:room]][-1]
         editor.topics |= {topic: old.topics[topic] for topic in old.under(root)}
         editor.update(root, parent=parent)
         editor.cells += cells
@@ -179,6 +103,19 @@ def graft(
         leaf = editor.nearest_leaf(pin.point, editor.under(pin.topic))
         editor.pins[document] = Pinned(leaf, pin.point)
     editor.tidy()
+
+
+def _restore_path(editor: Editor, old: Editor, path: list[str]) -> None:
+    """Make these old topics a chain of groups again, keeping what the editor has under them."""
+    for topic in path:
+        editor.topics.setdefault(topic, old.topics[topic])
+        editor.update(topic, parent=old.topics[topic].parent)
+        if cells := [cell.centroid for cell in editor.cells if cell.topic == topic]:
+            editor.divide(topic, np.stack(cells), topic)
+    # A group that has gone down a level may have taken its leaves too deep.
+    for topic in editor.under(path[0]) if path else ():
+        if len(editor.path(topic)) == MAX_DEPTH and editor.children(topic):
+            editor.dissolve(topic)
 
 
 def _clear(editor: Editor, sample: Sample, kept: np.ndarray, arriving: set[str]) -> None:
@@ -229,6 +166,7 @@ def keep_moves(editor: Editor, old: Editor) -> None:
             or len(path) + editor.height(topic) > MAX_DEPTH
             or editor.frozen(parent)
             or editor.frozen(editor.topics[topic].parent)
+            or topic in editor.fixed_paths()
         ):
             continue
         editor.update(topic, parent=parent)
@@ -237,7 +175,7 @@ def keep_moves(editor: Editor, old: Editor) -> None:
 
 
 def keep_pins(editor: Editor, corpus: Corpus, old: Editor, lineage: tuple[Change, ...]) -> None:
-    """Pin each document that is still in the corpus to the chief heir of its topic."""
+    """Pin each document that is still in the corpus to the main successor of its topic."""
     if not old.pins:
         return
     outline = editor.outline

@@ -1,4 +1,4 @@
-"""What counts as far, tight and large in one tree, so that no rule rests on a model's own scale."""
+"""The distances that are usual in one tree, so that no threshold rests on a model's own scale."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,13 @@ from topictree.routing.vectors.geometry import unit
 from topictree.routing.vectors.neighbours import nearest
 
 # The border between two leaves lies halfway. A little past that is another subject.
-REACH_IN_GAPS = 0.6
+SEPARATION_IN_GAPS = 0.6
 # Where leaves are tight and far apart, another subject begins well before that border.
-REACH_IN_SPREADS = 1.25
+SEPARATION_IN_SPREADS = 1.25
 # Most leaves have no neighbour nearer than this.
-FAR_IN_GAPS, FAR_IN_SPREADS = 0.85, 1.1
+WIDE_IN_GAPS, WIDE_IN_SPREADS = 0.85, 1.1
 # Copies of one text have no spread, which must not make every rewording another subject.
-LEAST_REACH = np.radians(10)
+LEAST_SEPARATION = np.radians(10)
 # Two samples of one subject have means this many times their expected squared distance apart about
 # once in a thousand, given the fifteen or so directions in which a real subject varies.
 BEYOND_CHANCE = 2.5
@@ -24,13 +24,12 @@ BEYOND_CHANCE = 2.5
 
 @dataclass(frozen=True)
 class Scale:
-    """The typical leaf: the angle to its nearest neighbour, its documents' usual and least
-    cosine to it, their variance, and how many it has. Angles are in radians.
+    """Medians over the leaves: the angle to the nearest leaf (`gap`, in radians), the documents'
+    median cosine to their mean (`fit`), their `variance` and their number.
     """
 
     gap: float
     fit: float
-    floor: float
     variance: float
     size: float
 
@@ -42,31 +41,34 @@ class Scale:
         return cls(
             float(np.arccos(min(np.median(cosines), 1))),
             float(np.median([anchor.core for anchor in measured])),
-            float(np.median([anchor.floor for anchor in measured])),
             float(np.median([_variance(anchor) for anchor in measured])),
             float(np.median([cell.latest.count for cell in editor.cells])),
         )
 
     @property
     def spread(self) -> float:
+        """The angle between a leaf and its median document."""
         return float(np.arccos(min(self.fit, 1)))
 
     @property
-    def reach(self) -> float:
+    def separation(self) -> float:
         """Directions further apart than this are different subjects."""
-        return max(LEAST_REACH, min(REACH_IN_GAPS * self.gap, REACH_IN_SPREADS * self.spread))
+        return max(
+            LEAST_SEPARATION,
+            min(SEPARATION_IN_GAPS * self.gap, SEPARATION_IN_SPREADS * self.spread),
+        )
 
     @property
-    def far(self) -> float:
+    def wide_separation(self) -> float:
         """Directions further apart than this are different subjects, however few hold them."""
-        return max(self.reach, min(FAR_IN_GAPS * self.gap, FAR_IN_SPREADS * self.spread))
+        return max(self.separation, min(WIDE_IN_GAPS * self.gap, WIDE_IN_SPREADS * self.spread))
 
-    def parting(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The reach between clusters of these sizes. As in Ward's linkage, small ones must lie
+    def separation_of(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The separation between clusters of these sizes. As in Ward's linkage, small ones must lie
         further apart than large ones to deserve a topic each.
         """
         smallness = self.size / 2 * (1 / np.maximum(first, 1) + 1 / np.maximum(second, 1))
-        return self.reach * np.sqrt(np.maximum(smallness, 1))
+        return self.separation * np.sqrt(np.maximum(smallness, 1))
 
     def is_real(self, distance: float, first: ClusterStats, second: ClusterStats) -> bool:
         """Whether two means are further apart than two samples of one subject would be."""

@@ -1,6 +1,6 @@
 """A tree while it is being changed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,8 +18,8 @@ from topictree.routing.vectors.geometry import group_sums, similarities, unit
 class Cell:
     """One centroid of a leaf. A leaf has several where a person merged others into it.
 
-    `anchor` is what it held when it was made or last approved, and `latest` what it held when the
-    centroid last moved.
+    `anchor` describes the documents nearest to it when it was made, divided or last approved, and
+    `latest` those when it last moved. Rebuilds measure change against the two.
     """
 
     topic: str
@@ -46,8 +46,7 @@ class Editor:
     """The one mutable form of a tree. Each step alters it, and notes what it did in `changes`.
 
     `shaped` are the topics that a person made by merging or splitting, and `moved` those that a
-    person placed. `born` orders topics by when they were made or last approved. `drafted_from` is
-    how many distinct documents the space and the first topics were learned from.
+    person placed. `drafted_from` is how many distinct documents the space was learned from.
     """
 
     space: Space
@@ -58,7 +57,6 @@ class Editor:
     pins: dict[str, Pinned] = field(default_factory=dict)
     shaped: set[str] = field(default_factory=set)
     moved: set[str] = field(default_factory=set)
-    born: dict[str, int] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     _outlined: tuple[tuple[Topic, ...], Outline] = ((), Outline(()))
     _counted: Assignment | None = None
@@ -83,7 +81,6 @@ class Editor:
             {document: Pinned(owners[row], points[row]) for document, row in pins.items()},
             set(tree.curation.shaped),
             set(tree.curation.moved),
-            dict(zip(outline.by_id, baselines.born.tolist(), strict=True)),
         )
 
     def freeze(self) -> tuple[Centroids, Curation, Baselines]:
@@ -105,7 +102,7 @@ class Editor:
             Baselines(
                 np.stack([cell.anchor.to_row() for cell in cells]),
                 np.stack([cell.latest.to_row() for cell in cells]),
-                np.array([self.born.get(topic, 0) for topic in self.outline.by_id], np.int32),
+                np.zeros(len(self.topics), np.int32),
                 self.drafted_from,
             ),
         )
@@ -113,13 +110,17 @@ class Editor:
     def applied_to(self, tree: Tree) -> Tree:
         """The tree with these topics, for a change after which no document is filed again."""
         centroids, curation, baselines = self.freeze()
-        before = tree.baselines
         return replace(
             tree,
             outline=self.outline,
             centroids=centroids,
             curation=curation,
-            baselines=replace(baselines, corpus=before.corpus, filed_by=before.filed_by),
+            baselines=replace(
+                tree.baselines,
+                anchors=baselines.anchors,
+                latest=baselines.latest,
+                born=baselines.born,
+            ),
         )
 
     @property
@@ -155,7 +156,21 @@ class Editor:
         return max(len(self.path(below)) for below in self.under(topic)) - len(self.path(topic)) + 1
 
     def frozen(self, topic: str | None) -> bool:
+        """Whether the topic is locked, or lies under one that is."""
         return any(self.topics[above].locked for above in self.path(topic))
+
+    def protected(self, topic: str) -> bool:
+        """Whether its id must outlast any rebuild: it is frozen, or is one of the user's labels."""
+        return self.topics[topic].labelled or self.frozen(topic)
+
+    def fixed_paths(self) -> set[str]:
+        """The locked and labelled topics and their ancestors, none of which may change parent."""
+        fixed = (topic.id for topic in self.topics.values() if topic.locked or topic.labelled)
+        return {above for topic in fixed for above in self.path(topic)}
+
+    def copy(self) -> "Editor":
+        """Its topics and cells can be changed without touching this one's."""
+        return replace(self, topics=dict(self.topics), cells=list(self.cells), changes=[])
 
     def leaf_sums(self) -> np.ndarray:
         """(leaves, e), in the outline's order: each leaf's direction times its documents."""
@@ -186,7 +201,7 @@ class Editor:
         return last
 
     def measure(self, sample: Sample) -> None:
-        """Take the statistics that are still blank."""
+        """Fill in the statistics of the cells that have none yet."""
         if all(cell.anchor.count and cell.latest.count for cell in self.cells):
             return
         self.cells = [
@@ -206,7 +221,6 @@ class Editor:
         topic = topic or new_id(seed.tobytes(), self.taken)
         self.taken.add(topic)
         self.topics[topic] = Topic(topic, parent)
-        self.born[topic] = max(self.born.values(), default=0) + 1
         return topic
 
     def add_leaf(self, centroid: np.ndarray, parent: str | None, topic: str | None = None) -> str:
@@ -219,6 +233,20 @@ class Editor:
         for member in members:
             self.update(member, parent=group)
         return group
+
+    def divide(
+        self, leaf: str, centroids: np.ndarray, parent: str | None, ids: Sequence[str] = ()
+    ) -> tuple[str, ...]:
+        """Replace a leaf's centroids by new leaves under `parent`, which share out its pins."""
+        self.cells = [cell for cell in self.cells if cell.topic != leaf]
+        parts = tuple(
+            self.add_leaf(centroid, parent, ids[place] if ids else None)
+            for place, centroid in enumerate(centroids)
+        )
+        for document, pin in self.pins.items():
+            if pin.topic == leaf:
+                self.pins[document] = replace(pin, topic=self.nearest_leaf(pin.point, parts))
+        return parts
 
     def hand_over(self, topic: str, heir: str) -> None:
         """Give `heir` the topic's children, cells and pins."""
@@ -255,11 +283,19 @@ class Editor:
         self.remove(topic, "merged" if children else "retired", children)
 
     def tidy(self) -> None:
-        """Dissolve inner topics that are left with fewer than two children."""
+        """Remove the groups that are left empty, and the new ones that have a single child.
+
+        A group with a name has been published, so it stays for as long as it has any child. A
+        labelled one always stays: with no child it becomes a leaf, whose centroid is zero.
+        """
         leaves = {cell.topic for cell in self.cells}
         outline = self.outline
         counts = {parent: len(children) for parent, children in outline.children.items()}
         for topic in reversed(outline.topics):
-            if topic.id not in leaves and counts[topic.id] < 2:
+            if topic.id in leaves or counts[topic.id] >= (1 if topic.name else 2):
+                continue
+            if topic.labelled:
+                self.cells.append(Cell.at(topic.id, np.zeros_like(self.space.axes[0])))
+            else:
                 counts[topic.parent] += counts[topic.id] - 1
                 self.dissolve(topic.id)

@@ -31,7 +31,7 @@ class Change:
 class Revision:
     """A tree, and how it came from the version before.
 
-    `explicit` says that a person asked for the upheaval, so the gate does not apply.
+    `explicit` says that a person asked for new topics, so the gate does not apply.
     """
 
     tree: Tree
@@ -44,7 +44,7 @@ class Revision:
 
 
 def follow(topic: str, lineage: Iterable[Change], outline: Outline) -> tuple[str, ...]:
-    """The topics of `outline` that an id stands for: itself if it lives, or else its heirs."""
+    """The topics of `outline` that an id stands for: itself if it lives, or else its successors."""
     successors: dict[str, list[str]] = {}
     for change in lineage:
         successors.setdefault(change.topic, []).extend(change.successors)
@@ -53,6 +53,23 @@ def follow(topic: str, lineage: Iterable[Change], outline: Outline) -> tuple[str
         if current not in outline.by_id:
             reached.extend(h for h in successors.get(current, ()) if h not in reached)
     return tuple(current for current in reached if current in outline.by_id)
+
+
+def levels_kept(
+    before: Outline, after: Outline, old_leaves: np.ndarray, new_leaves: np.ndarray
+) -> np.ndarray:
+    """For each document, how many ids at the start of its old path also start its new one."""
+    numbers = {topic: number for number, topic in enumerate(before.by_id)}
+
+    def paths(outline: Outline, padding: int) -> np.ndarray:
+        table = np.full((len(outline.leaves), before.depth), padding, np.int32)
+        for row, leaf in zip(table, outline.leaves, strict=True):
+            path = outline.paths[leaf.id][: before.depth]
+            row[: len(path)] = [numbers.get(topic.id, padding) for topic in path]
+        return table
+
+    same = paths(before, -1)[old_leaves] == paths(after, -2)[new_leaves]
+    return np.logical_and.accumulate(same, axis=1).sum(axis=1)
 
 
 def net_lineage(before: Outline, after: Outline, changes: Iterable[Change]) -> tuple[Change, ...]:
@@ -89,9 +106,9 @@ def succession(
     new_leaves: np.ndarray,
     changes: Iterable[Change] = (),
 ) -> tuple[Change, ...]:
-    """`changes`, completed by the documents that have a leaf number in both outlines.
+    """`changes`, with successors added from where each old leaf's documents went.
 
-    Documents that pass between two leaves that both live on make no lineage: the gate counts them.
+    Documents that pass between two leaves that both versions have make no lineage.
     """
     known = old_leaves >= 0
     width = len(after.leaves)
@@ -106,24 +123,24 @@ def succession(
         if source not in after.by_id or target not in before.by_id or source == target:
             heirs[source].append(target)
 
-    flows = [_parted(leaf, went) for leaf, went in heirs.items() if went]
+    flows = [_outcome(leaf, went) for leaf, went in heirs.items() if went]
     told = tuple(changes)
     explained = {*after.by_id, *(change.topic for change in told)}
     for topic in before.topics:
         if before.children[topic.id] and topic.id not in explained:
             leaves = (before.leaves[number].id for number in before.spans[topic.id])
-            went = _roofs(after, {heir for leaf in leaves for heir in heirs[leaf]})
-            flows.append(_parted(topic.id, went))
+            went = _covering_topics(after, {heir for leaf in leaves for heir in heirs[leaf]})
+            flows.append(_outcome(topic.id, went))
     return net_lineage(before, after, [*flows, *told])
 
 
-def _parted(topic: str, heirs: Sequence[str]) -> Change:
+def _outcome(topic: str, heirs: Sequence[str]) -> Change:
     if not heirs:
         return Change("retired", topic)
     return Change("split" if len(heirs) > 1 else "merged", topic, tuple(heirs))
 
 
-def _roofs(outline: Outline, leaves: set[str]) -> tuple[str, ...]:
+def _covering_topics(outline: Outline, leaves: set[str]) -> tuple[str, ...]:
     """The fewest topics that hold just these leaves."""
     held = np.array([leaf.id in leaves for leaf in outline.leaves])
     whole = {topic.id for topic in outline.topics if held[outline.spans[topic.id]].all()}

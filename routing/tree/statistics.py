@@ -1,6 +1,6 @@
 """A bounded sample of a corpus, and statistics of the documents round each centroid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,10 +26,10 @@ NEW_DOCUMENTS = 12_000
 
 @dataclass(frozen=True)
 class Sample:
-    """Distinct documents, in an order that the corpus's own does not touch.
+    """A stratified sample of distinct documents, in hash order, so that row order plays no part.
 
-    `points` are unit rows of a space. `weights` say how many distinct documents of the corpus each
-    stands for. `known` is each one's leaf number in the version before, or -1.
+    `points` are their unit vectors in a tree's space. `weights` say how many distinct documents of
+    the corpus each stands for. `known` is each one's leaf number in the version before, or -1.
     """
 
     rows: np.ndarray
@@ -64,6 +64,10 @@ class Sample:
     def documents(self) -> float:
         return float(self.weights.sum())
 
+    def projected(self, corpus: Corpus, space: Space) -> "Sample":
+        """The same documents in another space."""
+        return replace(self, points=space.project(take(corpus.vectors, self.rows)))
+
     def only(self, chosen: np.ndarray) -> "Sample":
         return Sample(
             self.rows[chosen], self.points[chosen], self.weights[chosen], self.known[chosen]
@@ -80,10 +84,10 @@ def _quota(sizes: np.ndarray) -> int:
 
 @dataclass(frozen=True)
 class ClusterStats:
-    """`count` distinct documents, `share` of the corpus, of which `sampled` were read.
+    """The documents nearest one centroid: `count` distinct ones, a `share` of the corpus.
 
-    `mean` is not scaled to length 1. Half of the documents had a cosine of at least `core` to the
-    mean of the others, and hardly any had less than `floor`.
+    `sampled` is the effective sample size, and `mean` is not scaled to length 1. `core` is the
+    median leave-one-out cosine to the mean, and `floor` a cosine that hardly any fall below.
     """
 
     mean: np.ndarray
@@ -116,7 +120,7 @@ class ClusterStats:
 
 @dataclass(frozen=True)
 class Assignment:
-    """A survey filed by some centroids: each document's nearest one, and its cosine to it."""
+    """Each sampled document's nearest centroid (`cells`), and its cosine to it (`fits`)."""
 
     sample: Sample
     cells: np.ndarray
@@ -156,7 +160,7 @@ class Assignment:
         return stats
 
     def in_core(self, cell: int, stats: ClusterStats) -> np.ndarray:
-        """The cell's documents that would have been among the better half of `stats`'s."""
+        """The cell's documents that are at least as close to `stats.mean` as its median was."""
         members = self.members[cell]
         cosines = similarities(self.sample.points[members], stats.mean[None])[:, 0]
         return members[cosines >= stats.core]

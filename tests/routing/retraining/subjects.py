@@ -6,10 +6,12 @@ import numpy as np
 from scipy.cluster.hierarchy import is_valid_linkage
 
 from topictree.routing.builder.build import build
+from topictree.routing.builder.filing import file_corpus
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.retraining.gate import gate
 from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.router.walk import Walker
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
@@ -86,7 +88,9 @@ class Retrained:
         places = {id_: row for row, id_ in enumerate(self.held)}
         rows, filing = [places.get(id_, 0) for id_ in held], self.fitted.filing
         how.setdefault("counts_given", options is not None)
-        how["earlier"] = Filing(leaves, filing.fits[rows], filing.margins[rows])
+        how["earlier"] = Filing(
+            leaves, filing.fits[rows], filing.margins[rows], filing.statuses[rows]
+        )
         return rebuild(corpus_of(held), self.fitted, leaves, options, taken=self.taken, **how)
 
     def retrain(self, held, options=None, **how):
@@ -95,6 +99,10 @@ class Retrained:
         if revision is None:
             return ()
         if not revision.explicit:
+            if options is None:
+                old = self.outline.by_id
+                kept = [topic for topic in revision.tree.outline.topics if topic.id in old]
+                assert [t.parent for t in kept] == [old[t.id].parent for t in kept]
             self.verdict = gate(self.fitted, revision, corpus_of(held), self.leaves_of(held))
         return self.publish(held, revision)
 
@@ -118,13 +126,16 @@ class Retrained:
         return revision.lineage
 
     def route(self, vectors):
-        return [self.outline.leaves[n].id for n in self.fitted.centroids.file(vectors).leaves]
+        return [self.outline.leaves[n].id for n in Walker(self.fitted).walk(vectors).leaves]
 
     def leaf(self, subject):
         return self.route(direction(subject)[None])[0]
 
     def leaf_of(self, document):
         return self.route(self.held[document][0][None])[0]
+
+    def path(self, subject):
+        return [topic.id for topic in self.outline.paths[self.leaf(subject)]]
 
     def parent(self, subject):
         return self.outline.by_id[self.leaf(subject)].parent
@@ -136,10 +147,9 @@ class Retrained:
         """What holds of every version."""
         outline, filing, dendrogram = self.outline, self.fitted.filing, self.fitted.dendrogram
         assert outline.depth <= MAX_DEPTH
-        assert all(len(outline.children[topic.id]) != 1 for topic in outline.topics)
         assert all(topic.name for topic in outline.topics)
         assert set(self.fitted.centroids.owners) == set(range(len(outline.leaves)))
-        routed = self.fitted.centroids.file(corpus_of(self.held).vectors)
+        routed = file_corpus(self.fitted, corpus_of(self.held))
         assert np.array_equal(routed.leaves, filing.leaves)
         for document, leaf in self.fitted.pins.items():
             assert document not in self.held or self.leaf_of(document) == leaf

@@ -29,7 +29,10 @@ def edits(tree):
 def locked_shape(tree):
     paths = tree.outline.paths
     return {
-        topic.id: {child.id for child in tree.outline.children[topic.id]}
+        topic.id: (
+            [above.id for above in paths[topic.id]],
+            {child.id for child in tree.outline.children[topic.id]},
+        )
         for topic in tree.outline.topics
         if any(above.locked for above in paths[topic.id])
     }

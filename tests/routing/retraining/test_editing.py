@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.routing.retraining.subjects import Retrained, around, corpus_of, documents, without
+from topictree.routing.builder.build import finish
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.edits.commands import (
     Lock,
@@ -17,7 +18,10 @@ from topictree.routing.edits.commands import (
     edit_from_json,
     edit_to_json,
 )
+from topictree.routing.edits.operations import pin
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.text.pipeline import TextPipeline
+from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.lineage import Change
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.serialization import arrays_of, settings_of, tree_from
@@ -68,12 +72,46 @@ def test_a_leaf_merged_into_a_group_joins_one_of_its_leaves(tree):
     assert tree.parent(0) == group
 
 
-def test_a_group_left_with_one_child_gives_way_to_it(tree):
-    group = tree.parent(0)
-    for subject in range(3):
-        tree.edit(Move(tree.leaf(subject), tree.parent(4)))
-    assert tree.parent(3) is None
-    assert tree.heirs(group) == (tree.leaf(3),)
+@pytest.mark.parametrize("kind", ["move", "merge"])
+def test_a_group_left_with_one_child_keeps_its_id_and_name(tree, kind):
+    tree.edit(Rename(group := tree.parent(0), "Billing"))
+    for leaf in map(tree.leaf, range(3)):
+        tree.edit(Move(leaf, tree.parent(4)) if kind == "move" else Merge((leaf,), tree.leaf(3)))
+    tree.retrain(tree.held | documents([20]))
+    assert tree.path(3) == [group, tree.leaf(3)]
+    assert tree.outline.by_id[group].name == "Billing"
+    tree.edit(Move(tree.leaf(3), None))
+    assert Change("retired", group) in tree.lineage
+
+
+def test_a_stored_count_does_not_undo_a_split_until_it_is_given_again():
+    tree = Retrained.of(documents(SUBJECTS), topics=11)
+    tree.edit(Split(max(tree.outline.leaves, key=lambda leaf: leaf.size).id))
+    options = tree.fitted.options.updated({"false_alarm_rate": 0.05})
+    assert tree.retrain(tree.held, options, counts_given=False) == ()
+    assert tree.fitted.options.false_alarm_rate == 0.05
+    tree.retrain(tree.held, options)
+    assert len(tree.outline.leaves) == 11
+    tree.retrain(tree.held, options.updated({"topics": "auto"}))
+    assert (tree.fitted.options.topics, len(tree.outline.leaves)) == (None, 12)
+
+
+def test_many_arbitrary_pins_retire_no_id(tree):
+    editor, random = Editor.of(tree.fitted), np.random.default_rng(0)
+    for document in random.permutation(list(tree.held))[:300]:
+        pin(editor, Pin(document, tree.leaf(random.integers(12))), corpus_of(tree.held))
+    tree.fitted = finish(editor, corpus_of(tree.held), tree.fitted.options, TextPipeline())
+    assert tree.retrain(tree.held | documents([0], each=2, batch=1)) == ()
+
+
+@pytest.mark.parametrize("options", [None, BuildOptions(topics=7), BuildOptions(levels=(4, 9))])
+def test_a_locked_leaf_keeps_its_whole_path_in_a_fresh_build(tree, options):
+    tree.edit(Move(tree.parent(0), tree.parent(4)))
+    tree.edit(Move(tree.leaf(8), tree.parent(0)))
+    tree.edit(Lock(tree.leaf(8)))
+    path = tree.path(8)
+    tree.retrain(without(tree.held, 0, 1, 2, 3) | documents([20, 21]), options, fresh=True)
+    assert tree.path(8) == path
 
 
 def test_a_split_leaf_lives_on_above_its_parts(tree):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -14,10 +16,11 @@ from topictree.routing.edits.commands import Lock
 from topictree.routing.errors import InvalidInput
 from topictree.routing.retraining.old_topics import approve
 from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.router.walk import Walker
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Change
 from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.outline import READABLE_CHILDREN
+from topictree.routing.tree.outline import READABLE_CHILDREN, Outline
 from topictree.routing.vectors.geometry import unit
 
 SUBJECTS = range(12)
@@ -113,11 +116,11 @@ def test_a_corpus_that_shrinks_evenly_keeps_its_topics(tree):
 
 def test_a_subject_that_shifts_a_little_is_followed_under_its_id(tree):
     leaf, shifted = tree.leaf(0), unit((direction(0) + 0.4 * direction(40))[None])
-    fit = tree.fitted.centroids.file(shifted).fits[0]
+    fit = Walker(tree.fitted).walk(shifted).fits[0]
     turn(tree, 0, direction(0), shifted[0], nights=3)
     assert tree.lineage == []
     assert tree.route(shifted) == [leaf]
-    assert tree.fitted.centroids.file(shifted).fits[0] > fit
+    assert Walker(tree.fitted).walk(shifted).fits[0] > fit
 
 
 def test_a_subject_that_creeps_into_another_leaves_its_id_behind(tree):
@@ -143,12 +146,23 @@ def test_a_locked_leaf_does_not_follow_its_documents_to_another_subject(tree):
     assert tree.leaf(0) == leaf != tree.leaf(40)
 
 
-def test_a_group_whose_leaves_have_all_been_replaced_gets_a_new_id(tree):
+def test_a_group_does_not_follow_its_leaves_to_other_subjects(tree):
     group = tree.parent(0)
     for subject in range(4):
-        end = unit((direction(subject) + 1.5 * direction(40 + 4 * subject))[None])[0]
-        turn(tree, subject, direction(subject), end, nights=8)
-    assert Change("crept", group, tree.heirs(group)) in tree.lineage
+        turn(tree, subject, direction(subject), direction(40 + 4 * subject), nights=8)
+    assert group not in tree.outline.by_id
+
+
+def test_labelled_topics_outlast_fading_drift_and_convergence(tree):
+    paths = {tree.leaf(subject): tree.path(subject) for subject in (0, 1, 2)}
+    paths[group] = [group := tree.parent(4)]
+    topics = (replace(topic, labelled=topic.id in paths) for topic in tree.outline.topics)
+    tree.fitted = replace(tree.fitted, outline=Outline(tuple(topics)))
+    tree.retrain(without(tree.held, 0, 4, 5, 6, 7))
+    turn(tree, 1, direction(1), direction(40), nights=8)
+    turn(tree, 2, direction(2), direction(3), nights=8)
+    assert {topic: [t.id for t in tree.outline.paths[topic]] for topic in paths} == paths
+    assert tree.path(4)[0] == group
 
 
 def test_two_subjects_that_become_one_end_in_one_leaf(tree):
@@ -185,15 +199,75 @@ def test_a_subject_that_parts_in_two_is_split(tree):
     assert len({leaf, *tree.route(halves)}) == 3
 
 
-def test_levels_stay_readable_as_subjects_arrive_for_years():
-    tree = Retrained.of(documents(range(12), each=90), topics=12)
-    first = {subject: tree.leaf(subject) for subject in SUBJECTS}
+def test_paths_stay_as_subjects_arrive_for_years():
+    tree = Retrained.of(documents(range(12), each=90), levels=(3, 12))
+    first = {subject: tree.path(subject) for subject in SUBJECTS}
     arrivals = np.random.default_rng(0).permutation(np.arange(12, 72))
     for subjects in arrivals.reshape(12, -1).tolist():
         tree.retrain(tree.held | documents(subjects, each=20))
-        assert max(map(len, tree.outline.children.values())) <= READABLE_CHILDREN
-    assert {subject: tree.leaf(subject) for subject in SUBJECTS} == first
+    assert {subject: tree.path(subject) for subject in SUBJECTS} == first
+    assert {tree.path(n)[0] for n in arrivals}.isdisjoint(path[0] for path in first.values())
     assert agreement(tree, range(72)) > 0.95
+
+
+def test_many_small_unrelated_subjects_are_grouped_beside_the_old_topics(tree):
+    old, added = tree.outline.by_id, documents(range(20, 100), each=4)
+    tree.retrain(tree.held | added)
+    assert np.mean([tree.leaf_of(document) in old for document in added]) < 0.1
+    assert {tree.path(n)[0] for n in range(20, 100) if tree.leaf(n) not in old}.isdisjoint(old)
+    assert len(tree.outline.children[None]) - 3 <= READABLE_CHILDREN
+    assert tree.verdict.moved == 0
+
+
+def family_tree():
+    """Too few documents of each subject for more than a leaf to each family."""
+    tree = Retrained.of(documents(SUBJECTS, each=4), topics=3)
+    tree.fitted = replace(tree.fitted, options=BuildOptions())
+    return tree
+
+
+def test_leaves_that_grow_divide_beneath_their_own_ids():
+    tree = family_tree()
+    paths, named = {subject: tree.path(subject) for subject in SUBJECTS}, ids_and_names(tree)
+    tree.retrain(tree.held | documents(SUBJECTS, batch=1))
+    assert {subject: tree.path(subject)[:-1] for subject in SUBJECTS} == paths
+    assert named.items() < ids_and_names(tree).items()
+    assert agreement(tree, SUBJECTS) == 1
+    assert tree.verdict.moved == 0
+    assert not tree.verdict.held
+
+
+def test_a_leaf_that_is_locked_or_has_not_grown_does_not_divide():
+    tree = family_tree()
+    tree.edit(Lock(locked := tree.leaf(0)))
+    steady, centroids = tree.leaf(4), tree.fitted.centroids.points
+    tree.retrain(tree.held | documents([0, 1, 2, 3, 8, 9, 10, 11], batch=1))
+    assert (tree.leaf(0), tree.leaf(4)) == (locked, steady)
+    assert len({tree.leaf(subject) for subject in range(8, 12)}) == 4
+    assert sum((row == tree.fitted.centroids.points).all(axis=1).any() for row in centroids) == 2
+
+
+def test_leaves_do_not_divide_in_a_tree_built_to_a_count():
+    tree = Retrained.of(documents(SUBJECTS, each=4), topics=3)
+    assert tree.retrain(tree.held | documents(SUBJECTS, batch=1)) == ()
+
+
+def test_at_the_greatest_depth_parts_go_beside_their_leaf_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr("topictree.routing.retraining.growth.MAX_DEPTH", 1)
+    monkeypatch.setattr("topictree.routing.retraining.growth.MOST_MOVED", 0.1)
+    tree = family_tree()
+    tree.retrain(tree.held | documents(SUBJECTS, batch=1))
+    assert (len(tree.outline.topics), tree.outline.depth) == (4, 1)
+    assert tree.verdict.moved == pytest.approx(1 / 12)
+
+
+@pytest.mark.parametrize(
+    ("change", "explicit"),
+    [({"false_alarm_rate": 0.1}, False), ({"linkage": "average"}, True), ({"topics": 5}, True)],
+)
+def test_only_options_that_ask_for_other_topics_go_round_the_gate(tree, change, explicit):
+    options = tree.fitted.options.updated(change)
+    assert tree.revise(tree.held, options, counts_given="topics" in change).explicit == explicit
 
 
 def test_a_tiny_first_tree_that_grows_a_hundredfold_is_as_good_as_a_fresh_one():
@@ -203,7 +277,7 @@ def test_a_tiny_first_tree_that_grows_a_hundredfold_is_as_good_as_a_fresh_one():
     assert agreement(tree, range(24)) >= agreement(Retrained.of(held), range(24)) - 0.02
 
 
-def test_a_corpus_mostly_replaced_gets_a_fresh_tree_that_keeps_the_survivors_and_is_held(tree):
+def test_a_corpus_mostly_replaced_gets_new_topics_keeps_the_survivors_and_is_held(tree):
     survivors = {subject: tree.leaf(subject) for subject in range(2)}
     held = documents(range(2)) | documents(range(20, 36))
     tree.retrain(held)
