@@ -1,6 +1,8 @@
 """Cluster a corpus into a balanced topic tree, and route new documents through it."""
 
-from topictree.routing.errors import InvalidInput, TopicTreeError, Unavailable
+from typing import TYPE_CHECKING, Any
+
+from topictree.routing.errors import Conflict, InvalidInput, NotFound, TopicTreeError, Unavailable
 from topictree.routing.hierarchy.adaptive import adaptive_cut
 from topictree.routing.hierarchy.balance import (
     balance_curve,
@@ -18,18 +20,28 @@ from topictree.routing.hierarchy.quality import (
     mutual_information,
     silhouette,
 )
-from topictree.routing.library.topic_tree import TopicTree
+from topictree.routing.library.client import Client
+from topictree.routing.library.frames import to_frame
+from topictree.routing.library.topic_tree import Held, TopicTree
 from topictree.routing.router.evaluation import Evaluation, evaluate
 from topictree.routing.router.results import Choice, RouteResult, Step
 from topictree.routing.tree.outline import Topic
 
+if TYPE_CHECKING:
+    from topictree.routing.library.classifier import TopicClassifier
+
 __all__ = [
     "Choice",
+    "Client",
+    "Conflict",
     "Evaluation",
+    "Held",
     "InvalidInput",
+    "NotFound",
     "RouteResult",
     "Step",
     "Topic",
+    "TopicClassifier",
     "TopicTree",
     "TopicTreeError",
     "Unavailable",
@@ -45,6 +57,16 @@ __all__ = [
     "linkage",
     "mutual_information",
     "silhouette",
+    "to_frame",
     "tree_balance",
     "tree_height",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`TopicClassifier` brings scikit-learn, which takes a second to import."""
+    if name != "TopicClassifier":
+        raise AttributeError(f"module 'topictree' has no attribute {name!r}")
+    from topictree.routing.library.classifier import TopicClassifier
+
+    return TopicClassifier

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.files import as_text, written
+from topictree.routing.library.frames import flat
 from topictree.routing.router.results import RouteResult
 from topictree.service.exports.spreadsheet import write_csv
 from topictree.service.readers.rows import Rows
@@ -118,19 +119,7 @@ class _Spool:
 
 
 def _flat(result: RouteResult, prefix: str) -> dict[str, Any]:
-    last = result.path[-1] if result.path else None
-    return {
-        f"{prefix}_status": result.status,
-        f"{prefix}_topic_id": last and last.id,
-        f"{prefix}_topic": last and last.name,
-        f"{prefix}_path": " > ".join(step.name for step in result.path),
-        f"{prefix}_path_ids": " > ".join(step.id for step in result.path),
-        f"{prefix}_confidence": last and last.confidence,
-        f"{prefix}_typicality": result.typicality,
-        f"{prefix}_truncated": result.truncated,
-        f"{prefix}_version": result.version,
-        f"{prefix}_error": result.error,
-    }
+    return {f"{prefix}_{column}": value for column, value in flat(result).items()}
 
 
 def _json(value: Any) -> str:

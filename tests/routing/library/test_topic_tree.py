@@ -48,10 +48,10 @@ def test_labels_may_be_flat_and_of_any_kind(tree, form, names):
         evaluate(results, form(list(names)))
 
 
-def test_a_model_is_a_name_or_a_path(tmp_path):
+def test_a_model_that_cannot_work_is_refused(tmp_path):
     with pytest.raises(TopicTreeError, match=tmp_path.name):
         TopicTree.from_texts(TEXTS[:3], model=tmp_path / "missing")
-    with pytest.raises(InvalidInput, match="name or a folder"):
+    with pytest.raises(InvalidInput, match="a folder, or an object"):
         TopicTree.from_texts(TEXTS[:3], model=object())
 
 
@@ -78,6 +78,13 @@ def test_bad_texts_are_refused_by_their_cause(texts, cause):
 def test_importing_the_library_loads_nothing_heavy():
     script = "import sys, topictree; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"torch", "numba", "scipy", "sqlalchemy", "fastapi", "topictree.service"} & set(
-        loaded
-    )
+    assert not {
+        "torch",
+        "numba",
+        "scipy",
+        "sklearn",
+        "pandas",
+        "sqlalchemy",
+        "fastapi",
+        "topictree.service",
+    } & set(loaded)

@@ -1,0 +1,205 @@
+"""Building, rebuilding and editing a tree in memory, as the service does a stored one.
+
+Importing this brings numba and SciPy.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from topictree.routing.builder.build import build
+from topictree.routing.corpus.gather import gather
+from topictree.routing.corpus.memory import DocumentTable, EarlierEmbeddings
+from topictree.routing.digests import digest_texts, positions
+from topictree.routing.edits.apply import apply_edit
+from topictree.routing.edits.commands import Edit
+from topictree.routing.embedding.encoder import ModelIdentity, identify_model
+from topictree.routing.errors import Conflict, InvalidInput
+from topictree.routing.library.snapshot import Snapshot
+from topictree.routing.progress import Progress
+from topictree.routing.retraining.gate import gate
+from topictree.routing.retraining.old_topics import approve
+from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
+from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.lineage import Revision
+from topictree.routing.tree.options import BuildOptions, gives_count
+
+NO_DOCUMENTS = "The tree was loaded without its documents"
+
+
+@dataclass(frozen=True)
+class _Read:
+    """Documents, and the corpus that has the same rows."""
+
+    documents: DocumentTable
+    corpus: Corpus
+    embeddings: EarlierEmbeddings
+
+
+def first_build(rows: DocumentTable, given: Mapping[str, Any], progress: Progress) -> Snapshot:
+    given, model = _with_model_named(given)
+    options, documents = BuildOptions().updated(given), rows.distinct()
+    if not len(documents):
+        raise InvalidInput("The corpus holds no documents with text.")
+    pipeline = _plan(documents, model or options.model, progress)
+    read = _read(documents, pipeline, None, progress)
+    revision = Revision.first(build(read.corpus, options, pipeline, progress=progress))
+    return _next(None, revision, read, _order(rows))
+
+
+def update(
+    previous: Snapshot,
+    rows: DocumentTable,
+    given: Mapping[str, Any],
+    *,
+    fresh: bool,
+    replacing: bool,
+    budget: float,
+    progress: Progress,
+) -> tuple[Snapshot, tuple[str, ...]]:
+    """The next tree, and the gate's objections to it. With any, the tree is as if approved."""
+    tree, kept = previous.tree, None if replacing else previous.documents
+    given, model = _with_model_named(given)
+    options, pipeline = tree.options.updated(given), tree.pipeline
+    if "model" in given:
+        pipeline = replace(pipeline, model=model or identify_model(given["model"]), remark=None)
+    before, after = tree.pipeline.model, pipeline.model
+    re_encoded = bool(before and after and not before.same_model(after))
+    if kept is not None and re_encoded:
+        kept = kept.without_vectors()
+    width = after.width if after else tree.centroids.space.width
+    if rows.width not in (0, width) and not (fresh and kept is None):
+        raise InvalidInput(f"The vectors have {rows.width} numbers each; this tree takes {width}.")
+
+    documents = rows.distinct() if kept is None else kept.overlaid(rows.distinct())
+    if not len(documents):
+        cause = "No documents were given" if replacing else NO_DOCUMENTS
+        raise InvalidInput(f"{cause}, so there are none to build from.")
+    if fresh:
+        pipeline = _plan(documents, after if options.model else None, progress)
+    same_model = before is not None and before == pipeline.model
+    read = _read(documents, pipeline, previous.embeddings if same_model else None, progress)
+    earlier = _filing_of(previous, read.documents, whatever_vector=fresh or re_encoded)
+    revision = rebuild(
+        read.corpus,
+        tree,
+        earlier.leaves,
+        options,
+        pipeline,
+        counts_given=gives_count(given),
+        fresh=fresh,
+        earlier=None if re_encoded else earlier,
+        taken=previous.taken,
+        progress=progress,
+    )
+    order = _order(rows) if kept is None else np.append(previous.order, _order(rows))
+    if revision is None:
+        # The tree stands, and keeps its own rows.
+        same = replace(previous, order=order, documents=read.documents, embeddings=read.embeddings)
+        return same, ()
+
+    objections: tuple[str, ...] = ()
+    if not revision.explicit:
+        progress("checking the change")
+        objections = gate(tree, revision, read.corpus, earlier.leaves, budget=budget).reasons
+    lost = tree.outline.by_id.keys() - revision.tree.outline.by_id.keys()
+    if lost and previous.documents is None and not replacing:
+        objections += (
+            f"{NO_DOCUMENTS}, so those given are its whole corpus, and {len(lost):,} of its topics "
+            "would be retired. Give the earlier documents too, or save the tree with its text.",
+        )
+    if objections:
+        revision = replace(revision, tree=approve(revision.tree))
+    return _next(previous, revision, read, order), objections
+
+
+def edit(previous: Snapshot, command: Edit, progress: Progress) -> Snapshot:
+    tree, read = previous.tree, None
+    if command.needs_corpus:
+        if previous.documents is None:
+            raise Conflict(f"{NO_DOCUMENTS}, which a {command.kind} needs. Update it with them.")
+        read = _read(previous.documents, tree.pipeline, previous.embeddings, progress)
+    corpus = read.corpus if read else None
+    revision, _ = apply_edit(tree, command, corpus, taken=previous.taken, progress=progress)
+    return _next(previous, revision, read, previous.order)
+
+
+def _with_model_named(given: Mapping[str, Any]) -> tuple[dict[str, Any], ModelIdentity | None]:
+    """Options hold a model's name only, so an object is identified here. None is no option."""
+    options = {name: value for name, value in given.items() if value is not None}
+    if isinstance(options.get("model", ""), str | PathLike):
+        return options, None
+    model = identify_model(options["model"])
+    return options | {"model": model.name}, model
+
+
+def _plan(
+    documents: DocumentTable, model: ModelIdentity | str | None, progress: Progress
+) -> TextPipeline:
+    if isinstance(model, ModelIdentity):
+        planned = plan_pipeline(documents.sample(), None, embeds=False, progress=progress)
+        return replace(planned, model=model)
+    embeds = not documents.supplied.all()
+    return plan_pipeline(documents.sample(), model, embeds=embeds, progress=progress)
+
+
+def _read(
+    documents: DocumentTable,
+    pipeline: TextPipeline,
+    cache: EarlierEmbeddings | None,
+    progress: Progress,
+) -> _Read:
+    model = pipeline.model
+    if model and documents.width not in (0, model.width):
+        raise InvalidInput(
+            f"The vectors have {documents.width} numbers each, and the model {model.name!r} makes "
+            f"{model.width}."
+        )
+    width = model.width if model else documents.width
+    gathered = gather(documents, pipeline, width, cache, progress=progress)
+    embeddings = EarlierEmbeddings(gathered.inputs, gathered.corpus.vectors)
+    return _Read(documents[gathered.usable], gathered.corpus, embeddings)
+
+
+def _order(rows: DocumentTable) -> np.ndarray:
+    return np.where(rows.filled, digest_texts(rows.ids), 0)
+
+
+def _filing_of(previous: Snapshot, documents: DocumentTable, *, whatever_vector: bool) -> Filing:
+    """Where each document was filed. Its leaf is -1 if it was not there with the same content."""
+    before, now = previous.text_digests, documents.text_digests
+    if not whatever_vector:
+        before, now = before ^ previous.vector_digests, now ^ documents.vector_digests
+    found = positions(digest_texts(documents.ids), digest_texts(previous.ids))
+    filing = previous.tree.filing
+    columns = {name: column[found] for name, column in vars(filing).items() if len(column)}
+    columns["leaves"][(found < 0) | (before[found] != now)] = -1
+    return replace(filing, **columns)
+
+
+def _next(
+    previous: Snapshot | None, revision: Revision, read: _Read | None, order: np.ndarray
+) -> Snapshot:
+    """With nothing `read`, the revision has the rows of `previous`."""
+    lineage = (*(previous.lineage if previous else ()), *revision.lineage)
+    taken = frozenset({*(previous.taken if previous else ()), *revision.tree.outline.by_id})
+    if read is None:
+        assert previous is not None
+        return replace(previous, tree=revision.tree, lineage=lineage, taken=taken)
+    documents = read.documents
+    return Snapshot(
+        revision.tree,
+        lineage,
+        taken,
+        documents.ids,
+        documents.text_digests,
+        documents.vector_digests,
+        order,
+        documents,
+        read.embeddings,
+    )
