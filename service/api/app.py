@@ -14,6 +14,7 @@ from topictree.service.api import (
     operations,
     retraining,
     route,
+    tree_files,
     trees,
     versions,
 )
@@ -49,7 +50,7 @@ def create_app(settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.body_budget = BodyBudget(settings.max_body_bytes)
-    for group in (route, trees, documents, retraining, versions, curation, operations):
+    for group in (route, trees, documents, retraining, versions, tree_files, curation, operations):
         app.include_router(group.endpoints)
     mount_explorer(app)
     mount_docs(app)

@@ -59,13 +59,13 @@ def export(
     ] = None,
     with_text: Annotated[
         bool,
-        typer.Option("--with-text", help="Add all texts to json or csv, or a few to html."),
+        typer.Option("--with-text", help="Add all texts to tree, json or csv, or a few to html."),
     ] = False,
     tree: Tree = DEFAULT_TREE,
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the tree as data, a picture or a web page."""
+    """Write the tree as a file to import, or as data, a picture or a web page."""
     from topictree.service.exports.export import export_tree
 
     output = None if output == Path("-") else output

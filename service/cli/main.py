@@ -18,6 +18,7 @@ from topictree.service.cli import (
     curate,
     dendrograms,
     documents,
+    importing,
     jobs,
     route,
     serve,
@@ -63,6 +64,7 @@ for module in (
     route,
     show,
     dendrograms,
+    importing,
     versions,
     curate,
     serve,
@@ -105,6 +107,10 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def _sentence(error: Exception) -> str:
+    from topictree.service.records import ChoiceNeeded
+
+    if isinstance(error, ChoiceNeeded):
+        return f"{error} Pass {' or '.join(f'--{choice}' for choice in error.choices)}."
     if isinstance(error, TopicTreeError):
         return str(error)
     if isinstance(error, MemoryError):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from topictree.routing.corpus import gather as gathering
+from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.digests import NO_VECTOR, positions
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import Executor
-from topictree.routing.progress import Progress
+from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.labels import Label
@@ -60,9 +61,8 @@ def gather(
     selection: Selection, encoding: Encoding, progress: Progress, executor: Executor
 ) -> Gathered:
     ledger, model = selection.ledger, encoding.pipeline.model
-    supplied = (ledger.vector_digests != NO_VECTOR) & (ledger.arrivals >= encoding.vectors_since)
     gathered = gathering.gather(
-        _StoredDocuments(selection, supplied),
+        _StoredDocuments.of(selection, encoding),
         encoding.pipeline,
         encoding.width,
         _StoredEmbeddings(selection.database, selection.tree, model.key) if model else None,
@@ -77,10 +77,26 @@ def gather(
     return Gathered(gathered.corpus, members, gathered.inputs, gathered.embedded, empty)
 
 
+def read_into_memory(selection: Selection, encoding: Encoding) -> DocumentTable:
+    """With the vectors that were supplied, and no embeddings."""
+    stored = _StoredDocuments.of(selection, encoding)
+    vectors = np.empty((len(selection), 0), np.float32)
+    if stored.supplied.any():
+        vectors = stored.matrix(encoding.width, silent)
+    texts, labels = stored.texts(np.arange(len(selection))), list(stored.labels())
+    return DocumentTable(stored.ids, texts, labels or [()] * len(texts), stored.supplied, vectors)
+
+
 @dataclass(frozen=True)
 class _StoredDocuments:
     selection: Selection
     supplied: np.ndarray
+
+    @classmethod
+    def of(cls, selection: Selection, encoding: Encoding) -> "_StoredDocuments":
+        ledger = selection.ledger
+        current = ledger.arrivals >= encoding.vectors_since
+        return cls(selection, (ledger.vector_digests != NO_VECTOR) & current)
 
     @property
     def ids(self) -> list[str]:
@@ -98,7 +114,7 @@ class _StoredDocuments:
         return self.selection.texts(rows)
 
     def labels(self) -> Sequence[Label]:
-        return ()
+        return self.selection.labels()
 
     def matrix(self, width: int, progress: Progress) -> np.ndarray:
         vectors = _incoming_as_they_lie(self.selection, self.supplied)

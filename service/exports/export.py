@@ -10,11 +10,13 @@ import numpy as np
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.files import as_text, written
+from topictree.routing.library.snapshot import write_snapshot
 from topictree.routing.vectors.geometry import members_of
 from topictree.service.exports.assignments import Texts, write_assignments_csv, write_tree_json
 from topictree.service.exports.formats import PICTURES, WITH_TEXT
 from topictree.service.exports.matrix import write_linkage
 from topictree.service.exports.newick import write_newick
+from topictree.service.exports.tree_file import snapshot_of
 from topictree.service.store.database import Database
 from topictree.service.versions.loading import LoadedVersion, document_texts, load_build
 from topictree.service.web.export import explorer_html
@@ -53,7 +55,9 @@ def export_tree(
         files.append(write_linkage(output, outline, dendrogram, stored.ids))
     else:
         with written(output) as stream:
-            if kind in PICTURES:
+            if kind == "tree":
+                write_snapshot(stream, snapshot_of(database, stored, with_text=with_text))
+            elif kind in PICTURES:
                 notices += _write_picture(stream, stored, kind)
             else:
                 _write_text(stream, stored, kind, texts)
@@ -65,7 +69,7 @@ def export_tree(
 def _check(database: Database, kind: str, output: Path | None, with_text: bool) -> None:
     if with_text and kind not in WITH_TEXT:
         raise InvalidInput(f"Only these formats can hold text: {', '.join(WITH_TEXT)}.")
-    if output is None and kind in ("linkage", "png"):
+    if output is None and kind in ("tree", "linkage", "png"):
         raise InvalidInput(f"The {kind} format needs a file. Name it with --output.")
     # CSV cannot escape the control characters that ids and texts may hold.
     if output is None and kind == "csv" and sys.stdout.isatty():

@@ -6,6 +6,7 @@ from topictree.routing.errors import InvalidInput
 
 # Each format, with the ending of its files.
 SUFFIXES = {
+    "tree": ".tree",
     "json": ".json",
     "csv": ".csv",
     "newick": ".nwk",
@@ -15,7 +16,7 @@ SUFFIXES = {
     "html": ".html",
 }
 PICTURES = ("svg", "png")
-WITH_TEXT = ("json", "csv", "html")
+WITH_TEXT = ("tree", "json", "csv", "html")
 
 
 def choose_format(given: str | None, output: Path | None) -> str:

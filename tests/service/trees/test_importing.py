@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
+from topictree import TopicTree
+from topictree.routing.edits.commands import Lock, Merge, Pin, Split
+from topictree.routing.errors import Conflict
+from topictree.routing.library.snapshot import load_snapshot
+from topictree.service.builds.run import build_tree
+from topictree.service.documents.erase import erase_documents
+from topictree.service.documents.ingest import add_documents
+from topictree.service.exports.export import export_tree
+from topictree.service.trees.catalog import show_tree
+from topictree.service.versions.approval import activate_version
+from topictree.service.versions.edits import edit_tree
+from topictree.service.versions.importing import import_tree
+from topictree.service.versions.loading import load_version
+from topictree.service.versions.topics import show_topic
+
+
+@pytest.fixture
+def promote(database, tmp_path):
+    """Sends a tree through a file. The tree `default` is planted."""
+    plant_tree(database)
+
+    def send(source="default", target="live", **options):
+        export_tree(database, source, "tree", tmp_path / "t.tree", **options)
+        return import_tree(database, target, load_snapshot(tmp_path / "t.tree"))
+
+    return send
+
+
+def ids_of(database, tree="live"):
+    return [leaf_of(database, subject, tree=tree).id for subject in range(4)]
+
+
+def test_ids_and_lineage_come_along_and_later_changes_pass_the_gate(database, promote):
+    first, second, third, fourth = ids_of(database, "default")
+    edit_tree(database, "default", Merge((second,), first))
+    assert promote().outcome == "activated"
+    assert ids_of(database) == [first, first, third, fourth]
+    edit_tree(database, "default", Merge((first,), third))
+    assert promote().outcome == promote().outcome == "activated"
+    retired = show_topic(database, "live", second)
+    assert (retired.state, [heir.id for heir in retired.successors]) == ("retired", [third])
+
+
+@pytest.mark.parametrize("documents", [{}, {"seed": 1, "prefix": "other", "each": 20}])
+def test_an_imported_tree_keeps_its_ids_when_it_is_retrained(database, promote, documents):
+    promote()
+    add_documents(database, "live", [subject_batch(**documents)])
+    assert build_tree(database, "live").outcome != "held"
+    assert ids_of(database) == ids_of(database, "default")
+    edit_tree(database, "live", Split(ids_of(database)[0]))
+
+
+def test_a_few_documents_cannot_spoil_an_imported_tree(database, promote):
+    promote()
+    add_documents(database, "live", [rows_of(subject_batch(), range(8))])
+    with pytest.raises(Conflict, match="not stored"):
+        edit_tree(database, "live", Pin("d0-0", ids_of(database)[1]))
+    assert build_tree(database, "live").outcome == "held"
+
+
+def test_with_text_the_documents_come_along(database, promote):
+    assert promote(with_text=True).imported.added == 120
+    assert build_tree(database, "live").outcome == "unchanged"
+    assert show_tree(database, "live").topics == show_tree(database, "default").topics
+
+
+@pytest.mark.parametrize("with_text", [True, False])
+def test_a_tree_with_other_ids_is_held_and_once_approved_succeeds_them(
+    database, promote, with_text
+):
+    promote(with_text=with_text)
+    before = ids_of(database)
+    plant_tree(database, "other", seed=1, prefix="other")
+    held = promote("other")
+    assert (held.outcome, ids_of(database)) == ("held", before)
+    assert "100.0%" in held.reason
+    activate_version(database, "live", held.version)
+    heirs = [show_topic(database, "live", topic).successors[0].id for topic in before]
+    assert heirs == ids_of(database) == ids_of(database, "other")
+
+
+def test_another_encoder_or_the_loss_of_a_locked_topic_is_held(database, promote):
+    promote()
+    plant_tree(database, "wide", width=20)
+    assert "another model" in promote("wide").reason
+    first, second, *_ = ids_of(database)
+    edit_tree(database, "live", Lock(second))
+    edit_tree(database, "default", Merge((second,), first))
+    assert "locked" in promote().reason
+
+
+def test_an_erased_document_neither_leaves_in_a_file_nor_returns_in_one(
+    database, promote, tmp_path
+):
+    edit_tree(database, "default", Pin("d0-0", ids_of(database, "default")[1]))
+    promote(with_text=True)
+    erase_documents(database, "live", ["d0-0"])
+    assert promote(with_text=True).imported.erased_ids == ("d0-0",)
+    assert not load_version(database, "live").fitted.pins
+    promote("live", "third", with_text=True)
+    sent = load_snapshot(tmp_path / "t.tree")
+    assert "d0-0" not in [*sent.ids, *sent.documents.ids]
+    assert len(TopicTree.load(tmp_path / "t.tree").update().paths) == 119
+
+
+def test_an_import_leaves_no_other_model_for_a_later_build_to_load(database, promote, tmp_path):
+    promote()
+    sent = load_snapshot(tmp_path / "t.tree")
+    naming = replace(sent.tree, options=replace(sent.tree.options, model="elsewhere"))
+    import_tree(database, "third", replace(sent, tree=naming))
+    assert load_version(database, "third").fitted.options.model is None
