@@ -1,34 +1,40 @@
 """Cluster a corpus into a balanced topic tree, and route new documents through it."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from topictree.routing.errors import Conflict, InvalidInput, NotFound, TopicTreeError, Unavailable
-from topictree.routing.hierarchy.adaptive import adaptive_cut
-from topictree.routing.hierarchy.balance import (
-    balance_curve,
-    balancedness,
-    tree_balance,
-    tree_height,
-)
-from topictree.routing.hierarchy.cuts import cut
-from topictree.routing.hierarchy.linkage import linkage
-from topictree.routing.hierarchy.merges import inversions
-from topictree.routing.hierarchy.quality import (
-    adjusted_rand,
-    best_cut_rand,
-    dendrogram_purity,
-    mutual_information,
-    silhouette,
-)
-from topictree.routing.library.client import Client
-from topictree.routing.library.frames import to_frame
-from topictree.routing.library.topic_tree import Held, TopicTree
-from topictree.routing.router.evaluation import Evaluation, evaluate
-from topictree.routing.router.results import Choice, RouteResult, Step
-from topictree.routing.tree.outline import Topic
-
 if TYPE_CHECKING:
+    from topictree.routing.errors import (
+        Conflict,
+        InvalidInput,
+        NotFound,
+        TopicTreeError,
+        Unavailable,
+    )
+    from topictree.routing.hierarchy.adaptive import adaptive_cut
+    from topictree.routing.hierarchy.balance import (
+        balance_curve,
+        balancedness,
+        tree_balance,
+        tree_height,
+    )
+    from topictree.routing.hierarchy.cuts import cut
+    from topictree.routing.hierarchy.linkage import linkage
+    from topictree.routing.hierarchy.merges import inversions
+    from topictree.routing.hierarchy.quality import (
+        adjusted_rand,
+        best_cut_rand,
+        dendrogram_purity,
+        mutual_information,
+        silhouette,
+    )
     from topictree.routing.library.classifier import TopicClassifier
+    from topictree.routing.library.client import Client
+    from topictree.routing.library.frames import to_frame
+    from topictree.routing.library.topic_tree import Held, TopicTree
+    from topictree.routing.router.evaluation import Evaluation, evaluate
+    from topictree.routing.router.results import Choice, RouteResult, Step
+    from topictree.routing.tree.outline import Topic
 
 __all__ = [
     "Choice",
@@ -63,10 +69,40 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    """`TopicClassifier` brings scikit-learn, which takes a second to import."""
-    if name != "TopicClassifier":
-        raise AttributeError(f"module 'topictree' has no attribute {name!r}")
-    from topictree.routing.library.classifier import TopicClassifier
+# The module of each name, under `topictree.routing`.
+_NAMES = {
+    "errors": ("Conflict", "InvalidInput", "NotFound", "TopicTreeError", "Unavailable"),
+    "hierarchy.adaptive": ("adaptive_cut",),
+    "hierarchy.balance": ("balance_curve", "balancedness", "tree_balance", "tree_height"),
+    "hierarchy.cuts": ("cut",),
+    "hierarchy.linkage": ("linkage",),
+    "hierarchy.merges": ("inversions",),
+    "hierarchy.quality": (
+        "adjusted_rand",
+        "best_cut_rand",
+        "dendrogram_purity",
+        "mutual_information",
+        "silhouette",
+    ),
+    "library.classifier": ("TopicClassifier",),
+    "library.client": ("Client",),
+    "library.frames": ("to_frame",),
+    "library.topic_tree": ("Held", "TopicTree"),
+    "router.evaluation": ("Evaluation", "evaluate"),
+    "router.results": ("Choice", "RouteResult", "Step"),
+    "tree.outline": ("Topic",),
+}
 
-    return TopicClassifier
+
+def __getattr__(name: str) -> Any:
+    """Each name is imported on first use, so that the command line does not wait for NumPy, nor
+    `TopicTree` for scikit-learn.
+    """
+    for module, names in _NAMES.items():
+        if name in names:
+            return getattr(import_module(f"topictree.routing.{module}"), name)
+    raise AttributeError(f"module 'topictree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import topictree
 from topictree import InvalidInput, TopicTree, TopicTreeError, evaluate
 
 with (Path(__file__).parents[3] / "examples/tickets.csv").open(encoding="utf-8") as file:
@@ -76,7 +77,7 @@ def test_bad_texts_are_refused_by_their_cause(texts, cause):
 
 
 def test_importing_the_library_loads_nothing_heavy():
-    script = "import sys, topictree; print(*sys.modules)"
+    script = "import sys; from topictree import Client, TopicTree, to_frame; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {
         "torch",
@@ -88,3 +89,7 @@ def test_importing_the_library_loads_nothing_heavy():
         "fastapi",
         "topictree.service",
     } & set(loaded)
+
+
+def test_every_public_name_can_be_imported():
+    assert [getattr(topictree, name).__name__ for name in topictree.__all__] == topictree.__all__
