@@ -74,13 +74,14 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         leaves, outline = self.tree_.leaves, self.tree_._router.fitted.outline
         if len(classes):
             places = {label_key(name): number for number, name in enumerate(names)}
-            columns = [places.get(label_key(outline.labels[leaf.id]), -1) for leaf in leaves]
+            keys = (label_key(outline.labels[leaf.id]) for leaf in leaves)
+            columns = np.array([places.get(key, -1) for key in keys])
             counts = np.bincount(numbers)
         else:
             classes, columns = np.unique([leaf.id for leaf in leaves], return_inverse=True)
             counts = np.bincount(columns, [leaf.size for leaf in leaves])
         self.classes_, self.class_prior_ = classes, counts / counts.sum()
-        self._leaf_classes = np.asarray(columns)
+        self._leaf_classes = columns
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -149,7 +150,7 @@ def _documents(given: Any) -> list[str] | np.ndarray:
     try:
         matrix = np.asarray(rows, np.float32)
     except (TypeError, ValueError):
-        matrix = np.empty(0)
+        matrix = np.empty(0, np.float32)
     if matrix.ndim != 2:
         raise InvalidInput("X must be one column of texts, or a matrix with a vector in each row.")
     return matrix

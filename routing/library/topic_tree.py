@@ -218,7 +218,7 @@ class TopicTree:
         rows = np.flatnonzero(snapshot.text_digests == digest_texts([tidy(given)])[0])
         if not (len(rows) and given.strip()):
             raise NotFound("The tree has no document with that id or text. Add it with update.")
-        ids = [snapshot.ids[row] for row in rows]
+        ids = [snapshot.ids[row] for row in rows.tolist()]
         return next((id_ for id_ in ids if id_ in snapshot.tree.curation.pins), ids[0])
 
     def topic(self, topic: TopicLike) -> Topic:

@@ -1,6 +1,5 @@
 """Each document with its topics, as CSV or JSON, a chunk at a time."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from topictree.routing.vectors.geometry import chunks
 from topictree.service.exports.spreadsheet import write_csv
-from topictree.service.records import to_json
+from topictree.service.records import json_line
 from topictree.service.trees.catalog import view_of
 from topictree.service.versions.loading import LoadedVersion
 
@@ -38,12 +37,12 @@ def write_tree_json(stream: TextIO, stored: LoadedVersion, texts: Texts | None) 
     fitted = stored.fitted
     outline = fitted.outline
     paths = [[topic.id for topic in outline.paths[leaf.id]] for leaf in outline.leaves]
-    tree = to_json(view_of(stored.tree, stored.number, fitted))
-    stream.write(json.dumps(tree).removesuffix("}") + ', "assignments": [')
+    tree = view_of(stored.tree, stored.number, fitted)
+    stream.write(json_line(tree).removesuffix("}") + ', "assignments": [')
     separator = "\n"
     for name, leaf, *text in _assignments(stored, texts):
         entry = {"id": name, "path": paths[leaf]} | ({"text": text[0]} if text else {})
-        stream.write(separator + json.dumps(entry))
+        stream.write(separator + json_line(entry))
         separator = ",\n"
     stream.write("\n]}\n")
 

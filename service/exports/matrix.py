@@ -1,14 +1,14 @@
 """The dendrogram as SciPy's linkage matrix, with a file beside it that names its rows."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from topictree.routing.files import as_text, written
+from topictree.routing.files import written
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.tree import Dendrogram
+from topictree.service.records import json_line
 
 
 def write_linkage(
@@ -27,7 +27,7 @@ def write_linkage(
         "topics": {topic.id: node for topic, node in nodes if node >= 0},
     }
     key_path = path.parent / f"{path.stem}.ids.json"
-    with written(path) as matrix, written(key_path) as stream, as_text(stream) as text:
+    with written(path) as matrix, written(key_path) as stream:
         np.save(matrix, dendrogram.merges, allow_pickle=False)
-        json.dump(key, text)
+        stream.write(json_line(key).encode())
     return key_path

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -81,7 +82,7 @@ def import_tree(
     fitted, documents = snapshot.tree, snapshot.documents
     if fitted.options.model:
         # A later build loads this name. As it was typed, it may mean another model here.
-        name = fitted.pipeline.model and fitted.pipeline.model.name
+        name = fitted.pipeline.model.name if fitted.pipeline.model else None
         fitted = replace(fitted, options=replace(fitted.options, model=name))
     keys = document_keys(tree, snapshot.ids)
     members = Members(keys, snapshot.text_digests, snapshot.vector_digests)
@@ -91,7 +92,7 @@ def import_tree(
         with database.read() as connection:
             row, now = find_tree(connection, tree), to_arrival(database_now(connection))
             active = require_version(connection, tree) if row and row.active_version else None
-            base = active and read_build(connection, active)
+            base = read_build(connection, active) if active else None
             taken = taken_ids(connection, tree)
             plan = None if incoming is None else plan_import(connection, tree, incoming)
         if plan and not overwrite:
@@ -129,7 +130,7 @@ def import_tree(
             )
             take_ids(connection, tree, snapshot.taken)
             _forget_erased(connection, tree, snapshot, keys)
-            change = base and compare_versions(connection, tree, base.number, number)
+            change = compare_versions(connection, tree, base.number, number) if base else None
         return ImportedTree(tree, "held" if reason else "activated", number, reason, stored, change)
 
     return until_published(attempt)
@@ -159,7 +160,7 @@ def _filed_documents(
 
 def _forget_erased(connection: Connection, tree: str, snapshot: Snapshot, keys: np.ndarray) -> None:
     """A file from before an erasure must not bring the document's traces back."""
-    ids = [snapshot.ids[row] for row in np.flatnonzero(are_erased(connection, tree, keys))]
+    ids = list(compress(snapshot.ids, are_erased(connection, tree, keys)))
     if ids:
         documents = snapshot.documents
         texts = dict(zip(documents.ids, documents.raw_texts, strict=True)) if documents else {}
