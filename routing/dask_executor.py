@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 # How long the scheduler may take to answer, and a first worker to be there.
 CONNECT_SECONDS = 10.0
-# How long work waits when its last worker has gone: long enough for one to be restarted.
+# How long work waits when its last worker has gone or paused: long enough for one to be restarted.
 NO_WORKER_SECONDS = 60.0
+# A busy scheduler answers within seconds, so one that is silent for this long is gone.
+NO_ANSWER_SECONDS = 60.0
 POLL_SECONDS = 1.0
 # Shards in flight for each worker thread: one running, and two ready while the oldest is awaited.
 SHARDS_PER_THREAD = 3
@@ -52,12 +54,11 @@ def connect(address: str | None) -> Iterator[Executor]:
 
 
 @dataclass(frozen=True)
-class _Assigned:
-    """A shard in flight on one worker, and the call that can run it on any other."""
+class _Task:
+    """`attempts` holds a future for each worker that it was given to, and `submit` makes one."""
 
-    worker: str
-    future: "Future"
-    resubmit: Callable[[], "Future"]
+    submit: Callable[[str], "Future"]
+    attempts: dict[str, "Future"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -74,35 +75,62 @@ class Cluster:
     def map(
         self, task: Callable[[Shared, Shard], Result], shared: Shared, shards: Iterable[Shard]
     ) -> Iterator[Result]:
-        # The result of a task, unlike scattered data, can be made again if its worker dies.
-        original = self._submit(_hold, _Opaque(shared))
+        original = self._upload(shared)
         copies: dict[str, Future] = {}
-        running: deque[_Assigned] = deque()
-        for shard in map(_Opaque, shards):
-            threads = self.await_workers(NO_WORKER_SECONDS)
-            busy = Counter(each.worker for each in running if not each.future.done())
-            worker = min(threads, key=lambda worker: busy[worker] / threads[worker])
+
+        def submit(shard: _Opaque, worker: str) -> "Future":
             if worker not in copies:
                 copies[worker] = self._submit(_hold, original, worker=worker)
-            future = self._submit(_run, task, copies[worker], shard, worker=worker)
-            running.append(
-                _Assigned(worker, future, partial(self._submit, _run, task, original, shard))
-            )
-            while len(running) >= SHARDS_PER_THREAD * sum(threads.values()):
-                yield self._result(running.popleft())
+            return self._submit(_run, task, copies[worker], shard, worker=worker)
+
+        running: deque[_Task] = deque()
+        for shard in shards:
+            running.append(_Task(partial(submit, _Opaque(shard))))
+            threads = self._assign(running[-1], running)
+            while len(running) >= SHARDS_PER_THREAD * threads:
+                yield self._result(running.popleft(), running)
         while running:
-            yield self._result(running.popleft())
+            yield self._result(running.popleft(), running)
 
     def await_workers(self, seconds: float) -> dict[str, int]:
-        """The threads of each worker, by its address, as soon as there is one."""
+        """The threads of each worker that takes tasks, by its address, as soon as there is one.
+
+        Dask pauses a worker that is short of memory, and it may never resume.
+        """
         deadline = time.monotonic() + seconds
         while True:
             with self._explained():
-                if threads := self.client.nthreads():
+                ask = self.client.scheduler.ncores_running
+                if threads := self.client.sync(ask, callback_timeout=NO_ANSWER_SECONDS):
                     return threads
             if time.monotonic() > deadline:
-                raise Unavailable(f"The Dask cluster at {self.address} has no workers.")
+                raise Unavailable(
+                    f"The Dask cluster at {self.address} has no workers, or all are paused for "
+                    "want of memory."
+                )
             time.sleep(POLL_SECONDS / 10)
+
+    def _assign(self, task: _Task, others: Iterable[_Task]) -> int:
+        """Give a task that no running worker has to the least busy, and count their threads."""
+        threads = self.await_workers(NO_WORKER_SECONDS)
+        if threads.keys().isdisjoint(task.attempts):
+            attempts = (attempt for each in others for attempt in each.attempts.items())
+            busy = Counter(worker for worker, future in attempts if not future.done())
+            worker = min(threads, key=lambda worker: busy[worker] / threads[worker])
+            task.attempts[worker] = task.submit(worker)
+        return sum(threads.values())
+
+    def _upload(self, value: Any) -> "Future":
+        """The result of a task, unlike scattered data, can be made again if its worker dies. It is
+        sent again if a worker pauses meanwhile, since Dask would leave it queued there.
+        """
+        while True:
+            workers = self.await_workers(NO_WORKER_SECONDS).keys()
+            future = self._submit(_hold, _Opaque(value))
+            while workers <= self.await_workers(NO_WORKER_SECONDS).keys():
+                with self._explained(), suppress(TimeoutError):
+                    future.exception(timeout=POLL_SECONDS)
+                    return future
 
     def _submit(
         self, function: Callable[..., Any], *arguments: Any, worker: str | None = None
@@ -112,18 +140,20 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.submit(function, *arguments, pure=False, workers=worker)
 
-    def _result(self, assigned: _Assigned) -> Any:
-        future = assigned.future
-        while True:
-            with self._explained(), suppress(TimeoutError):
-                outcome = future.result(timeout=POLL_SECONDS)
-                break
-            workers = self.await_workers(NO_WORKER_SECONDS)
-            if assigned.worker not in workers and future is assigned.future:
-                future = assigned.resubmit()
+    def _result(self, task: _Task, others: Iterable[_Task]) -> Any:
+        outcome = self._first_outcome(task, others)
         if isinstance(outcome, _Failure):
             raise outcome.error
         return outcome
+
+    def _first_outcome(self, task: _Task, others: Iterable[_Task]) -> Any:
+        """A paused worker finishes the task that it has begun, so earlier attempts still count."""
+        while True:
+            latest = [*task.attempts.values()][-1]
+            future = next((each for each in task.attempts.values() if each.done()), latest)
+            with self._explained(), suppress(TimeoutError):
+                return future.result(timeout=POLL_SECONDS)
+            self._assign(task, others)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -20,3 +20,9 @@ def note_copy(shared, _):
 
 def refuse(_, shard):
     raise InvalidInput(f"Shard {shard} is wrong.")
+
+
+def set_status(name, dask_worker):
+    """Pause or resume a worker as its memory monitor would, with the monitor itself off."""
+    dask_worker.memory_manager.memory_pause_fraction = False
+    dask_worker.status = type(dask_worker.status)[name]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.routing.cluster_tasks import note_copy, refuse, scale
+from tests.routing.cluster_tasks import note_copy, refuse, scale, set_status
 from topictree.routing.builder.build import build
 from topictree.routing.dask_executor import SHARDS_PER_THREAD, connect
 from topictree.routing.embedding.encoder import embed_shard, identify_model
@@ -159,6 +159,25 @@ def test_a_summarised_build_is_identical_though_a_worker_dies(executor, dask, mo
     assert len(dask.workers) == 1
     assert remote.outline.topics == local.outline.topics
     assert np.array_equal(remote.filing.leaves, local.filing.leaves)
+
+
+def test_work_leaves_a_paused_worker_and_fails_when_all_are_paused(executor, monkeypatch):
+    client = executor.client
+    first, second = client.nthreads()
+    try:
+        results = executor.map(note_copy, {}, range(12))
+        next(results)
+        client.run(set_status, "paused", workers=[first])
+        assert len(list(results)) == 11
+
+        client.run(set_status, "paused", workers=[second])
+        monkeypatch.setattr("topictree.routing.dask_executor.NO_WORKER_SECONDS", 0.1)
+        with pytest.raises(Unavailable, match="paused for want of memory"):
+            list(executor.map(scale, 2, range(4)))
+    finally:
+        client.run(set_status, "running")
+    while len(executor.await_workers(60)) < 2:
+        time.sleep(0.05)
 
 
 def test_work_waits_for_a_new_worker_after_the_last_has_died(executor, dask):
