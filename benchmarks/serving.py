@@ -11,8 +11,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle
+from itertools import cycle, repeat
 from pathlib import Path
 
 import httpx
@@ -24,6 +25,7 @@ from benchmarks import corpora
 from benchmarks.commands import print_header, print_row
 from benchmarks.load import Tally, apply_load, post
 from tests.service.servers import PATIENCE, eventually, free_port, serve
+from topictree.service.settings import Settings
 
 ROUTE = "/v1/trees/default/route"
 OURS = "topictree serve"
@@ -118,6 +120,20 @@ def report(tallies: dict[str, list[Tally]]) -> None:
         print_row(name, *(f"{value:,.1f} ({ratio:.2f}x)" for value, ratio in cells))
 
 
+def beside_long_texts(port: int, texts: list[str], seconds: float) -> None:
+    """One client with short texts, alone and beside eight that send the longest allowed."""
+    short = cycle([post(ROUTE, {"text": text}) for text in texts])
+    longest = post(ROUTE, {"text": " ".join(texts)[: Settings().max_text_characters]})
+    alone = apply_load(port, short, 1, seconds)
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(apply_load, port, repeat(longest), 8, seconds)
+        beside = apply_load(port, short, 1, seconds)
+    print_header("Client", "Median ms", "p99 ms")
+    rows = {"Short, alone": alone, "Short, beside 8 long": beside, "Long": long.result()}
+    for name, tally in rows.items():
+        print_row(name, *(f"{tally.milliseconds(percentile):,.1f}" for percentile in (50, 99)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     corpora.add_arguments(parser)
@@ -131,6 +147,8 @@ def main() -> None:
         ports = {name: servers.enter_context(peer(name)) for name in (BASELINE, ONNX)}
         ports[OURS] = servers.enter_context(serve(url)).address[1]
         report(measure(ports, texts[TREE_DOCUMENTS:], arguments.seconds))
+        print()
+        beside_long_texts(ports[OURS], texts[TREE_DOCUMENTS:], arguments.seconds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Micro-batching with no timer: one model thread takes whatever is waiting."""
+"""Micro-batching with no timer: a thread routes whatever is waiting."""
 
 import asyncio
 import logging
@@ -16,12 +16,12 @@ from topictree.service.api import metrics
 
 Document = str | np.ndarray | None
 
-# Work is counted in characters. A turn of batch work is kept to a few hundredths of a second,
-# which is what a single request may have to wait behind it.
-_SINGLES_TURN = 16_000
-_BATCHES_TURN = 4_000
-# The model reads only the start of a long text, and every document costs something.
-_MOST_COST = 4_000
+# Work is counted in characters. A short request holds about one window of the model in all.
+SHORT_REQUEST = 1_000
+_SHORT_TURN = 16_000
+# About one text of the most that the model reads, so that long requests alternate text by text.
+_LONG_TURN = 4_000
+# A vector or an empty text costs something too.
 _LEAST_COST = 8
 # Before a turn, the event loop writes the last turn's replies and reads what is on its sockets.
 # That waits for nothing, and under load it makes turns larger and so cheaper for each document.
@@ -52,26 +52,40 @@ Row = tuple[Work, int]
 
 
 class _Lane:
-    def __init__(self, name: str, limit: int, turn: int) -> None:
-        self._limit, self._turn = limit, turn
-        self._queue: OrderedDict[Work, None] = OrderedDict()
-        self._gauge = metrics.QUEUED.labels(name)
+    """A queue and the thread that routes it. The queue belongs to the event loop, and the thread
+    sees one turn's rows at a time.
+    """
 
-    def __len__(self) -> int:
-        return len(self._queue)
+    def __init__(self, name: str, turn: int) -> None:
+        self._name, self._turn = name, turn
+        self._queue: OrderedDict[Work, None] = OrderedDict()
+        self._arrived = asyncio.Event()
 
     def add(self, work: Work) -> None:
-        if len(self) >= self._limit:
-            raise QueueFull
         self._queue[work] = None
-        self._gauge.set(len(self))
+        work.future.add_done_callback(lambda _: self._queue.pop(work, None))
+        self._arrived.set()
 
-    def drop(self, work: Work) -> None:
-        if work in self._queue:
-            del self._queue[work]
-            self._gauge.set(len(self))
+    async def run(self) -> None:
+        with ThreadPoolExecutor(1, self._name) as thread:
+            while await self._arrived.wait():
+                await self._take_turn(thread)
+                if not self._queue:
+                    self._arrived.clear()
 
-    def take(self) -> list[Row]:
+    async def _take_turn(self, thread: ThreadPoolExecutor) -> None:
+        for _ in range(_ROUNDS_OF_THE_LOOP):
+            await asyncio.sleep(0)
+        by_router: dict[Router, list[Row]] = defaultdict(list)
+        for work, row in self._take():
+            by_router[work.router].append((work, row))
+        for router, rows in by_router.items():
+            metrics.BATCH_SIZE.observe(len(rows))
+            await asyncio.wrap_future(thread.submit(_route, router, rows))
+            for work, _ in rows:
+                _deliver(work)
+
+    def _take(self) -> list[Row]:
         """One turn's rows. A request that does not fit goes to the back with what it has left."""
         rows, room = [], self._turn
         while self._queue and room > 0:
@@ -81,57 +95,46 @@ class _Lane:
                 room -= _cost(work.documents[rows[-1][1]])
             if work.waiting:
                 self._queue[work] = None
-        self._gauge.set(len(self))
         return rows
 
 
 class Batcher:
-    """Single requests and batches wait in lanes of their own, which take turns at the model.
-
-    The lanes belong to the event loop. The model's thread sees one turn's rows at a time.
+    """Short requests and long ones are routed by separate threads, so a short one never queues
+    behind the cleaning or embedding of long texts. The two meet only inside the model.
     """
 
     def __init__(self, max_requests: int, max_batches: int) -> None:
-        self._singles = _Lane("single", max_requests, _SINGLES_TURN)
-        self._batches = _Lane("batch", max_batches, _BATCHES_TURN)
-        self._arrived = asyncio.Event()
+        self._short = _Lane("short requests", _SHORT_TURN)
+        self._long = _Lane("long requests", _LONG_TURN)
+        self._limits = {"single": max_requests, "batch": max_batches}
+        self._unanswered = dict.fromkeys(self._limits, 0)
+        for kind in self._limits:
+            self._count(kind, 0)
 
     def submit(
         self, router: Router, documents: Sequence[Document], force: bool, explain: bool
     ) -> asyncio.Future[list[RouteResult]]:
         """Queue one or more documents. Ending the future early drops those not yet begun."""
-        lane = self._singles if len(documents) == 1 else self._batches
-        # Rows of like length share a turn, so that little of it is padding.
-        rows = sorted(range(len(documents)), key=lambda row: _cost(documents[row]))
+        kind = "single" if len(documents) == 1 else "batch"
+        if self._unanswered[kind] >= self._limits[kind]:
+            raise QueueFull
         future = asyncio.get_running_loop().create_future()
-        work = Work(router, documents, force, explain, future, rows)
-        lane.add(work)
-        future.add_done_callback(lambda _: lane.drop(work))
-        self._arrived.set()
+        self._count(kind, 1)
+        future.add_done_callback(lambda _: self._count(kind, -1))
+        costs = [_cost(document) for document in documents]
+        # Rows of like length share a turn, so that little of it is padding.
+        rows = sorted(range(len(documents)), key=costs.__getitem__)
+        lane = self._short if sum(costs) <= SHORT_REQUEST else self._long
+        lane.add(Work(router, documents, force, explain, future, rows))
         return future
 
     async def run(self) -> None:
         """Route what is submitted, until cancelled."""
-        with ThreadPoolExecutor(1, "model") as model:
-            while await self._arrived.wait():
-                for lane in (self._singles, self._batches):
-                    if lane:
-                        await _take_turn(lane, model)
-                if not self._singles and not self._batches:
-                    self._arrived.clear()
+        await asyncio.gather(self._short.run(), self._long.run())
 
-
-async def _take_turn(lane: _Lane, model: ThreadPoolExecutor) -> None:
-    for _ in range(_ROUNDS_OF_THE_LOOP):
-        await asyncio.sleep(0)
-    by_router: dict[Router, list[Row]] = defaultdict(list)
-    for work, row in lane.take():
-        by_router[work.router].append((work, row))
-    for router, rows in by_router.items():
-        metrics.BATCH_SIZE.observe(len(rows))
-        await asyncio.wrap_future(model.submit(_route, router, rows))
-        for work, _ in rows:
-            _deliver(work)
+    def _count(self, kind: str, change: int) -> None:
+        self._unanswered[kind] += change
+        metrics.QUEUED.labels(kind).set(self._unanswered[kind])
 
 
 def _route(router: Router, rows: list[Row]) -> None:
@@ -175,4 +178,4 @@ def _deliver(work: Work) -> None:
 
 
 def _cost(document: Document) -> int:
-    return _LEAST_COST + (min(len(document), _MOST_COST) if isinstance(document, str) else 0)
+    return _LEAST_COST + (len(document) if isinstance(document, str) else 0)

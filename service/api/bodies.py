@@ -15,6 +15,8 @@ MAX_NESTING = 32
 STALL_SECONDS = 30
 # A process holds at most this many bodies of the largest size, or as many bytes in smaller ones.
 LARGEST_BODIES_HELD = 8
+# A body up to this size is parsed in about the time that handing it to a thread would take.
+_INLINE_BYTES = 32 * 1024
 
 
 class BodyBudget:
@@ -47,7 +49,8 @@ class JsonRequest(Request):
         return self._content
 
     async def json(self) -> Any:
-        return parse(await self.body())
+        body = await self.body()
+        return await asyncio.to_thread(parse, body) if len(body) > _INLINE_BYTES else parse(body)
 
     def __enter__(self) -> Self:
         return self

@@ -48,7 +48,7 @@ BATCH_SIZE = Histogram(
 )
 QUEUED = Gauge(
     "topictree_queued_requests",
-    "Routing requests that are waiting for the model.",
+    "Routing requests that are waiting or being routed.",
     ["lane"],
     multiprocess_mode="livesum",
     registry=_own,

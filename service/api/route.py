@@ -29,6 +29,9 @@ from topictree.service.api.problems import faults, sentence
 from topictree.service.api.runtime import runtime_of
 from topictree.service.records import dumps
 
+# Far wider than any embedding, and few enough numbers to check on the event loop.
+_WIDEST_VECTOR = 2**16
+
 
 class Routable(BaseModel):
     """A text or a vector. Other fields of a batch's document are ignored."""
@@ -36,7 +39,10 @@ class Routable(BaseModel):
     id: DocumentId | None = Field(None, description="Given back with the result.")
     text: str | None = None
     vector: list[StrictFloat] | None = Field(
-        None, fail_fast=True, description="An embedding like those the tree was built from."
+        None,
+        fail_fast=True,
+        max_length=_WIDEST_VECTOR,
+        description="An embedding like those the tree was built from.",
     )
 
     @model_validator(mode="after")
@@ -110,24 +116,38 @@ async def route_batch(request: Request, tree: TreeName, body: BatchRequest) -> R
     runtime = runtime_of(request)
     check_count(body.documents, runtime.settings.max_batch_documents)
     router = await runtime.live.router(tree, body.version)
-    documents: dict[int, Document] = {}
-    results: dict[int, RouteResult] = {}
-    for row, item in enumerate(body.documents):
-        try:
-            if not isinstance(item, dict):
-                raise InvalidInput("A document is an object with a text or a vector.")
-            valid = Routable.model_validate(item)
-            documents[row] = valid.document(runtime.settings.max_text_characters)
-        except ValidationError as error:
-            results[row] = failure(router, sentence(faults(error.errors())))
-        except InvalidInput as error:
-            results[row] = failure(router, str(error))
+    # A thousand documents take too long to check, and to write out, for the event loop.
+    documents, results = await asyncio.to_thread(
+        _sort_out, router, body.documents, runtime.settings.max_text_characters
+    )
     if results:
         metrics.DOCUMENTS.labels(tree, "error").inc(len(results))
     if documents:
         routed = await _routed(request, router, list(documents.values()), body)
         results.update(zip(documents, routed, strict=True))
-    rows = enumerate(body.documents)
+    return await asyncio.to_thread(_batch_reply, body.documents, results)
+
+
+def _sort_out(
+    router: Router, items: Sequence[Any], max_characters: int
+) -> tuple[dict[int, Document], dict[int, RouteResult]]:
+    """By row, the valid documents, and an error result for each of the others."""
+    documents: dict[int, Document] = {}
+    results: dict[int, RouteResult] = {}
+    for row, item in enumerate(items):
+        try:
+            if not isinstance(item, dict):
+                raise InvalidInput("A document is an object with a text or a vector.")
+            documents[row] = Routable.model_validate(item).document(max_characters)
+        except ValidationError as error:
+            results[row] = failure(router, sentence(faults(error.errors())))
+        except InvalidInput as error:
+            results[row] = failure(router, str(error))
+    return documents, results
+
+
+def _batch_reply(items: Sequence[Any], results: dict[int, RouteResult]) -> Response:
+    rows = enumerate(items)
     return _reply({"results": [{"id": _id(item), **results[row].to_json()} for row, item in rows]})
 
 

@@ -29,6 +29,9 @@ DRAIN_SECONDS = 25
 _KEEP_ALIVE_SECONDS = 75
 # Importing PyTorch on a first start can hold a process's interpreter for many seconds.
 _HUNG_AFTER_SECONDS = 120
+# A short request waits this long for the interpreter, many times over, while another thread cleans
+# a long text. Python's default is five times as long.
+_SWITCH_SECONDS = 0.001
 
 logger = logging.getLogger(__name__)
 
@@ -79,6 +82,7 @@ def start_process() -> ASGIApp:
     """uvicorn calls this in each server process."""
     # Routing's products are small, and idle BLAS threads spin on cores that the model needs.
     threadpool_limits(1, "blas")
+    sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(read_settings())
     # Each full collection would otherwise stop every request to look through all that is imported.
     gc.collect()

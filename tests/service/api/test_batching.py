@@ -71,19 +71,18 @@ def test_requests_that_waited_share_one_turn_and_keep_their_own_options(fitted):
     assert [result.explanation is not None for [result] in outcomes] == [False, False, True, False]
 
 
-def test_neither_a_single_request_nor_a_small_batch_waits_for_a_large_one(fitted):
+def test_a_batch_does_not_wait_for_the_whole_of_a_larger_one(fitted):
     router, finished = WatchedRouter(fitted), []
 
     def queue_up(submit):
-        futures = [submit(*VECTORS * 1000), submit(*VECTORS), submit(VECTORS[0])]
+        futures = [submit(*VECTORS * 1000), submit(*VECTORS * 50)]
         for future in futures:
             future.add_done_callback(lambda done: finished.append(len(done.result())))
         return futures
 
-    large, small, _ = behind_a_busy_model(router, queue_up)
-    assert finished == [1, 4, 4000]
-    assert router.turns[2] == 1
-    assert [r.path[-1].id for r in large] == [r.path[-1].id for r in small] * 1000
+    large, small = behind_a_busy_model(router, queue_up)
+    assert finished == [200, 4000]
+    assert [r.path[-1].id for r in large] == [r.path[-1].id for r in small] * 20
 
 
 def test_each_request_is_answered_by_the_version_that_it_was_given(fitted):
@@ -94,18 +93,18 @@ def test_each_request_is_answered_by_the_version_that_it_was_given(fitted):
     assert [{result.version for result in results} for results in outcomes] == [{2}, {1}]
 
 
-def test_a_full_lane_refuses_and_leaves_the_other_open(fitted):
+def test_single_requests_and_batches_have_limits_of_their_own(fitted):
     def queue_up(submit):
         futures = [submit(*VECTORS), submit(*VECTORS)]
         with pytest.raises(QueueFull):
             submit(*VECTORS)
-        futures += [submit(VECTORS[0]) for _ in range(8)]
+        futures += [submit(VECTORS[0]) for _ in range(7)]
         with pytest.raises(QueueFull):
             submit(VECTORS[0])
         return futures
 
     outcomes = behind_a_busy_model(WatchedRouter(fitted), queue_up)
-    assert list(map(len, outcomes)) == [4, 4] + [1] * 8
+    assert list(map(len, outcomes)) == [4, 4] + [1] * 7
 
 
 def test_abandoned_work_never_reaches_the_model(fitted):
@@ -132,3 +131,26 @@ def test_a_model_out_of_reach_fails_the_request_and_not_its_items(fitted):
     router = WatchedRouter(fitted, breakage=Unavailable)
     failed, good = behind_a_busy_model(router, lambda submit: [submit("a", "b"), submit(*VECTORS)])
     assert isinstance(failed, Unavailable) and len(good) == 4
+
+
+@pytest.mark.parametrize("texts_each", [1, 3])
+def test_a_short_request_is_answered_while_the_first_of_eight_long_ones_is_at_work(
+    fitted, texts_each
+):
+    async def run():
+        batcher, slow = Batcher(max_requests=16, max_batches=16), WatchedRouter(fitted)
+        running = asyncio.create_task(batcher.run())
+        longest = ["word " * 40_000] * texts_each
+        futures = [batcher.submit(slow, longest, False, False) for _ in range(8)]
+        await asyncio.to_thread(slow.entered.wait, 60)
+        try:
+            for short in (VECTORS[:1], VECTORS):
+                results = await batcher.submit(Router(fitted), short, True, False)
+                assert len(results) == len(short)
+            assert slow.turns == [1] and not any(future.done() for future in futures)
+        finally:
+            slow.gate.set()
+            await asyncio.gather(*futures, return_exceptions=True)
+            running.cancel()
+
+    asyncio.run(run())
