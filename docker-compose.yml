@@ -8,6 +8,29 @@ x-image: &image
   security_opt: [no-new-privileges:true]
   volumes:
     - models:/models
+    # The working folder, where commands write their files.
+    - outputs:/data
+
+# Every line of .env, such as HF_TOKEN or a TOPICTREE_ setting. `environment` overrides it.
+x-settings: &settings
+  env_file:
+    - path: .env
+      required: false
+
+# Dask runs whatever it is sent, so it is not given the database's password or the API's tokens.
+x-dask: &dask
+  <<: [*image, *settings]
+  profiles: [cluster]
+  restart: unless-stopped
+  command: []
+  networks: [cluster]
+  volumes:
+    - models:/models
+  environment:
+    POSTGRES_PASSWORD: ""
+    TOPICTREE_DATABASE_URL: ""
+    TOPICTREE_API_TOKEN: ""
+    TOPICTREE_ADMIN_TOKEN: ""
 
 x-database: &database
   TOPICTREE_DATABASE_URL: postgresql://topictree@postgres/topictree
@@ -15,7 +38,7 @@ x-database: &database
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to a long random string}
 
 x-builder: &builder
-  <<: *image
+  <<: [*image, *settings]
   environment:
     <<: *database
     TOPICTREE_DASK_SCHEDULER: ${TOPICTREE_DASK_SCHEDULER:-}
@@ -40,7 +63,7 @@ services:
       retries: 12
 
   api:
-    <<: *image
+    <<: [*image, *settings]
     restart: unless-stopped
     command: [serve, --host, 0.0.0.0, --no-builds]
     environment:
@@ -81,12 +104,8 @@ services:
 
   # Dask runs whatever it is sent, so it has a network of its own and publishes no port.
   dask-scheduler:
-    <<: *image
-    profiles: [cluster]
-    restart: unless-stopped
+    <<: *dask
     entrypoint: [dask, scheduler, --no-dashboard]
-    command: []
-    networks: [cluster]
     healthcheck:
       test:
         - CMD
@@ -97,12 +116,8 @@ services:
       timeout: 5s
 
   dask-worker:
-    <<: *image
-    profiles: [cluster]
-    restart: unless-stopped
+    <<: *dask
     entrypoint: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard]
-    command: []
-    networks: [cluster]
     deploy:
       replicas: 2
     depends_on:
@@ -115,3 +130,4 @@ networks:
 volumes:
   data:
   models:
+  outputs:
