@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
 from typing import Any
 
@@ -60,6 +60,12 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"A {type(value).__name__} cannot be written as JSON.")
+
+
+@dataclass(frozen=True)
+class TopicName:
+    id: str
+    name: str
 
 
 def documents_count(count: int) -> str:

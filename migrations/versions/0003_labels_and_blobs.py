@@ -31,7 +31,7 @@ def _extend_documents() -> None:
     op.execute("UPDATE documents SET time = arrival")
     op.create_index("ix_documents_tree_time_key", "documents", ["tree", "time", "key"])
     for column in (
-        *(sa.Column(name, sa.BigInteger) for name in ("replaced", "vector_digest")),
+        *(sa.Column(name, sa.BigInteger) for name in ("replaced", "vector_digest", "arrival")),
         *_details(),
         sa.Column("text", sa.Text),
     ):
@@ -64,14 +64,6 @@ def _extend_trees() -> None:
 
 def _add_tables() -> None:
     _create_of_tree("blobs", ["digest"], digest=sa.Text, data=sa.LargeBinary)
-    _create_of_tree(
-        "label_changes",
-        ["version", "key"],
-        version=sa.Integer,
-        key=sa.BigInteger,
-        old_label=sa.Text,
-        new_label=sa.Text,
-    )
     _create_of_tree(
         "filing_index",
         ["part"],

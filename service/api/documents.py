@@ -1,11 +1,15 @@
-"""Admin endpoints: adding, reading and erasing a tree's documents."""
+"""Admin endpoints: adding, finding, counting and erasing a tree's documents."""
 
+import io
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Annotated, Self
+from itertools import chain, islice
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
 from topictree.routing.errors import NotFound
@@ -16,12 +20,16 @@ from topictree.service.api.bodies import JsonRoute, check_count
 from topictree.service.api.fields import Body, DocumentId, TreeName, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
-from topictree.service.documents import browse, erase, ingest
+from topictree.service.documents import browse, erase, ingest, restore
+from topictree.service.documents.search import Filter
 from topictree.service.documents.staging import Batch
+from topictree.service.exports.spreadsheet import write_csv
 from topictree.service.readers.values import as_string, tidy
 from topictree.service.store.documents import as_utc
+from topictree.service.trees import candidates, report
 
 _MOST_FIELDS = 100
+_ROWS_AT_ONCE = 1000
 
 PathId = Annotated[str, Path(description="Any string, slashes included.", examples=["2026/t-1"])]
 
@@ -78,6 +86,39 @@ class DocumentIds(Body):
     ids: list[DocumentId] = Field(fail_fast=True)
 
 
+class Restore(Body):
+    model_config = examples({"replaced": True, "ids": ["2026/t-1"]})
+
+    replaced: bool = Field(False, description="Bring back texts that an import replaced.")
+    ids: list[DocumentId] = Field(
+        [], fail_fast=True, description="Whose texts. Those of the latest import, if left out."
+    )
+
+
+class DocumentPage(Page[browse.Document]):
+    next_after: str | None = Field(
+        description="The next page's `after`, which stays quick at any depth; null on the last."
+    )
+
+
+def _filter(
+    topic: Annotated[str | None, Query(description="A topic id. It covers subtopics.")] = None,
+    status: Literal["routed", "ambiguous", "out_of_scope"] | None = None,
+    search: Annotated[str | None, Query(description="Words that must all occur.")] = None,
+    since: Annotated[str | None, Query(description="The first day or time, in ISO 8601.")] = None,
+    until: Annotated[str | None, Query(description="The last day or time.")] = None,
+    where: Annotated[list[str] | None, Query(description="`FIELD=VALUE`. Repeatable.")] = None,
+) -> Filter:
+    return Filter(topic, status, search, since, until, where or ())
+
+
+Filtered = Annotated[Filter, Depends(_filter)]
+By = Annotated[str, Query(description="`day`, `week`, `month` or a field's name.")]
+_CSV: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+}
+
 endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Documents"], route_class=JsonRoute)
 
 
@@ -92,9 +133,46 @@ def add_documents(runtime: Running, tree: TreeName, body: NewDocuments) -> inges
 
 
 @endpoints.get("/documents")
-def list_documents(database: Store, tree: TreeName, paging: Paging) -> Page[browse.Document]:
-    """The stored documents, with their text."""
-    return paging.of(browse.list_documents, database, tree)
+def list_documents(
+    database: Store,
+    tree: TreeName,
+    wanted: Filtered,
+    paging: Paging,
+    after: Annotated[str | None, Query(description="The last page's `next_after`.")] = None,
+) -> DocumentPage:
+    """The stored documents that meet a filter, newest first, with their text and topic."""
+    page = paging.of(browse.list_documents, database, tree, wanted, after)
+    last = browse.cursor_of(tree, page.items[-1]) if page.next_offset else None
+    return DocumentPage(items=page.items, next_offset=page.next_offset, next_after=last)
+
+
+@endpoints.get("/documents.csv", **_CSV)
+def download_documents(database: Store, tree: TreeName, wanted: Filtered) -> Response:
+    """Every document that meets a filter, as CSV that is safe to open in a spreadsheet."""
+    rows = browse.documents_table(lambda: browse.every_document(database, tree, wanted))
+    return _download("documents.csv", rows)
+
+
+@endpoints.get("/report")
+def report_topics(
+    database: Store, tree: TreeName, wanted: Filtered, by: By = "month"
+) -> report.Report:
+    """Documents by topic and by period or field, and what grew beyond chance."""
+    return report.report_topics(database, tree, by, wanted)
+
+
+@endpoints.get("/report.csv", **_CSV)
+def download_report(
+    database: Store, tree: TreeName, wanted: Filtered, by: By = "month"
+) -> Response:
+    """The report's counts, as CSV that is safe to open in a spreadsheet."""
+    return _download("report.csv", report.report_topics(database, tree, by, wanted).table())
+
+
+@endpoints.get("/candidates")
+def find_candidates(database: Store, tree: TreeName) -> candidates.Candidates:
+    """The out-of-scope documents, captured ones included, in named groups. It takes seconds."""
+    return candidates.find_candidates(database, tree)
 
 
 @endpoints.get("/documents/{id:anything}")
@@ -122,9 +200,26 @@ def erase_documents(runtime: Running, tree: TreeName, body: DocumentIds) -> eras
 
 
 @endpoints.post("/restore")
-def restore_documents(database: Store, tree: TreeName) -> browse.Restoration:
-    """Bring back the documents that a replacement or the window dropped lately."""
-    return browse.restore_documents(database, tree)
+def restore_documents(
+    runtime: Running, tree: TreeName, body: Restore | None = None
+) -> restore.Restoration:
+    """Bring back the documents that were dropped lately, or else texts that were replaced."""
+    if body is None or not (body.replaced or body.ids):
+        return restore.restore_documents(runtime.database, tree)
+    check_count(body.ids, runtime.settings.max_batch_documents)
+    return restore.restore_texts(runtime.database, tree, [str(id) for id in body.ids])
+
+
+def _download(name: str, rows: Iterator[Sequence[object]]) -> Response:
+    def piece() -> str:
+        text = io.StringIO(newline="")
+        write_csv(text, islice(rows, _ROWS_AT_ONCE))
+        return text.getvalue()
+
+    # The first is made here, while a failure can still set the status. Excel needs the mark.
+    pieces = chain(["\ufeff" + piece()], iter(piece, ""))
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(pieces, media_type="text/csv", headers=headers)
 
 
 def _batches(new: list[NewDocument]) -> list[Batch]:

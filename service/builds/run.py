@@ -36,6 +36,7 @@ from topictree.service.store.documents import (
     count_documents,
     drop_documents,
 )
+from topictree.service.store.filing_index import refresh_index
 from topictree.service.store.tables import vector_blocks
 from topictree.service.store.vectors import discard_damaged_embeddings
 from topictree.service.store.versions import Kind, Members
@@ -139,6 +140,7 @@ def build_tree(
         raise
     try:
         prune(database, tree, candidate.encoded)
+        refresh_index(database, tree)
     except Unavailable as error:
         return replace(report, notices=(*report.notices, f"Nothing was pruned. {error}"))
     return report

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 def print_tree(view: "TreeView", *, depth: int | None = None, keywords: bool = False) -> None:
-    outline, balance = Outline(view.topics), view.balance
+    outline, balance = view.outline, view.balance
+    guided = any(topic.labelled for topic in view.topics)
     say(
         f"Tree {view.tree}, version {view.version}: {count(view.documents, 'document')} in "
         f"{count(len(outline.leaves), 'leaf topic')} on {count(outline.depth, 'level')}\n"
@@ -24,7 +25,10 @@ def print_tree(view: "TreeView", *, depth: int | None = None, keywords: bool = F
                 topic.id,
                 f"{topic.size:,}",
                 f"{topic.size / max(view.documents, 1):.1%}",
-                branch + topic.name + " (locked)" * topic.locked,
+                branch
+                + topic.name
+                + " (locked)" * topic.locked
+                + " (discovered)" * (guided and not topic.labelled),
                 ", ".join(topic.keywords) if keywords else "",
             )
             for topic, branch in _branches(outline)
@@ -54,8 +58,8 @@ def _branches(outline: Outline) -> Iterator[tuple[Topic, str]]:
         yield topic, branch
 
 
-def print_change(change: "VersionDiff", after: "TreeView") -> None:
-    topics = Outline(after.topics).by_id
+def print_change(change: "VersionDiff", after: "TreeView | Outline") -> None:
+    topics = {topic.id: topic for topic in after.topics}
 
     def place(id: str) -> str:
         parent = topics[id].parent

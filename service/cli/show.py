@@ -66,6 +66,8 @@ def _print_topic(view: "TopicView") -> None:
     else:
         path = one_line(" > ".join(step.name for step in view.path))
         say(f"{view.id}  {path}: {count(view.size, 'document')}{', locked' * view.locked}")
+        if view.description:
+            say(one_line(view.description))
         say(f"Keywords: {one_line(', '.join(view.keywords))}")
     for heading, others in (("Child", view.children), ("Successor", view.successors)):
         if others:
@@ -100,11 +102,15 @@ def examples(
     table(
         ("Kind", "Document", "Text"),
         (
-            (kind, each.id, each.text[:_EXCERPT] + "…" * (len(each.text) > _EXCERPT))
+            (kind, each.id, excerpt(each.text))
             for kind, some in (("typical", found.typical), ("borderline", found.borderline))
             for each in some
         ),
     )
+
+
+def excerpt(text: str) -> str:
+    return text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
 
 
 def topic_id(database: "Database", tree: str, given: str, version: int | None = None) -> str:

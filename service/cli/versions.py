@@ -1,6 +1,5 @@
 """Commands that list, compare, switch and prune versions."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,7 +73,6 @@ def diff(
 
     With no versions, say what the held one would change, or else what the active one changed.
     """
-    from topictree.service.trees.catalog import show_tree
     from topictree.service.versions.approval import preview_switch
     from topictree.service.versions.history import get_version
 
@@ -84,11 +82,10 @@ def diff(
         elif after is None:
             after = get_version(database, tree).version
         change, outline = preview_switch(database, tree, before, after, progress=progress)
-        view = replace(show_tree(database, tree, after), topics=outline.topics)
     if as_json:
         emit(change)
         return
-    print_change(change, view)
+    print_change(change, outline)
     if change.edits_applied:
         say(f"\nApproval keeps {count(change.edits_applied, 'edit')} made since it was held.")
     if change.edits_skipped:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete, select, update
 
-from topictree.routing.digests import digest_texts, positions
+from topictree.routing.digests import DIGEST, digest_texts, positions
 from topictree.routing.edits.commands import Pin, Unpin, edit_to_json
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
 from topictree.routing.text.pipeline import TextPipeline
@@ -27,10 +27,10 @@ from topictree.service.store.documents import (
 from topictree.service.store.history import read_edits
 from topictree.service.store.scrubbing import ask_for_scrub, scrub
 from topictree.service.store.tables import (
+    documents,
     earlier_texts,
     edits,
     erasures,
-    label_changes,
     vector_blocks,
 )
 from topictree.service.store.vectors import (
@@ -128,9 +128,8 @@ def _remove_vectors(connection: Connection, tree: str, keys: np.ndarray) -> np.n
 
 
 def _remove_from_logs(connection: Connection, tree: str, targets: _Targets) -> None:
-    for table in (earlier_texts, label_changes):
-        for condition in among(table.c.key, targets.keys):
-            connection.execute(delete(table).where(table.c.tree == tree, condition))
+    for condition in among(earlier_texts.c.key, targets.keys):
+        connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, condition))
     ids = set(targets.ids)
     for number, edit in read_edits(connection, tree).items():
         if isinstance(edit, Pin | Unpin) and edit.document in ids:
@@ -141,6 +140,8 @@ def _remove_from_logs(connection: Connection, tree: str, targets: _Targets) -> N
 
 # Enough of a leaf to tell whether other documents bear out its keywords.
 _WITNESSES = 200
+# Where a version's own documents are not stored, as after an import, this many others stand in.
+_STAND_INS = 10_000
 
 
 def forget_in_versions(
@@ -198,8 +199,22 @@ class _Survivors:
         keys = self._keys[self._leaves == leaf]
         keys = keys[~contained(keys, self._gone)]
         witnesses = keys[:_WITNESSES]
-        texts = [self._pipeline.clean(text) for text in read_texts(self._connection, witnesses)]
+        texts = self._stand_ins or self._texts(witnesses)
         return Remaining(len(keys), texts, cache(lambda: self._vectors(witnesses)))
+
+    def _texts(self, keys: np.ndarray) -> list[str]:
+        return [self._pipeline.clean(text) for text in read_texts(self._connection, keys)]
+
+    @cached_property
+    def _stand_ins(self) -> list[str]:
+        tree, sample = (
+            self.version.tree,
+            self._keys[~contained(self._keys, self._gone)][:_WITNESSES],
+        )
+        if len(read_ledger(self._connection, tree, sample)):
+            return []
+        others = select(documents.c.key).filter_by(tree=tree).limit(_STAND_INS)
+        return self._texts(np.array(self._connection.scalars(others).all(), DIGEST))
 
     def _vectors(self, keys: np.ndarray) -> np.ndarray | None:
         found = positions(keys, self._entries.owners)

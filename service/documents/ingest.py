@@ -247,7 +247,9 @@ def store_import(
         fields = plan.incoming.fields.copy()
         kept = rows[(fields[rows] == "") & (ledger.field_digests[rows] != NO_FIELDS)]
         fields[kept] = read_texts(connection, ledger.keys[kept], documents.c.fields)
-        set_aside_texts(connection, tree, before[plan.retexted])
+        set_aside_texts(
+            connection, tree, before.keys[plan.retexted], next_arrival(connection, tree)
+        )
         if (plan.retexted | (ledger.times[plan.matched] != before.times)).any():
             drop_filing_index(connection, tree)
         delete_documents(connection, tree, before.keys[~untouched])

@@ -1,7 +1,7 @@
 """The documents table, read and written by the array."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -33,7 +33,6 @@ from topictree.service.store.tables import (
     earlier_texts,
     erasures,
     filing_index,
-    label_changes,
 )
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -106,8 +105,12 @@ def encode_label(label: Label) -> str:
     return _BETWEEN_NAMES.join(label)
 
 
+def decode_label(label: str) -> Label:
+    return tuple(label.split(_BETWEEN_NAMES)) if label else ()
+
+
 def decode_labels(labels: Iterable[str]) -> list[Label]:
-    return list(map(cache(lambda text: tuple(text.split(_BETWEEN_NAMES)) if text else ()), labels))
+    return list(map(cache(decode_label), labels))
 
 
 def encode_fields(fields: Mapping[str, str]) -> str:
@@ -245,18 +248,16 @@ def earlier_digests(connection: Connection, tree: str, keys: np.ndarray) -> set[
     return {pair for chunk in _fetch_all(connection, queries) for pair in chunk}
 
 
-def set_aside_texts(connection: Connection, tree: str, replaced: Ledger) -> None:
+def set_aside_texts(connection: Connection, tree: str, keys: np.ndarray, replaced: int) -> None:
     """Copy documents that are about to be replaced to where they can be restored from."""
     c, earlier = documents.c, earlier_texts.c
     names = [column.name for column in earlier if column is not earlier.replaced]
-    copies = select(
-        *c[tuple(names)], literal(next_arrival(connection, tree), earlier.replaced.type)
-    )
+    copies = select(*c[tuple(names)], literal(replaced, earlier.replaced.type))
     now = select(c.text_digest).where(c.key == earlier.key).scalar_subquery()
-    for condition in among(earlier.key, replaced.keys):
+    for condition in among(earlier.key, keys):
         again = earlier.tree == tree, condition, earlier.text_digest == now
         connection.execute(delete(earlier_texts).where(*again))
-    for condition in among(c.key, replaced.keys):
+    for condition in among(c.key, keys):
         copy = insert(earlier_texts).from_select([*names, "replaced"], copies.where(condition))
         connection.execute(copy)
 
@@ -264,45 +265,6 @@ def set_aside_texts(connection: Connection, tree: str, replaced: Ledger) -> None
 def drop_filing_index(connection: Connection, tree: str) -> None:
     """For when stored documents get other texts or dates."""
     connection.execute(delete(filing_index).where(filing_index.c.tree == tree))
-
-
-def set_labels(
-    connection: Connection, tree: str, keys: np.ndarray, labels: Sequence[Label]
-) -> list[Label]:
-    """Under the tree's lock. () takes a label away. Returns the labels that were there."""
-    before = decode_labels(read_texts(connection, keys, documents.c.label))
-    by_label: dict[Label, list[int]] = {}
-    for key, label in dict(zip(keys.tolist(), labels, strict=True)).items():
-        by_label.setdefault(label, []).append(key)
-    for label, some in by_label.items():
-        for condition in among(documents.c.key, np.array(some, DIGEST)):
-            connection.execute(update(documents).where(condition).values(label=encode_label(label)))
-    note_change(connection, tree)
-    return before
-
-
-def write_label_changes(
-    connection: Connection,
-    tree: str,
-    version: int,
-    keys: np.ndarray,
-    before: Sequence[Label],
-    after: Sequence[Label],
-) -> None:
-    """Record what a version's corrections did to the labels of these distinct documents."""
-    rows = zip(keys.tolist(), map(encode_label, before), map(encode_label, after), strict=True)
-    columns = ("key", "old_label", "new_label")
-    copy_rows(connection, label_changes, {"tree": tree, "version": version}, columns, rows)
-
-
-def read_label_changes(
-    connection: Connection, tree: str, version: int
-) -> tuple[np.ndarray, list[Label], list[Label]]:
-    """The keys, the labels before and the labels after, less those of erased documents."""
-    c = label_changes.c
-    query = select(c.key, c.old_label, c.new_label).where(c.tree == tree, c.version == version)
-    keys, before, after = read_columns(connection, [query], "i8,O,O")
-    return keys, decode_labels(before), decode_labels(after)
 
 
 def erased_keys(connection: Connection, tree: str, *conditions: ColumnElement[bool]) -> np.ndarray:

@@ -102,9 +102,10 @@ earlier_texts = Table(
     _of_tree(),
     Column("key", BigInteger, primary_key=True),
     Column("text_digest", BigInteger, primary_key=True),
-    # An arrival, the same for all the texts that one import replaced.
+    # The same for all the texts that one import replaced, and greater for a later import.
     Column("replaced", BigInteger),
     Column("vector_digest", BigInteger),
+    Column("arrival", BigInteger),
     *_details(),
     Column("text", Text),
 )
@@ -175,17 +176,6 @@ blobs = Table(
     _of_tree(),
     Column("digest", Text, primary_key=True),
     Column("data", LargeBinary, nullable=False),
-)
-
-# The labels that a version's corrections replaced, so that switching versions can undo them.
-label_changes = Table(
-    "label_changes",
-    metadata,
-    _of_tree(),
-    Column("version", Integer, primary_key=True),
-    Column("key", BigInteger, primary_key=True),
-    Column("old_label", Text, nullable=False),
-    Column("new_label", Text, nullable=False),
 )
 
 # Derived from the active version and the documents, as `store.filing_index` explains.

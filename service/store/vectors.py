@@ -151,7 +151,7 @@ def write_vectors(
         part = rows[start : start + block_rows(width)]
         packed = _packed(owners[part], digests[part], vectors[part])
         row = {"tree": tree, "source": source, "width": width, "created_at": now} | packed
-        (block,) = connection.execute(insert(vector_blocks), row).inserted_primary_key or ()
+        (block,) = connection.execute(insert(vector_blocks), row).inserted_primary_key_rows[0]
         checksum = _checksum(*packed.values())
         connection.execute(insert(vector_checksums), {"block": block, "checksum": checksum})
 

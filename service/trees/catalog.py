@@ -1,13 +1,13 @@
 """The trees of a database, and one tree as people see it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import and_, delete, select
 
 from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
-from topictree.routing.tree.outline import Topic
+from topictree.routing.tree.outline import Outline, Topic
 from topictree.routing.tree.tree import Tree
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
@@ -32,17 +32,40 @@ class TreeSummary:
 
 
 @dataclass(frozen=True)
+class TopicSummary:
+    """What anyone who may route can see of a `Topic`: not the texts that were given for it."""
+
+    id: str
+    parent: str | None
+    name: str
+    keywords: tuple[str, ...]
+    size: int
+    locked: bool
+    renamed: bool
+    description: str
+    labelled: bool
+
+    @classmethod
+    def of(cls, topic: Topic) -> "TopicSummary":
+        return cls(*(getattr(topic, field.name) for field in fields(cls)))
+
+
+@dataclass(frozen=True)
 class TreeView:
     """`documents` are those that the version was built from."""
 
     tree: str
     version: int
     documents: int
-    topics: tuple[Topic, ...]
+    topics: tuple[TopicSummary, ...]
     balance: OutlineBalance
     model: str | None
     summarised: bool
     options: dict[str, Any]
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(tuple(Topic(**vars(topic)) for topic in self.topics))
 
 
 def list_trees(database: Database, *, limit: int = 100, offset: int = 0) -> list[TreeSummary]:
@@ -73,7 +96,7 @@ def view_of(tree: str, number: int, fitted: Tree) -> TreeView:
         tree,
         number,
         sum(leaf.size for leaf in outline.leaves),
-        outline.topics,
+        tuple(map(TopicSummary.of, outline.topics)),
         outline_balance(outline),
         model.name if model else None,
         fitted.summarised,

@@ -126,10 +126,10 @@ def compare_shares(outline: Outline, tallies: np.ndarray, total: int) -> tuple[T
         size = expected_share * built
         change: Trend = "steady"
         chance = 1.0
-        if _well_above(share, expected_share):
-            change, chance = "grew", _chance_of_at_least(count, size, traffic_part)
-        elif _well_above(expected_share, share):
-            change, chance = "shrank", _chance_of_at_least(size, count, 1 - traffic_part)
+        if well_above(share, expected_share):
+            change, chance = "grew", chance_of_at_least(count, size, traffic_part)
+        elif well_above(expected_share, share):
+            change, chance = "shrank", chance_of_at_least(size, count, 1 - traffic_part)
         if chance >= threshold:
             change = "steady"
         drifts.append(
@@ -142,7 +142,7 @@ def compare_shares(outline: Outline, tallies: np.ndarray, total: int) -> tuple[T
 
 def too_much_out_of_scope(outside: int, in_scope: int, false_alarm_rate: float) -> bool:
     tolerated = max(OUT_OF_SCOPE_RATIO * false_alarm_rate, LEAST_OUT_OF_SCOPE_ALARM)
-    return outside > 0 and _chance_of_at_least(outside, in_scope, tolerated) < FALSE_ALARM_CHANCE
+    return outside > 0 and chance_of_at_least(outside, in_scope, tolerated) < FALSE_ALARM_CHANCE
 
 
 def _count_leaves(connection: Connection, tree: str, since: date) -> tuple[Counter, Counter]:
@@ -171,11 +171,11 @@ def _share_out(
     tallies[numbers] += np.outer(sizes / sizes.sum(), amounts)
 
 
-def _well_above(share: float, other: float) -> bool:
+def well_above(share: float, other: float) -> bool:
     return share * (1 - other) > LEAST_ODDS_RATIO * other * (1 - share)
 
 
-def _chance_of_at_least(hits: float, misses: float, rate: float) -> float:
+def chance_of_at_least(hits: float, misses: float, rate: float) -> float:
     """The upper tail of the binomial distribution, for counts that need not be whole."""
     from scipy.special import betainc
 

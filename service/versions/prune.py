@@ -15,7 +15,6 @@ from topictree.service.store.scrubbing import scrub
 from topictree.service.store.tables import (
     documents,
     earlier_texts,
-    label_changes,
     trees,
     vector_blocks,
 )
@@ -77,9 +76,8 @@ def _purge_documents(connection: Connection, tree: str, now: datetime) -> int:
     c = documents.c
     # Naming both values of `captured` lets the database go straight to the dropped in its index.
     expired = c.tree == tree, c.captured.in_([False, True]), c.dropped_at <= now - RECOVERABLE_FOR
-    for table in (earlier_texts, label_changes):
-        theirs = table.c.key.in_(select(c.key).where(*expired))
-        connection.execute(delete(table).where(table.c.tree == tree, theirs))
+    theirs = earlier_texts.c.key.in_(select(c.key).where(*expired))
+    connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, theirs))
     purged = connection.execute(delete(documents).where(*expired)).rowcount
     if purged:
         note_change(connection, tree)
@@ -101,7 +99,11 @@ def _prune_versions(connection: Connection, tree: str, now: datetime) -> tuple[i
         row.held_version,
         *(version.number for version in stored if version.kept),
         *(version.number for version in used[:NEWEST_SPARED]),
-        *(version.number for version in used if version.spared_until > now),
+        *(
+            version.number
+            for version in used
+            if version.spared_until and version.spared_until > now
+        ),
     }
     doomed = [version for version in reversed(stored) if version.number not in spared]
     for version in doomed:

@@ -11,6 +11,7 @@ from topictree.routing.digests import positions
 from topictree.routing.errors import NotFound
 from topictree.routing.tree.lineage import Change, follow
 from topictree.routing.tree.outline import Outline, Topic
+from topictree.service.records import TopicName
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import NO_TEXT
@@ -27,12 +28,6 @@ from topictree.service.store.versions import (
 _CANDIDATES_AT_ONCE = 500
 
 State = Literal["live", "retired", "withdrawn", "absent"]
-
-
-@dataclass(frozen=True)
-class TopicName:
-    id: str
-    name: str
 
 
 @dataclass(frozen=True)
@@ -60,6 +55,8 @@ class TopicView:
     keywords: tuple[str, ...]
     size: int
     locked: bool
+    description: str
+    labelled: bool
     retired: bool
     state: State
     made_in: int | None
@@ -103,6 +100,8 @@ def show_topic(
         keywords=topic.keywords,
         size=topic.size,
         locked=topic.locked,
+        description=topic.description,
+        labelled=topic.labelled,
         retired=live is None and state != "absent",
         state="live" if live else state,
         made_in=made_in,

@@ -72,3 +72,16 @@ def test_looking_in_the_wrong_folder_makes_no_database(topictree, command):
 def test_migrate_sets_up_a_database_once(topictree):
     assert "Set up" in topictree("migrate").out
     assert "up to date" in topictree("migrate").out
+
+
+def test_documents_are_listed_and_counted_by_topic(topictree, built):
+    leaf = built["topics"][-1]
+    listed = topictree("documents", "--topic", leaf["name"], "--json").lines
+    assert [each["path"][-1]["id"] for each in listed] == [leaf["id"]] * leaf["size"]
+    assert len(topictree("documents", "--csv", "--limit", 5).out.splitlines()) == 6
+    assert "Raise --limit" in topictree("documents").err
+    counts = {each["topic"]: each["documents"] for each in topictree("report", "--json").lines}
+    assert counts == {topic["id"]: topic["size"] for topic in built["topics"]}
+    assert leaf["name"] in topictree("report", "--by", "week").out
+    assert "2026-01-31" in topictree("documents", "--since", "yesterday").refusal
+    assert "in 0 candidates" in topictree("candidates").out

@@ -1,19 +1,25 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
 import numpy as np
 import pytest
 
 from tests.service.samples import plant_tree, rows_of, subject_batch
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.service.builds.inputs import read_inputs
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import get_document, list_documents, restore_documents
+from topictree.service.documents.browse import get_document, list_documents
 from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
+from topictree.service.documents.restore import restore_documents, restore_texts
 from topictree.service.documents.staging import Batch
 from topictree.service.records import ConfirmationNeeded
 from topictree.service.store.database import Database
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
 from topictree.service.trees.policy import get_policy, set_policy
 from topictree.service.versions.loading import load_build
+from topictree.service.versions.prune import prune
 
 
 def add(database, texts, tree="default", **options):
@@ -220,3 +226,87 @@ def test_a_policy_out_of_range_changes_nothing(database, change):
     with pytest.raises(InvalidInput):
         set_policy(database, "default", capture=True, **change)
     assert get_policy(database, "default") == before
+
+
+def details(database, name):
+    document = get_document(database, "default", name)
+    return document.label, document.date, document.fields
+
+
+def test_labels_dates_and_fields_stay_until_others_are_given(database):
+    def put(**columns):
+        return counts(add_documents(database, "default", [Batch(["a"], ["text"], **columns)]))[:3]
+
+    day, fields = datetime(1969, 7, 20, tzinfo=UTC), {"channel": 'e"mail\n', "é": ""}
+    assert put(labels=[(" Billing ", "Refunds")], dates=[day], fields=[fields]) == (1, 0, 0)
+    assert put() == put(labels=[()], dates=[None], fields=[{}]) == (0, 0, 1)
+    assert put(labels=[("Cards",)]) == (0, 1, 0)
+    assert details(database, "a") == (("Cards",), day, {"channel": 'e"mail', "é": ""})
+    assert put(fields=[{"channel": "chat"}]) == (0, 1, 0)
+    assert details(database, "a") == (("Cards",), day, {"channel": "chat"})
+
+
+def test_a_change_of_label_alone_calls_for_a_build(database):
+    plant_tree(database)
+    assert read_inputs(database, "default", None).already_built
+    add_documents(
+        database, "default", [replace(rows_of(subject_batch(), [1]), labels=[("A", "B")])]
+    )
+    inputs = read_inputs(database, "default", None)
+    assert not inputs.already_built
+    assert inputs.selection.labels()[:3] == [(), ("A", "B"), ()]
+
+
+@pytest.mark.parametrize("updates_expected", [False, True])
+def test_even_two_rows_that_count_from_one_are_stopped(database, updates_expected):
+    options = {"updates_expected": updates_expected}
+    add(database, {"1": "monday one", "2": "monday two", "3": "monday three"})
+    with pytest.raises(Conflict, match="counts from 1"):
+        add(database, {"1": "tuesday one", "2": "tuesday two"}, **options)
+    assert add(database, {"1": "corrected"}, **options).replaced == 1
+    assert add(database, {"2": "also corrected", "3": "and this"}, **options).replaced == 2
+
+
+def test_replaced_texts_come_back_import_by_import(database, pass_days):
+    first = replace(subject_batch(), fields=[{"day": "monday"}] * 120)
+    build_tree(database, "default", [first], options={"topics": 4})
+    monday = stored(database)
+    add_documents(database, "default", [subject_batch(each=10, seed=1)], overwrite=True)
+    tuesday = stored(database)
+    last = replace(subject_batch(each=5, seed=2), fields=[{"day": "wednesday"}] * 20)
+    build_tree(database, "default", [last], mode="add", overwrite=True)
+    wednesday = stored(database)
+    pass_days(400)
+    prune(database, "default")
+
+    assert restore_texts(database, "default").restored == 20
+    assert stored(database) == tuesday
+    assert restore_texts(database, "default").restored == 40
+    assert (stored(database), details(database, "d0-0")[2]) == (monday, {"day": "monday"})
+    assert build_tree(database, "default").outcome == "activated"
+    assert restore_texts(database, "default", ["d0-0", "d0-0"]).restored == 1
+    assert stored(database) == monday | {"d0-0": wednesday["d0-0"]}
+    with pytest.raises(NotFound, match="no earlier text"):
+        restore_texts(database, "default", ["d0-1", "d0-29"])
+
+
+def test_a_window_counts_from_a_documents_own_date(database):
+    now = datetime.now(UTC)
+    dates = [now - timedelta(days=row % 30, hours=1) for row in range(120)]
+    add_documents(database, "default", [replace(subject_batch(), dates=dates)])
+    set_policy(database, "default", window_days=20)
+    build_tree(database, "default")
+    assert stored(database).keys() == set(subject_batch(each=20).ids)
+    set_policy(database, "default", window_documents=60)
+    build_tree(database, "default")
+    assert stored(database).keys() == set(subject_batch(each=15).ids)
+
+
+def test_a_window_keeps_the_newest_after_the_clock_is_put_back(database, pass_days):
+    plant_tree(database)
+    pass_days(-30)
+    newest = subject_batch(seed=1, prefix="new")
+    add_documents(database, "default", [newest])
+    set_policy(database, "default", window_documents=120)
+    build_tree(database, "default")
+    assert stored(database).keys() == set(newest.ids)

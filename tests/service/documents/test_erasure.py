@@ -6,17 +6,19 @@ from sqlalchemy import select
 
 from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
 from topictree.routing.edits.commands import Pin
+from topictree.routing.errors import Conflict
 from topictree.routing.tree.outline import Outline
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import list_documents, restore_documents
+from topictree.service.documents.browse import list_documents
 from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
+from topictree.service.documents.restore import restore_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
 from topictree.service.store.schema import metadata
 from topictree.service.store.versions import write_tree
-from topictree.service.trees.catalog import show_tree
+from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
 from topictree.service.trees.policy import set_policy
 from topictree.service.versions.edits import edit_tree
 from topictree.service.versions.loading import active_versions, load_build, load_version
@@ -187,3 +189,48 @@ def test_a_name_goes_from_later_versions_though_its_text_is_lost(
     assert erase_documents(database, "default", ["d0-29"]).erased == 1
     assert [leaf_of(database, subject).name for subject in range(4)] == ["refund", *others]
     assert b"okonkwo" not in everything(database)
+
+
+def test_a_documents_fields_and_label_go_with_it(database):
+    secret = replace(SECRET, labels=[("Litigation",)], fields=[{"email": "jane@example.org"}])
+    plant_tree(database)
+    add_documents(database, "default", [secret])
+    add_documents(database, "default", [replace(SECRET, texts=["rewritten"])])
+    traces = b"Litigation", b"jane@example.org", b"zygomatic"
+    assert all(trace in everything(database) for trace in traces)
+    erase_documents(database, "default", SECRET.ids)
+    assert not any(trace in everything(database) for trace in traces)
+
+
+def test_deleting_a_tree_leaves_no_text_and_does_a_pending_scrub(tmp_path, monkeypatch):
+    monkeypatch.setattr("topictree.service.store.scrubbing._QUICK_BYTES", 0)
+    database = Database(f"sqlite:///{tmp_path / 'a.db'}")
+    for start in range(0, 3000, 100):
+        ids = [f"id{n}" for n in range(start, start + 100)]
+        for tree, text in ("default", "<secret>"), ("other", "harmless"):
+            add_documents(
+                database, tree, [Batch(ids, [text + "x" * (n * 7 % 400) for n in range(100)])]
+            )
+    with database.connect() as bystander:
+        bystander.exec_driver_sql("SELECT count(*) FROM trees").all()
+        assert "stray bytes" in erase_documents(database, "default", ["id1"]).remains
+        assert delete_tree(database, "default") is None
+        files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert b"harmless" in files
+    assert b"<secret>" not in files
+
+
+@pytest.mark.parametrize("made_again", [False, True])
+def test_a_running_build_does_not_undo_a_deletion(database, made_again):
+    def delete(stage, done=0, total=0):
+        if stage == "publishing":
+            erase_documents(database, "default", SECRET.ids)
+            delete_tree(database, "default")
+            if made_again:
+                add_documents(database, "default", [subject_batch(each=1)])
+
+    add_documents(database, "default", [SECRET])
+    with pytest.raises(Conflict, match="deleted during the build"):
+        build_tree(database, "default", [subject_batch(), SECRET], progress=delete)
+    assert [tree.documents for tree in list_trees(database)] == [4] * made_again
+    assert not any(t in everything(database) for t in (b"zygomatic", SECRET.vectors.tobytes()))

@@ -149,3 +149,14 @@ def test_a_backup_without_the_write_ahead_log_gets_it_back(tmp_path):
     sqlite3.connect(tmp_path / "a.db").execute("VACUUM INTO ?", [str(tmp_path / "b.db")])
     add_documents(Database(f"sqlite:///{tmp_path / 'b.db'}"), "default", [Batch(["a"], ["text"])])
     assert sqlite3.connect(tmp_path / "b.db").execute("PRAGMA journal_mode").fetchone() == ("wal",)
+
+
+@pytest.mark.parametrize("theirs", ["ae1027a6acf", "0002"])
+def test_another_applications_revision_is_left_alone(database, theirs):
+    with database.change_schema() as connection:
+        connection.execute(text("CREATE TABLE alembic_version (version_num text)"))
+        connection.execute(text(f"INSERT INTO alembic_version VALUES ('{theirs}')"))
+    assert list_trees(database) == []
+    migrate(database.url)
+    with database.read() as connection:
+        assert connection.scalar(text("SELECT version_num FROM alembic_version")) == theirs

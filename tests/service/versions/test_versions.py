@@ -7,15 +7,20 @@ from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
 from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Split
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.router.router import Router
+from topictree.routing.tree.lineage import Revision
 from topictree.service.builds.run import build_tree
-from topictree.service.documents.browse import restore_documents
+from topictree.service.documents.browse import list_documents
+from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
+from topictree.service.documents.restore import restore_documents
 from topictree.service.documents.staging import Batch
+from topictree.service.store.catalog import ensure_tree
 from topictree.service.store.tables import blobs
 from topictree.service.store.vectors import read_entries
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
 from topictree.service.trees.policy import set_policy
-from topictree.service.versions.approval import activate_version, preview_switch
+from topictree.service.trees.report import report_topics
+from topictree.service.versions.approval import activate_version, preview_switch, reject_version
 from topictree.service.versions.edits import edit_tree, list_edits
 from topictree.service.versions.history import keep_version, list_versions
 from topictree.service.versions.loading import (
@@ -25,6 +30,7 @@ from topictree.service.versions.loading import (
     note_pinned,
 )
 from topictree.service.versions.prune import prune
+from topictree.service.versions.publish import write_version
 from topictree.service.versions.topics import show_topic, successors_of, topic_examples
 
 
@@ -296,3 +302,54 @@ def test_examples_are_distinct_documents_of_the_topic_as_it_read_them(database):
     add_documents(database, "default", [Batch([best], ["other words"], batch.vectors[-1:])])
     assert best not in {e.id for e in topic_examples(database, "default", topic).typical}
     assert show_tree(database, "default").documents == 150
+
+
+def test_approval_does_not_bring_back_an_edit_that_was_rolled_back(database, leaves):
+    edit(database, Rename(leaves[0], "Mistake"))
+    held = upheave(database).version
+    activate_version(database, "default", 1)
+    with pytest.raises(Conflict, match="rolled back"):
+        activate_version(database, "default", held)
+    activate_version(database, "default", build_tree(database, "default").version)
+    assert show_tree(database, "default").documents == 60
+    assert leaf_of(database, 0).name != "Mistake"
+
+
+def test_activating_refuses_to_undo_what_was_not_seen(database, leaves):
+    edit(database, Rename(leaves[0], "Money"))
+    edit(database, Rename(leaves[1], "A colleague's"))
+    with pytest.raises(Conflict, match="3 is now active, not 2"):
+        activate_version(database, "default", 1, base_version=2)
+    assert activate_version(database, "default", 1, base_version=3).version == 1
+
+
+def test_a_rejected_version_cannot_go_live(database, leaves):
+    upheave(database)
+    with pytest.raises(Conflict, match="not held"):
+        reject_version(database, "default", 1)
+    assert reject_version(database, "default", 2).version == 1
+    assert (list_trees(database)[0].held_since, numbers(database)) == (None, [1])
+    with pytest.raises(NotFound):
+        activate_version(database, "default", 2)
+
+
+def test_a_version_with_no_documents_is_edited_and_later_retrained(database, leaves):
+    fitted = load_version(database, "default").fitted
+    with database.write("bare") as connection:
+        ensure_tree(connection, "bare")
+        write_version(
+            connection, "bare", Revision.first(fitted), kind="import", summary="", base=None
+        )
+    edit_tree(database, "bare", Rename(leaves[0], "Money"))
+    with pytest.raises(Conflict, match="not stored"):
+        edit_tree(database, "bare", Split(leaves[0]))
+    assert topic_examples(database, "bare", leaves[0]).typical == ()
+    assert report_topics(database, "bare").counts == ()
+
+    add_documents(database, "bare", [subject_batch()])
+    add_documents(database, "bare", [subject_batch([0], each=1, seed=1)])
+    assert erase_documents(database, "bare", ["d0-0"]).versions_rewritten == ()
+    assert list_documents(database, "bare")[0].path == ()
+    assert build_tree(database, "bare").outcome == "activated"
+    assert leaf_of(database, 0, tree="bare").name == "Money"
+    assert list_documents(database, "bare")[0].path[-1].id == leaves[3]
