@@ -16,8 +16,8 @@ from topictree.service.readers.table import Block, Table
 from topictree.service.readers.values import PROSE_WORDS, as_text
 
 _LISTED_COLUMNS = 40
-# A column that is plainly named as the id may lack one in a row here and there.
-_FILLED_IDS = 0.9
+# A column that is plainly named as the id may be at fault in a row here and there.
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,8 @@ class _Finder:
         whole, bodies, others, titles, summaries, questions = (
             _called(pattern, columns) for pattern in names.TEXT_NAMES
         )
-        if whole:
+        # A nested "text", such as a button's, does not hide the record's own description.
+        if whole and ("." not in whole[0] or all("." in each for each in bodies + others)):
             return self._only(whole)
         prose = self.prose(columns)
         # A record's description may be blank in all of the first rows.
@@ -194,14 +195,19 @@ class _Finder:
             return tuple(keys[:1])
         filled = self._unique(keys, text) if keys else {}
         whole = [each for each, share in filled.items() if share == 1]
-        nearly = [each for each in filled if is_id_name(each) and filled[each] >= _FILLED_IDS]
+        nearly = [each for each in filled if is_id_name(each) and filled[each] >= _NEARLY_ALL]
         return tuple((whole or nearly)[:1])
 
     def _is_mostly_ids(self, column: str, text: Sequence[str]) -> bool:
         """A few blanks or clashes are faults in their rows, and are reported as that."""
         cells = zip(*(self.profile(each).cells for each in (column, *text)), strict=True)
         rows = {row for row in cells if any(row[1:])}
-        return len(rows) < ENOUGH_ROWS or 2 * len({row[0] for row in rows} - {""}) > len(rows)
+        ids = [row[0] for row in rows if row[0]]
+        if len(ids) < len(rows) and self.profile(column).is_prose:
+            return False
+        return len(rows) < ENOUGH_ROWS or (
+            2 * len(ids) > len(rows) and len(set(ids)) >= _NEARLY_ALL * len(ids)
+        )
 
     def _is_key(self, column: str) -> bool:
         profile = self.profile(column)

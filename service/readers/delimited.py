@@ -19,6 +19,8 @@ _UNDIVIDED = "\x1f"
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 # The share of the first rows that must have one width before a separator is believed.
 _REGULAR = 0.6
+# Fewer lines than this may have as many separators each by chance.
+_TELLING_ROWS = 5
 # How far the end of a broken row is sought.
 _BROKEN_LINES = 100
 
@@ -138,6 +140,20 @@ class Trial:
     @property
     def skips_rows(self) -> bool:
         return self.header is not None and any(map(filled, self.rows[: self.header.position]))
+
+    def is_plainly_a_table(self, options: ReadOptions) -> bool:
+        """Sentences hold commas too, so a file with no telling name must show that it is one."""
+        if options.delimiter or options.header:
+            return True
+        if self.width == 1:
+            return self.known > 0 and not self.skips_rows
+        regular = self.width > 2 and self.regularity == 1 and len(self.rows) >= _TELLING_ROWS
+        return (
+            self.known > 0
+            or bool(options.text_columns)
+            or self.dialect.delimiter == "\t"
+            or (regular and (self.header is not None or self.dialect.delimiter != ","))
+        )
 
     @property
     def evidence(self) -> tuple[bool, int, bool, float, bool, int]:

@@ -27,6 +27,8 @@ _ABOUT = re.compile(r"(?:.*/)?(?:read_?me|licen[cs]e|notice|citation)[^/]*", re.
 _FEW_NOTES = 10
 # Tables of a second shape with text are a rival corpus from this share of the first one's bytes.
 _RIVAL_SHARE = 0.1
+# Whatever structure these have, the whole of one reads as a document.
+_PROSE = (".txt", ".tex", ".srt", ".vtt")
 _NO_LOSS = ("hidden files and folders", "links", "notes", "tables of another shape")
 _SKIPPED = {"zip": "archives", "binary": "binary files", "other": "files in other formats"}
 
@@ -41,6 +43,8 @@ def folder_table(listing: Listing, options: ReadOptions, read_table: ReadTable) 
                 kind = kind_of(source, options.encoding)
         except (Unreadable, InvalidInput):
             kind = Kind("text", "utf-8")  # Reading it will fail too, and make it a broken row.
+        if kind.format == "other" and kind.encoding and member.path.lower().endswith(_PROSE):
+            kind = Kind("text", kind.encoding)
         if kind.format == "text" and options.format:
             kind = Kind(options.format, kind.encoding)
         if kind.format in (*DOCUMENTS, "text"):

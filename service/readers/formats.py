@@ -10,7 +10,7 @@ from topictree.service.readers.delimited import delimited_table, sniff
 from topictree.service.readers.errors import ReadError, Unreadable
 from topictree.service.readers.files import file_columns, read_file
 from topictree.service.readers.folder import folder_table
-from topictree.service.readers.json_records import json_table, looks_like_json
+from topictree.service.readers.json_records import json_table
 from topictree.service.readers.kinds import DOCUMENTS, Kind, kind_of
 from topictree.service.readers.limits import TOO_LONG
 from topictree.service.readers.listing import list_folder
@@ -88,18 +88,10 @@ def _text_table(text: Text, format: str, options: ReadOptions) -> Table:
         return _lines_table(text)
     if format in ("ris", "wos", "bibtex"):
         return reference_table(text, format)
-    delimited = format in ("csv", "tsv")
-    if format in ("json", "jsonl") or (not delimited and looks_like_json(text)):
+    if format in ("json", "jsonl"):
         return json_table(text, options)
     trial = sniff(text, options)
-    # Sentences hold commas too, so a file with no telling name must show that it is a table.
-    if (
-        delimited
-        or (trial.known and (trial.width > 1 or not trial.skips_rows))
-        or options.delimiter
-        or options.header
-        or (trial.width > 1 and (options.text_columns or trial.dialect.delimiter == "\t"))
-    ):
+    if format in ("csv", "tsv") or trial.is_plainly_a_table(options):
         return delimited_table(text, trial)
     return _lines_table(text)
 

@@ -1,7 +1,6 @@
 """JSON Lines, and the records in a JSON document."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -14,12 +13,6 @@ from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.source import CHUNK, Text
 from topictree.service.readers.table import Records, Table, record_table
 from topictree.service.readers.values import PROSE_WORDS, word_count
-
-_OPENING = re.compile(r'\s*(\{\s*"|\[\s*(\{\s*"|"|\[\s*"))')
-
-
-def looks_like_json(text: Text) -> bool:
-    return _OPENING.match(text.head(4096)) is not None
 
 
 def json_table(text: Text, options: ReadOptions) -> Table:

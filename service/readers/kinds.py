@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from topictree.service.readers.archive import open_zip
 from topictree.service.readers.mail import is_mbox, is_message
+from topictree.service.readers.names import is_text_name
 from topictree.service.readers.source import Source, Text, declared_encoding, encoding_of
 
 # Formats whose file is one document, and those whose file holds many.
@@ -23,6 +24,7 @@ _BY_OPENING = {
     "wos": re.compile(r"\s*(?:FN .*\nVR .*\n\s*)?PT [A-Z]\s*\n[A-Z][A-Z0-9] "),
     "ris": re.compile(r"(?:.*\n){0,10}TY  - \w+\s*\n[A-Z][A-Z0-9]  -"),
     "bibtex": re.compile(r"(?:.*\n){0,10} *@[a-zA-Z]+ *\{[^\n,]*,\s*\w+\s*="),
+    "json": re.compile(r'\s*(?:\{\s*"|\[\s*(?:\{\s*"|"|\[\s*"))'),
     "html": re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype\s+html|html)", re.IGNORECASE),
 }
 # Structured text that is not read. Its lines are no documents.
@@ -101,6 +103,11 @@ def kind_of(source: Source, encoding: str | None = None) -> Kind:
     for format, pattern in _BY_OPENING.items():
         if pattern.match(opening):
             return Kind(format, encoding)
+    top = opening.partition("\n")[0].split("\t")
+    if len(top) > 2 and any(map(is_text_name, top)):
+        return Kind("csv", encoding)
+    if is_message(head):
+        return Kind("other", encoding, "mail saved as text")
     for description, pattern in _UNREAD_OPENINGS.items():
         if pattern.match(opening):
             return Kind("other", encoding, description)

@@ -52,7 +52,11 @@ class Profile:
         if is_text_name(self.name):
             return False
         values = self.values[:_COUNTED_ROWS]
-        return is_people_name(self.name) or sum(map(_is_names, values)) > 0.8 * len(values)
+        if not is_people_name(self.name):
+            return sum(map(_is_names, values)) > 0.8 * len(values)
+        # A column called "customer" may hold what the customer said.
+        words = " ".join(value[:200] for value in values).split()
+        return self.words <= 4 or 2 * sum(word[0].isupper() for word in words) > len(words)
 
     @property
     def is_codes(self) -> bool:

@@ -2,6 +2,10 @@
 
 import csv
 import io
+import zipfile
+
+import pypdf
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from topictree.service.readers.documents import read_documents
 from topictree.service.readers.options import ReadOptions
@@ -43,3 +47,34 @@ def texts(path, **options):
 def account(path, **options):
     with read_documents(path, ReadOptions(**options)) as documents:
         return documents.account.to_json()
+
+
+def as_zip(entries, method=zipfile.ZIP_DEFLATED):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", method) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def as_pdf(*pages, password=None, padding=0):
+    """A page for each text. An empty one is blank, as a scan is to a reader of text."""
+    writer = pypdf.PdfWriter()
+    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
+    for text in pages:
+        page = writer.add_blank_page(200, 200)
+        page[NameObject("/Resources")] = _pdf_object({"/Font": {"/F1": font}})
+        drawing = DecodedStreamObject()
+        drawing.set_data(f"BT /F1 9 Tf ({text}) Tj ET".encode() + b" " * padding)
+        page.replace_contents(drawing.flate_encode())
+    if password is not None:
+        writer.encrypt(password, "owner", algorithm="AES-128")
+    stream = io.BytesIO()
+    writer.write(stream)
+    return stream.getvalue()
+
+
+def _pdf_object(value):
+    if isinstance(value, str):
+        return NameObject(value)
+    return DictionaryObject({NameObject(key): _pdf_object(item) for key, item in value.items()})

@@ -1,12 +1,15 @@
 import datetime
 import gzip
+import subprocess
+import sys
+import zipfile
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.service.readers.samples import DOCUMENTS, HEADER, RECORDS, ROWS, account, read
+from tests.service.readers.samples import DOCUMENTS, HEADER, RECORDS, ROWS, account, as_zip, read
 from topictree.routing.errors import InvalidInput
 
 NOTES = [("Notes",), ("Exported on Monday by the helpdesk",)]
@@ -97,3 +100,51 @@ def test_damaged_and_foreign_files_get_a_sentence(tmp_path, save, workbook):
     ]:
         with pytest.raises(InvalidInput, match=cause):
             read(path)
+
+
+def test_a_long_id_keeps_its_digits_or_breaks_its_row(workbook, save):
+    path = workbook(Data=[("id", "text"), (11, "a"), (12, "b")])
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+
+    def saved_as(number):
+        return save("b.xlsx", as_zip({k: v.replace(b">11<", number) for k, v in parts.items()}))
+
+    assert read(saved_as(b">1712345678901234567<")) == {"1712345678901234567": "a", "12": "b"}
+    with pytest.raises(InvalidInput, match=r"Row 2 .* too long .* in 'id'"):
+        read(saved_as(b">1.71234567890123E+18<"))
+
+
+@pytest.mark.parametrize(("cell", "problem"), [("#NAME?", "#NAME"), ("=A2&A3", "never calculated")])
+@pytest.mark.parametrize("row", [2, 3])
+def test_an_error_or_uncalculated_formula_is_not_an_empty_text(workbook, cell, problem, row):
+    rows = [["id", "text", "note"], [1, "a", cell], [2, "b", cell]]
+    assert read(workbook(Data=rows)) == {"1": "a", "2": "b"}
+    rows[row - 1][1] = cell
+    with pytest.raises(InvalidInput, match=rf"Row {row} .*{problem}.* in 'text'"):
+        read(workbook(Data=rows))
+
+
+def test_times_that_python_cannot_hold_are_read_without_pandas(tmp_path):
+    fine = pa.array([1772638200_123456789], pa.timestamp("ns", "UTC"))
+    columns = {
+        "text": ["a"],
+        "when": fine,
+        "whole": pa.array([1772638200_000000000], pa.timestamp("ns")),
+        "never": pa.array([3_000_000], pa.date32()),
+        "nested": pa.StructArray.from_arrays([fine], ["at"]),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    (tmp_path / "pandas.py").write_text("raise ModuleNotFoundError")
+    script = """
+import sys
+sys.path.insert(0, sys.argv[2])
+from topictree.service.readers.options import ReadOptions
+from topictree.service.readers.reader import open_corpus
+with open_corpus(sys.argv[1], ReadOptions(date_column="when", keep_columns=("never",))) as reader:
+    (rows,) = reader.batches(keep_cells=True)
+print(rows.dates[0].isoformat(), rows.fields[0]["never"], rows.cells[0]["whole"].year)
+"""
+    command = [sys.executable, "-c", script, tmp_path / "a.parquet", tmp_path]
+    printed = subprocess.run(command, capture_output=True, text=True)
+    assert printed.stdout == "2026-03-04T15:30:00.123456+00:00 10183-09-21 2026\n", printed.stderr

@@ -248,3 +248,48 @@ def test_what_a_csv_writer_saves_is_read_back(tmp_path_factory, cells, delimiter
     path = tmp_path_factory.mktemp("property") / "a.csv"
     path.write_bytes(as_csv(rows, delimiter=delimiter, quoting=quoting).encode())
     assert read(path) == {str(id): tidy(text) for id, text in rows[1:] if text.strip()}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("big5", "我的信用卡還沒有收到，請問什麼時候會寄出"),
+        ("euc_jp", "カードがまだ届いていません"),
+        ("iso2022_jp", "カードがまだ届いていません"),
+        ("koi8-r", "Не могу войти в аккаунт, деньги списали дважды"),
+        ("cp866", "Не могу войти в аккаунт, деньги списали дважды"),
+        ("cp874", "ฉันยังไม่ได้รับบัตรเครดิต"),
+        ("mac_roman", "Ma commande n’est pas arrivée, où est le remboursement ?"),
+    ],
+)
+def test_older_encodings_are_told_apart(save, encoding, text):
+    assert read(save("a.csv", f'id,text\n1,"{text}"\n', encoding)) == {"1": text}
+
+
+ANSWERS = [(f"2026-01-0{n}", n, f"the parcel was {n} days late") for n in range(1, 7)]
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        [("Start Date", "How do you rate us?", "What went wrong with your order?")],
+        [("Started", "Your rating", "What went wrong?"), ['{"ImportId":"a"}'] * 3],
+        [("", "", "Open-Ended Response")],
+    ],
+)
+def test_a_surveys_further_header_rows_are_no_documents(save, below):
+    path = save("a.csv", as_csv([("StartDate", "Q1", "Q2"), *below, *ANSWERS]))
+    assert texts(path, text_columns=("Q2",)) == texts(path) == [row[2] for row in ANSWERS]
+    assert account(path)["left_out"] == {"further header rows": len(below)}
+
+
+@pytest.mark.parametrize("details", [("", ""), ("N/A", "N/A"), ("unknown", 3)])
+def test_a_first_answer_that_lacks_its_details_is_a_document(save, details):
+    rows = [("StartDate", "Q1", "Q2"), (*details, "it never came at all"), *ANSWERS]
+    assert len(texts(save("a.csv", as_csv(rows)))) == 7
+
+
+@pytest.mark.parametrize("last", ["Total,,12", ",Grand Total:,12", "Total,2 tickets,", "Total: 2"])
+def test_a_totals_row_is_no_document(save, last):
+    path = save("a.csv", f"id,text,hours\n1,Total,5\ntotal,loss of my parcel,7\n{last}\n")
+    assert texts(path) == ["Total", "loss of my parcel"]
