@@ -119,7 +119,7 @@ class Documents:
 
     def _write(self, rows: Rows, positions: list[int]) -> None:
         if rows:
-            dates = rows.dates and [date and date.isoformat() for date in rows.dates]
+            dates = [date.isoformat() if date else None for date in rows.dates or ()] or None
             columns = (list(rows.numbers), rows.ids, rows.texts, rows.labels, dates, rows.fields)
             # Later versions look for shared objects, which only costs time here.
             packed = marshal.dumps((columns, positions), 2)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from topictree.routing.errors import InvalidInput
 from topictree.service.readers.errors import Unreadable
@@ -76,7 +76,7 @@ def list_folder(root: Path, name: str) -> Listing:
             elif path.is_dir():
                 waiting.append(path)
             else:
-                opener = partial(path.open, "rb")
+                opener: Callable[[], Any] = partial(path.open, "rb")
                 listing.members.append(Member(relative, path.stat().st_size, opener))
     return listing
 
