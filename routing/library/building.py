@@ -21,6 +21,7 @@ from topictree.routing.errors import Conflict, InvalidInput
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress
 from topictree.routing.retraining.gate import gate
+from topictree.routing.retraining.imported import against_shrinking
 from topictree.routing.retraining.old_topics import approve
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
@@ -107,12 +108,8 @@ def update(
     if not revision.explicit:
         progress("checking the change")
         objections = gate(tree, revision, read.corpus, earlier.leaves, budget=budget).reasons
-    lost = tree.outline.by_id.keys() - revision.tree.outline.by_id.keys()
-    if lost and previous.documents is None and not replacing:
-        objections += (
-            f"{NO_DOCUMENTS}, so those given are its whole corpus, and {len(lost):,} of its topics "
-            "would be retired. Give the earlier documents too, or save the tree with its text.",
-        )
+    if previous.documents is None and not replacing:
+        objections += against_shrinking(tree, revision.tree, earlier.leaves)
     if objections:
         revision = replace(revision, tree=approve(revision.tree))
     return _next(previous, revision, read, order), objections

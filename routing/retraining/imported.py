@@ -1,22 +1,16 @@
 """Putting a tree that was built elsewhere in the place of another: its lineage, and the gate."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 
 import numpy as np
 
-from topictree.routing.retraining.gate import gate
+from topictree.routing.builder.filing import file_corpus
+from topictree.routing.retraining.gate import gate, same_encoder
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Change, Revision, net_lineage, succession
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import unit
-
-
-def same_encoder(previous: Tree, imported: Tree) -> bool:
-    """Whether one vector can go through both. A tree with no model is known only by its width."""
-    before, after = previous.pipeline.model, imported.pipeline.model
-    if before and after:
-        return before.same_model(after)
-    return previous.centroids.space.width == imported.centroids.space.width
 
 
 def take_over(
@@ -34,18 +28,13 @@ def take_over(
     """
     before, after = previous.outline, imported.outline
     news = [c for c in history if c.topic not in after.by_id or not set(c.successors) <= taken]
-    lineage = net_lineage(before, after, news)
-    objections: tuple[str, ...]
-    if same_encoder(previous, imported):
+    if same_encoder(previous, imported.pipeline, imported.centroids.space.width):
         corpus, leaves = filed or _stand_ins(previous)
-        # Only the imported tree's own lineage excuses a change of id. Successors that are worked
-        # out here would excuse any tree at all.
-        objections = gate(
-            previous, Revision(imported, lineage), corpus, leaves, budget=budget
-        ).reasons
-        landed = imported.centroids.file(corpus.vectors).leaves
-        lineage = succession(before, after, leaves, landed, news)
+        replayed = replace(imported, filing=file_corpus(imported, corpus))
+        objections = gate(previous, Revision(replayed), corpus, leaves, budget=budget).reasons
+        lineage = succession(before, after, leaves, replayed.filing.leaves, news)
     else:
+        lineage = net_lineage(before, after, news)
         objections = ("It reads documents with another model, so the two cannot be compared.",)
     if previous.pipeline.model and not imported.pipeline.model:
         objections += ("It has no model, so text could no longer be routed.",)
@@ -53,6 +42,19 @@ def take_over(
         objections += (f"It lacks {len(lost):,} of the locked topics, such as {lost[0]}.",)
     unknown = [c for c in history if c.topic not in taken and c.topic not in after.by_id]
     return Revision(imported, (*unknown, *lineage)), objections
+
+
+def against_shrinking(imported: Tree, rebuilt: Tree, leaves: np.ndarray) -> tuple[str, ...]:
+    """The objection to the first rebuild of a tree that came without most of its documents: a
+    topic with none here may only be missing from those given. `leaves` is -1 for a new document.
+    """
+    lost = imported.outline.by_id.keys() - rebuilt.outline.by_id.keys()
+    if not lost or 2 * (leaves >= 0).sum() >= sum(leaf.size for leaf in imported.outline.leaves):
+        return ()
+    return (
+        f"The tree came without its documents, and with only these it would lose {len(lost):,} of "
+        "its topics. Add more of the documents that it was built from.",
+    )
 
 
 def _stand_ins(tree: Tree) -> tuple[Corpus, np.ndarray]:

@@ -14,7 +14,8 @@ from topictree.routing.errors import Conflict, InvalidInput
 from topictree.routing.executor import IN_PROCESS
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress, silent
-from topictree.routing.retraining.imported import same_encoder, take_over
+from topictree.routing.retraining.gate import same_encoder
+from topictree.routing.retraining.imported import take_over
 from topictree.routing.text.pipeline import DEFAULT_MODEL, MULTILINGUAL_MODEL, TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Revision
@@ -101,7 +102,7 @@ def import_tree(
         objections: tuple[str, ...] = ()
         if row and base:
             progress("checking the change")
-            comparable = same_encoder(base.fitted, fitted)
+            comparable = same_encoder(base.fitted, fitted.pipeline, fitted.centroids.space.width)
             filed = _filed_documents(database, base, progress) if comparable else None
             revision, objections = take_over(
                 base.fitted, taken, fitted, snapshot.lineage, filed, row.gate_budget

@@ -35,13 +35,15 @@ def ids_of(database, tree="live"):
     return [leaf_of(database, subject, tree=tree).id for subject in range(4)]
 
 
-def test_ids_and_lineage_come_along_and_later_changes_pass_the_gate(database, promote):
+def test_ids_and_lineage_come_along_and_a_change_that_keeps_paths_passes_the_gate(database, promote):
     first, second, third, fourth = ids_of(database, "default")
     edit_tree(database, "default", Merge((second,), first))
     assert promote().outcome == "activated"
     assert ids_of(database) == [first, first, third, fourth]
-    edit_tree(database, "default", Merge((first,), third))
+    edit_tree(database, "default", Split(fourth))
     assert promote().outcome == promote().outcome == "activated"
+    edit_tree(database, "default", Merge((first,), third))
+    activate_version(database, "live", promote().version)
     retired = show_topic(database, "live", second)
     assert (retired.state, [heir.id for heir in retired.successors]) == ("retired", [third])
 
@@ -61,6 +63,13 @@ def test_a_few_documents_cannot_spoil_an_imported_tree(database, promote):
     with pytest.raises(Conflict, match="not stored"):
         edit_tree(database, "live", Pin("d0-0", ids_of(database)[1]))
     assert build_tree(database, "live").outcome == "held"
+
+
+def test_an_import_is_judged_by_the_documents_of_the_tree_that_it_replaces(database, promote):
+    promote(with_text=True)
+    reordered = rows_of(subject_batch(each=40), range(159, -1, -1))
+    build_tree(database, "default", [reordered], mode="add")
+    assert promote().outcome == "activated"
 
 
 def test_with_text_the_documents_come_along(database, promote):
