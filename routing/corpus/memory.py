@@ -115,7 +115,7 @@ class DocumentTable:
         return replace(self, supplied=np.zeros(len(self), bool), vectors=self.vectors[:, :0].copy())
 
     def distinct(self) -> Self:
-        """The first row of each id, and none that is blank."""
+        """The first row of each id, with the last label that the id has, and no blank row."""
         filled = self[self.filled]
         _, firsts, groups = np.unique(
             digest_texts(filled.ids), return_index=True, return_inverse=True
@@ -127,7 +127,9 @@ class DocumentTable:
             raise InvalidInput(
                 f"The id {filled.ids[differs.argmax()]!r} is given to two documents."
             )
-        return filled[np.sort(firsts)]
+        pairs = zip(filled.ids, filled.row_labels, strict=True)
+        latest, kept = {name: label for name, label in pairs if label}, filled[np.sort(firsts)]
+        return replace(kept, row_labels=[latest.get(name, ()) for name in kept.ids])
 
     def overlaid(self, new: Self) -> Self:
         """With the documents of `new`, which replace those of the same ids. One that comes again
