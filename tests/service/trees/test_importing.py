@@ -35,7 +35,9 @@ def ids_of(database, tree="live"):
     return [leaf_of(database, subject, tree=tree).id for subject in range(4)]
 
 
-def test_ids_and_lineage_come_along_and_a_change_that_keeps_paths_passes_the_gate(database, promote):
+def test_ids_and_lineage_come_along_and_a_change_that_keeps_paths_passes_the_gate(
+    database, promote
+):
     first, second, third, fourth = ids_of(database, "default")
     edit_tree(database, "default", Merge((second,), first))
     assert promote().outcome == "activated"
