@@ -1,7 +1,8 @@
 """A short way to the routing endpoints.
 
-FastAPI's middleware, route matching and dependency solving take longer than all the rest of a
-request's HTTP work. The endpoints stay registered with it for the OpenAPI and for 405s.
+FastAPI's middleware, route matching and dependency solving add over a third to the processor time
+of routing a vector under load. The endpoints stay registered with it for the OpenAPI, for 405s and
+for refusing query parameters.
 """
 
 from typing import Any, get_type_hints

@@ -62,7 +62,8 @@ def _connect(_dialect: object, _record: object, arguments: Any, options: Any) ->
     """PgBouncer refuses settings in the start-up packet, and in transaction mode loses prepared
     statements, so neither is used.
     """
-    connection = _BoundedConnection.connect(*arguments, **{**options, "prepare_threshold": None})
+    options["prepare_threshold"] = None
+    connection = _BoundedConnection.connect(*arguments, **options)
     settings = {**_KEEPALIVES, "user_timeout": _USER_TIMEOUT_MS}
     with timeouts.quick_timeouts():
         connection.execute(";".join(f"SET tcp_{name} = {n}" for name, n in settings.items()))
