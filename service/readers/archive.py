@@ -25,7 +25,10 @@ def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     """Open an archive, workbook or Word document that is within the limits."""
     file.seek(0)
     # zipfile makes an object of each entry as it opens, so they are counted first.
-    entries = sum(block.count(_DIRECTORY_ENTRY) for block in iter(lambda: file.read(CHUNK), b""))
+    entries, block = 0, b""
+    while more := file.read(CHUNK):
+        block = block[1 - len(_DIRECTORY_ENTRY) :] + more
+        entries += block.count(_DIRECTORY_ENTRY)
     if entries > MAX_ARCHIVE_ENTRIES:
         raise Unreadable(f"has more than the limit of {MAX_ARCHIVE_ENTRIES:,} entries")
     limit = unpacked_limit(file.seek(0, os.SEEK_END))

@@ -8,7 +8,7 @@ from topictree.service.readers.errors import Unreadable
 from topictree.service.readers.kinds import Kind
 from topictree.service.readers.limits import MAX_MAIL_BYTES, MAX_ROW_CHARACTERS, TOO_LONG
 from topictree.service.readers.mail import MAIL_COLUMNS, read_message
-from topictree.service.readers.source import Source, Text, without_colours
+from topictree.service.readers.source import Source, Text
 
 
 def file_columns(has_mail: bool) -> tuple[str, ...]:
@@ -39,4 +39,4 @@ def _text(source: Source, kind: Kind) -> str:
         raise Unreadable(f"is not {kind.encoding} text") from None
     if len(content) > MAX_ROW_CHARACTERS:
         raise Unreadable(TOO_LONG)
-    return html_to_text(content) if kind.format == "html" else without_colours(content)
+    return html_to_text(content) if kind.format == "html" else content

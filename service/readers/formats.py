@@ -23,7 +23,6 @@ from topictree.service.readers.source import (
     encoding_of,
     input_name,
     open_source,
-    without_colours,
 )
 from topictree.service.readers.table import Records, Table
 
@@ -100,7 +99,7 @@ def _lines_table(text: Text) -> Table:
     def blocks() -> Iterator[Records]:
         start = 1
         for lines in text.lines():
-            objects = [{}] if lines is None else [{"text": without_colours(each)} for each in lines]
+            objects = [{}] if lines is None else [{"text": each} for each in lines]
             numbers = range(start, start + len(objects))
             yield Records(numbers, objects, {0: TOO_LONG} if lines is None else {})
             start += len(objects)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from topictree.service.readers.header import Header, count_subheaders, filled, is_totals
+from topictree.service.readers.header import Header, count_subheaders, filled, has_totals, is_totals
 from topictree.service.readers.table import Block, Table
 
 # How many rows are looked at to find the header and the width.
@@ -52,7 +52,7 @@ class _Layout:
         start = bisect_right(cells.numbers, self.header_number)
         numbers, rows, width = cells.numbers[start:], cells.rows[start:], len(self.names)
         regular = set(map(len, rows)) == {width} and self.header_row not in rows
-        if not cells.errors and regular and (width == 1 or not any(map(is_totals, rows))):
+        if not cells.errors and regular and (width == 1 or not has_totals(rows)):
             return _GridBlock(self.names, numbers, rows, {})
 
         kept_numbers: list[int] = []

@@ -16,8 +16,9 @@ _NUMERIC = re.compile(r"[\W_]*\d[\d\W_TZ]*")
 _MOST_SUBHEADERS = 2
 _JSON_OBJECT = re.compile(r'\{\s*"')
 _ANSWER_KIND = re.compile(r"(open.ended )?response|other \(please specify\)", re.IGNORECASE)
+_TOTAL_WORDS = ("total", "sum", "gesamt", "合計", "合计", "итого")
 _TOTAL = re.compile(
-    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|合計|合计|итого)"
+    rf"(?:grand |sub-?)?(?:{'|'.join(_TOTAL_WORDS)})(?:s|me|summe|ergebnis)?"
     r"(?: (?:rows|records|tickets|count))?:?(?: \(?[\d,.]+(?: \w+)?\)?)?",
     re.IGNORECASE,
 )
@@ -89,6 +90,12 @@ def count_subheaders(top: Row, below: Sequence[Row]) -> int:
         return all(over) and (echoes or (len(set(over)) == len(over) > 1 and not familiar))
 
     return len(list(takewhile(describes, below[:_MOST_SUBHEADERS])))
+
+
+def has_totals(rows: Sequence[Row]) -> bool:
+    """As `any(map(is_totals, rows))`, but quick where the rows begin with ids."""
+    firsts = "".join([row[0] or next(filter(None, row), "") for row in rows]).lower()
+    return any(word in firsts for word in _TOTAL_WORDS) and any(map(is_totals, rows))
 
 
 def is_totals(row: Row) -> bool:

@@ -34,7 +34,7 @@ _UNREAD_OPENINGS = {
     "PostScript": re.compile("%!PS"),
     "a calendar or address book": re.compile("BEGIN:V[A-Z]+\n"),
     "subtitles": re.compile(r"WEBVTT|1\n[\d:,]+ --> "),
-    "tagged records": re.compile(r"\s*(?:(?:[A-Z][A-Z ]{3}-|%[A-Z0-9]) .*\n(?: .*\n)*){3}"),
+    "tagged records": re.compile(r"\s*(?:PMID- |(?:(?:[A-Z][A-Z0-9]  -|%[A-Z0-9]) .*\n){3})"),
     "YAML": re.compile(r"%YAML|(?:---\n)?(?:\w+:\n)?( *)- \w+:.*\n\1  \w+:"),
     "SQL": re.compile(
         r"(?:(?:--.*|/\*.*|SET .*|)\n){0,50}(?:CREATE TABLE|INSERT INTO|DROP TABLE) "

@@ -45,7 +45,8 @@ _PEOPLE = re.compile(rf"(?:.* )?(?:(?:{_PERSON})s?|names?|by|from|to|cc|affiliat
 # A customer's or an order's number may be unique in one file, but the next has it again.
 _FOREIGN = re.compile(
     rf"\b(?:{_PERSON}|account|order|product|item|invoice|phone|mobile|card|serial|parent|thread"
-    r"|project|group|team|channel|organi[sz]ation|company|category|label|class|topic|queue|page)s?\b"
+    r"|project|group|team|channel|organi[sz]ation|company|category|label|class|topic|queue|page"
+    r"|sku|model|version|tracking|asset|device)s?\b"
 )
 _DETAIL = re.compile(
     r"(customer|user|first|last|full|your)?(name|email|emailaddress)"

@@ -13,7 +13,7 @@ from topictree.service.readers.names import (
     is_people_name,
     is_text_name,
 )
-from topictree.service.readers.values import PROSE_WORDS, as_text, is_placeholder, word_count
+from topictree.service.readers.values import PROSE_WORDS, as_text, without_placeholders, word_count
 
 _SAMPLE_ROWS = 1000
 _COUNTED_ROWS = 200
@@ -27,7 +27,7 @@ class Profile:
     def __init__(self, name: str, cells: Sequence[Any]) -> None:
         self.name = name
         texts = ((as_text(cell) or "").strip() for cell in cells[:_SAMPLE_ROWS])
-        self.cells = ["" if is_placeholder(text) else text for text in texts]
+        self.cells = without_placeholders(texts)
         self.values = list(filter(None, self.cells))
         self.distinct = len(set(self.values))
 

@@ -17,7 +17,7 @@ from topictree.service.readers.limits import MAX_ID_CHARACTERS, MAX_ROW_CHARACTE
 from topictree.service.readers.names import plain_name
 from topictree.service.readers.options import NONE, ReadOptions
 from topictree.service.readers.rows import Rows
-from topictree.service.readers.source import input_name
+from topictree.service.readers.source import input_name, without_colours
 from topictree.service.readers.table import Block, Table
 from topictree.service.readers.values import (
     UNDECODED,
@@ -25,8 +25,8 @@ from topictree.service.readers.values import (
     as_field,
     as_string,
     as_text,
-    is_placeholder,
     storable,
+    without_placeholders,
 )
 from topictree.service.readers.vectors import VectorFile
 
@@ -173,7 +173,8 @@ def first_block(name: str, table: Table, options: ReadOptions) -> Block:
 
 def _texts(values: list[Any], column: str, errors: dict[int, str]) -> list[str]:
     # Most texts are ASCII and need only stripping, which is worth finding out in bulk.
-    if set(map(type, values)) == {str} and storable(whole := "".join(values)) and "\r" not in whole:
+    whole = "".join(values) if set(map(type, values)) == {str} else None
+    if whole is not None and storable(whole) and "\r" not in whole and "\x1b" not in whole:
         texts = [text.strip() if text.isascii() else tidy(text) for text in values]
     else:
         texts = []
@@ -182,8 +183,8 @@ def _texts(values: list[Any], column: str, errors: dict[int, str]) -> list[str]:
                 errors.setdefault(position, f"holds fields, not text, in {column!r}")
             elif not text.isascii() and UNDECODED.search(text):
                 errors.setdefault(position, UNDECODABLE)
-            texts.append(tidy(text or ""))
-    return ["" if is_placeholder(text) else text for text in texts]
+            texts.append(tidy(without_colours(text or "")))
+    return without_placeholders(texts)
 
 
 def _ids(values: list[Any], errors: dict[int, str]) -> list[str]:

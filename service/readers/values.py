@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -72,9 +73,9 @@ def as_field(value: Any) -> str:
     return tidy(json.dumps(value, ensure_ascii=False, default=str) if text is None else text)
 
 
-def is_placeholder(text: str) -> bool:
-    """Whether an export wrote this in place of a missing text, as in "[No abstract available]"."""
-    return len(text) < 40 and _PLACEHOLDER.fullmatch(text) is not None
+def without_placeholders(texts: Iterable[str]) -> list[str]:
+    """Blank what an export writes in place of a missing text, such as "[No abstract available]"."""
+    return ["" if len(text) < 40 and _PLACEHOLDER.fullmatch(text) else text for text in texts]
 
 
 def storable(text: str) -> bool:

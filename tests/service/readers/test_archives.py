@@ -59,6 +59,14 @@ def test_archives_past_a_limit_or_damaged_are_refused(save, monkeypatch):
             read(save("a.zip", content))
 
 
+def test_entries_are_counted_across_the_edges_of_chunks(save, monkeypatch):
+    monkeypatch.setattr("topictree.service.readers.archive.MAX_ARCHIVE_ENTRIES", 3)
+    monkeypatch.setattr("topictree.service.readers.archive.CHUNK", 3)
+    assert len(read(save("a.zip", as_zip({f"{n}.txt": "a" for n in range(3)})))) == 3
+    with pytest.raises(InvalidInput, match="limit of 3 entries"):
+        read(save("b.zip", as_zip({f"{n}.txt": "a" for n in range(4)})))
+
+
 def test_parquet_parts_are_one_table(save, tmp_path):
     save("_SUCCESS", "")
     for n in range(3):

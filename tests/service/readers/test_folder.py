@@ -91,6 +91,7 @@ def test_brackets_and_stars_in_a_name_match_nothing_else(save):
     [
         ["hello, where is my card", '"it is late', "thanks, it came"],
         ["[urgent] the app is down", "{name} is shown in my mail"],
+        ["BUG - the app is down", "BUG - no sound", "BUG - no picture", "ASK - where is it"],
         ["refund", "message", "the parcel never came to my door"],
         ["help", "my card has not arrived after two weeks", "why was I charged twice this month"],
     ],
