@@ -77,6 +77,7 @@ def _bound_transaction(connection: Connection) -> None:
     is_read = connection.get_execution_options().get("isolation_level") == "REPEATABLE READ"
     idle = limits.idle_read if is_read else limits.idle_write
     statement = f"SET LOCAL idle_in_transaction_session_timeout = '{idle}s'"
+    statement += f"; SET LOCAL lock_timeout = '{limits.lock}s'"
     if limits.statement:
         statement += f"; SET LOCAL statement_timeout = '{limits.statement}s'"
     connection.exec_driver_sql(statement)

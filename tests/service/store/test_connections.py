@@ -99,6 +99,12 @@ def test_a_busy_server_is_not_taken_for_a_silent_one(url, shorten):
     assert not isinstance(failure.value, DatabaseSilent)
 
 
+def test_a_quick_query_gives_way_before_a_deadlock_would_end_the_other_side(url):
+    with Database(url) as database, timeouts.quick_timeouts(), database.read() as connection:
+        settings = dict(connection.execute(text("SELECT name, setting FROM pg_settings")).all())
+    assert 0 < int(settings["lock_timeout"]) < int(settings["deadlock_timeout"])
+
+
 def test_clients_share_the_sessions_of_pgbouncer_in_transaction_mode(postgres):
     def use(_):
         with Database(pooled) as database:
