@@ -1,4 +1,4 @@
-"""Admin endpoints: listing, comparing, activating and rejecting versions."""
+"""Admin endpoints: listing, comparing, switching and pruning versions, and deleting a tree."""
 
 from typing import Annotated
 
@@ -10,7 +10,8 @@ from topictree.service.api.fields import Body, Count, TreeName, VersionNumber, e
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.store.catalog import LARGEST_NUMBER
-from topictree.service.versions import approval, history
+from topictree.service.trees import catalog
+from topictree.service.versions import approval, history, prune
 from topictree.service.versions.history import VersionInfo
 
 
@@ -80,3 +81,17 @@ def diff_versions(
     From the active version to the held one, it includes the edits that approval would apply.
     """
     return approval.preview_switch(database, tree, before, after)[0]
+
+
+@endpoints.post("/prune")
+def prune_tree(database: Store, tree: TreeName) -> prune.Pruning:
+    """Remove old versions and unused embeddings, as each build does."""
+    return prune.prune(database, tree)
+
+
+@endpoints.delete("")
+def delete_tree(runtime: Running, tree: TreeName) -> catalog.Deletion:
+    """Delete the tree for good, with its documents, versions and jobs."""
+    deletion = catalog.delete_tree(runtime.database, tree)
+    runtime.follow(tree)
+    return deletion

@@ -213,9 +213,12 @@ def candidates(tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     if found.candidates:
         say()
         table(
-            ("Documents", "Candidate", "Example"),
-            ((f"{c.documents:,}", c.name, excerpt(c.examples[0].text)) for c in found.candidates),
-            right=(0,),
+            ("Documents", "Cohesion", "Candidate", "Example"),
+            (
+                (f"{c.documents:,}", f"{c.cohesion:.2f}", c.name, excerpt(c.examples[0].text))
+                for c in found.candidates
+            ),
+            right=(0, 1),
         )
 
 

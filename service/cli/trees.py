@@ -104,13 +104,13 @@ def delete(
         get_policy(database, tree)  # An unknown tree is reported before any question is asked.
         if not yes and not agreed(f"{warning} Go on?"):
             raise Conflict(f"{warning} Pass --yes to go on.")
-        remains = delete_tree(database, tree)
+        deletion = delete_tree(database, tree)
     if as_json:
-        emit({"tree": tree, "deleted": True})
+        emit(deletion)
     else:
         say(f"Deleted the tree {tree}.")
-    if remains:
-        note(remains)
+    if deletion.remains:
+        note(deletion.remains)
 
 
 @commands.command(rich_help_panel=OPERATE)

@@ -26,6 +26,10 @@ _MOST_TERMS = 32
 _LONGEST_TERM = 1000
 # Batches double from the size of a page to this, so that a rare match is not sought page by page.
 _LARGEST_BATCH = 2048
+# If this many of the newest do not fill a page, reading the table in its own order is quicker.
+_MOST_TRIED = 16_384
+# The time, in a form for which no database will use the index.
+_UNINDEXED_TIME = documents.c.time + 0
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class Filter:
     def conditions(self) -> list[ColumnElement[bool]]:
         """On the documents table: all but the topic and the status."""
         c = documents.c
-        conditions: list[ColumnElement[bool]] = [LIVE, c.time.between(*self.span)]
+        conditions: list[ColumnElement[bool]] = [LIVE, _UNINDEXED_TIME.between(*self.span)]
         conditions += map(_has_word, tidy(self.search or "").split())
         for condition in self.where:
             name, _, value = map(tidy, condition.partition("="))
@@ -98,17 +102,23 @@ def _has_word(word: str) -> ColumnElement[bool]:
 def newest_keys(
     connection: Connection, tree: str, wanted: Filter, after: Cursor, size: int
 ) -> Iterator[np.ndarray]:
-    """The keys of the documents within the filter's dates, read from the table's index alone."""
+    """Keys that include those of the first `size` documents to meet the filter's conditions."""
     c = documents.c
     oldest, newest = wanted.span
     query = select(c.time, c.key).where(c.tree == tree, c.time >= oldest)
     query = query.order_by(c.time.desc(), c.key.desc())
-    after = min(after, (newest, LATEST))
+    after, tried = min(after, (newest, LATEST)), 0
     for batch in _batch_sizes(size):
-        if not (rows := connection.execute(query.where(before(after)).limit(batch)).all()):
+        if tried >= _MOST_TRIED and (wanted.search or wanted.where):
+            break
+        if not (rows := connection.execute(query.where(before(after, c.time)).limit(batch)).all()):
             return
-        after = rows[-1].time, rows[-1].key
+        after, tried = (rows[-1].time, rows[-1].key), tried + batch
         yield np.array([row.key for row in rows], DIGEST)
+    rest = select(c.key).where(c.tree == tree, before(after), *wanted.conditions())
+    rest = rest.order_by(_UNINDEXED_TIME.desc(), c.key.desc()).limit(size)
+    keys = np.array(connection.scalars(rest).all(), DIGEST)
+    yield from np.split(keys, range(_LARGEST_BATCH, len(keys), _LARGEST_BATCH))
 
 
 def filed_entries(
@@ -155,9 +165,9 @@ def matching(
     return [found[key] for key in wanted if key in found]
 
 
-def before(cursor: Cursor) -> ColumnElement[bool]:
+def before(cursor: Cursor, time: ColumnElement[int] = _UNINDEXED_TIME) -> ColumnElement[bool]:
     c = documents.c
-    return tuple_(c.time, c.key) < tuple_(*(literal(number, c.time.type) for number in cursor))
+    return tuple_(time, c.key) < tuple_(*(literal(number, c.time.type) for number in cursor))
 
 
 def _batch_sizes(size: int) -> Iterator[int]:

@@ -12,6 +12,7 @@ from topictree.routing.router.router import Router
 from topictree.routing.tree.centroids import STATUSES
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
+from topictree.routing.vectors.geometry import unit
 from topictree.service.documents.corpus import gather
 from topictree.service.documents.search import EVERYTHING, LATEST, newest_keys
 from topictree.service.documents.selection import Selection
@@ -30,18 +31,21 @@ _EXAMPLES = 5
 
 @dataclass(frozen=True)
 class Candidate:
-    """`ids` are all its documents, the most typical first."""
+    """`ids` are all its documents, the most typical first. `cohesion` is the mean cosine between
+    two of them, seen from the centre of the tree's documents: near 0 for odds and ends.
+    """
 
     name: str
     keywords: tuple[str, ...]
     documents: int
+    cohesion: float
     examples: tuple[Example, ...]
     ids: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Largest first. `out_of_scope` also counts the documents that are in no candidate."""
+    """In order of size times cohesion. `out_of_scope` also counts documents in no candidate."""
 
     tree: str
     version: int
@@ -102,5 +106,11 @@ def _group(selection: Selection, version: LoadedVersion, progress: Progress) -> 
         if len(rows) >= LEAST_LEAF_DOCUMENTS:
             ids = tuple(selection.ledger.ids[rows])
             examples = tuple(map(Example, ids, selection.texts(rows[:_EXAMPLES])))
-            candidates.append(Candidate(leaf.name, leaf.keywords, len(rows), examples, ids))
-    return sorted(candidates, key=lambda candidate: -candidate.documents)
+            points = unit(unit(corpus.vectors[rows]) - version.fitted.centroids.space.centre)
+            cohesion = (float(np.square(points.sum(axis=0)).sum()) / len(rows) - 1) / (
+                len(rows) - 1
+            )
+            candidates.append(
+                Candidate(leaf.name, leaf.keywords, len(rows), cohesion, examples, ids)
+            )
+    return sorted(candidates, key=lambda candidate: -candidate.documents * candidate.cohesion)

@@ -68,6 +68,15 @@ class TreeView:
         return Outline(tuple(Topic(**vars(topic)) for topic in self.topics))
 
 
+@dataclass(frozen=True)
+class Deletion:
+    """`remains` is a sentence, if bytes of the tree may still be in the database's files."""
+
+    tree: str
+    remains: str | None
+    deleted: bool = True
+
+
 def list_trees(database: Database, *, limit: int = 100, offset: int = 0) -> list[TreeSummary]:
     active = and_(versions.c.tree == trees.c.name, versions.c.number == trees.c.active_version)
     query = select(trees, versions.c.leaves).outerjoin(versions, active).order_by(trees.c.name)
@@ -104,14 +113,12 @@ def view_of(tree: str, number: int, fitted: Tree) -> TreeView:
     )
 
 
-def delete_tree(database: Database, tree: str) -> str | None:
-    """Everything goes: documents, vectors, versions, jobs, and the record of what was erased.
-    Gives a sentence if bytes of it may remain in the database's files.
-    """
+def delete_tree(database: Database, tree: str) -> Deletion:
+    """Everything goes: documents, vectors, versions, jobs, and the record of what was erased."""
     with database.write(tree) as connection:
         require_tree(connection, tree)
         for table in (documents, vector_blocks):
             connection.execute(delete(table).where(table.c.tree == tree))
         connection.execute(delete(trees).where(trees.c.name == tree))
         ask_for_scrub(connection)
-    return scrub(database)
+    return Deletion(tree, scrub(database))

@@ -2,6 +2,7 @@ import csv
 import io
 
 from tests.service.samples import subject_batch
+from topictree.service.builds.run import build_tree
 
 
 def post(server, tree, documents, **more):
@@ -61,3 +62,17 @@ def test_posts_that_count_from_one_again_are_stopped_and_can_be_undone(server):
     assert server.admin.get(f"{url}/documents/1").json()["text"] == "monday 1"
     for date in "0001-01-01T00:00+05:00", "soon":
         assert post(server, "counted", [{"text": "text", "date": date}]).status_code == 422
+
+
+def test_a_held_version_is_rejected_and_a_tree_pruned_and_deleted(server):
+    tree = server.plant()
+    url = f"/v1/admin/trees/{tree}"
+    held = build_tree(server.database, tree, [subject_batch(range(2))], mode="replace").held_version
+    stale = server.admin.post(f"{url}/versions/{held}/activate", json={"base_version": 9})
+    assert stale.status_code == 409
+    assert server.admin.post(f"{url}/versions/{held}/reject").json()["version"] == 1
+    assert server.admin.post(f"{url}/versions/{held}/activate").status_code == 404
+    assert server.admin.post(f"{url}/prune").json()["versions"] == []
+    assert server.client.delete(url).status_code in (401, 403)
+    assert server.admin.delete(url).json()["deleted"]
+    assert server.client.get(f"/v1/trees/{tree}").status_code == 404

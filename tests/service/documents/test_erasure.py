@@ -214,7 +214,7 @@ def test_deleting_a_tree_leaves_no_text_and_does_a_pending_scrub(tmp_path, monke
     with database.connect() as bystander:
         bystander.exec_driver_sql("SELECT count(*) FROM trees").all()
         assert "stray bytes" in erase_documents(database, "default", ["id1"]).remains
-        assert delete_tree(database, "default") is None
+        assert delete_tree(database, "default").remains is None
         files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert b"harmless" in files
     assert b"<secret>" not in files

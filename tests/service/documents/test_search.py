@@ -28,6 +28,7 @@ START = datetime(2026, 1, 1, 12, tzinfo=UTC)
 def small_parts(monkeypatch):
     monkeypatch.setattr("topictree.service.store.filing_index._ENTRIES_IN_A_PART", 7)
     monkeypatch.setattr("topictree.service.documents.search._LARGEST_BATCH", 16)
+    monkeypatch.setattr("topictree.service.documents.search._MOST_TRIED", 20)
     monkeypatch.setattr("topictree.service.documents.browse._PAGE", 11)
 
 
