@@ -4,8 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from topictree.routing.builder.cutting import ISLAND_SHARE, Branches, counted_groups, natural_groups
+from topictree.routing.builder.languages import (
+    counterparts,
+    language_numbers,
+    towards_counterparts,
+    without_languages,
+)
 from topictree.routing.builder.smoothing import neighbour_graph, principal, smooth
 from topictree.routing.builder.word_vectors import with_wording
 from topictree.routing.errors import InvalidInput
@@ -54,12 +61,15 @@ def find_leaves(
     masses = np.ones(len(vectors)) if weights is None else weights
     centre = _centre(vectors, masses)
     points = unit(vectors - centre)
+    languages = language_numbers(texts)
+    if languages is not None:
+        projection = without_languages(vectors, languages)
+        vectors, points = unit(vectors @ projection), unit(points @ projection)
     if options.cut or options.height is not None:
         groups = _plain_cut(vectors, options, weights, progress)
     else:
         progress("smoothing")
-        linked = principal(points if texts is None else with_wording(points, texts))
-        graph = neighbour_graph(linked, options.leaf_count, progress)
+        linked, graph = _neighbourhoods(points, texts, languages, options, progress)
         smoothed = smooth(linked, graph)
         merges = linkage(
             smoothed, options.linkage, options.metric, weights=weights, progress=progress
@@ -68,7 +78,24 @@ def find_leaves(
         branches, count = Branches.of(merges, graph, linked, masses), options.leaf_count
         groups = counted_groups(branches, count) if count else natural_groups(branches)
         groups = _refined(smoothed, groups, masses)
-    return Leaves(Space(centre, _whitening(points, groups)), groups)
+    axes = _whitening(points, groups)
+    return Leaves(Space(centre, axes if languages is None else projection @ axes), groups)
+
+
+def _neighbourhoods(
+    points: np.ndarray,
+    texts: Sequence[str] | None,
+    languages: np.ndarray | None,
+    options: BuildOptions,
+    progress: Progress,
+) -> tuple[np.ndarray, csr_array]:
+    """The points as they are linked, and the graph of their neighbours."""
+    linked = principal(points if texts is None else with_wording(points, texts))
+    graph = neighbour_graph(linked, options.leaf_count, progress)
+    if languages is None:
+        return linked, graph
+    links = counterparts(points, languages)
+    return towards_counterparts(linked, links), graph.maximum(links)
 
 
 def _refined(points: np.ndarray, groups: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ LOGS = [f"17000{n} ERROR kworker/{n} ext4_fs inode=9f3c{n}e /usr/lib/x86_64" for
         (LOGS, False),
         ([], False),
         (ENGLISH * 10 + GERMAN, False),
+        (ENGLISH * 2 + GERMAN, True),
         (ENGLISH + GERMAN + JAPANESE, True),
         (GERMAN, True),
         (JAPANESE, True),
