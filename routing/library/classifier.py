@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score, silhouette_score
+from sklearn.metrics import silhouette_score
 from sklearn.utils.validation import check_is_fitted
 
 from topictree.routing.embedding.encoder import load_encoder
@@ -117,7 +117,7 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         predicted = self.predict(X)
         values, known = _targets(y, len(predicted))
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(accuracy_score(values, predicted[known], sample_weight=weights))
+        return float(np.average(values == predicted[known], weights=weights))
 
     def _silhouette(self, rows: list[str] | np.ndarray) -> float:
         check_is_fitted(self)
