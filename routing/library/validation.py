@@ -49,7 +49,7 @@ def check_tree(tree: Tree) -> None:
         _check_scorer(tree.scorer, len(tree.centroids.owners))
     _check_filing(tree)
     _check_dendrogram(tree)
-    Editor.of(tree).freeze()
+    Editor.of(tree).applied_to(tree)
     probe = np.random.default_rng(0).normal(size=(1, tree.centroids.space.width))
     with np.errstate(all="ignore"):
         [result] = Router(tree).route(probe, force=True, explain=True)

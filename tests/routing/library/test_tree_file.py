@@ -136,6 +136,7 @@ def test_an_unsound_tree_is_refused_though_its_checksum_is_right(saved, fault):
 
 
 def test_no_array_of_the_tree_can_lose_a_row_or_a_column_unnoticed(saved):
+    read_snapshot(io.BytesIO(rewritten(saved, lambda values, arrays: None)), "")
     _, arrays = read_archive(io.BytesIO(saved.read_bytes()), "")
     any_length = {("tree/landmarks", 0), ("tree/fit_quantiles", 0), ("members/order", 0)}
     for name, array in arrays.items():
