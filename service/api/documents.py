@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, StrictFloat, field_validator, model_validator
 
 from topictree.routing.errors import NotFound
-from topictree.routing.inputs import content_id
+from topictree.routing.inputs import content_id, tidy
 from topictree.routing.tree.labels import as_label
 from topictree.routing.tree.outline import MAX_DEPTH
 from topictree.service.api.bodies import JsonRoute, check_count
@@ -24,7 +24,7 @@ from topictree.service.documents import browse, erase, ingest, restore
 from topictree.service.documents.search import Filter
 from topictree.service.documents.staging import Batch
 from topictree.service.exports.spreadsheet import write_csv
-from topictree.service.readers.values import as_string, tidy
+from topictree.service.readers.values import as_string
 from topictree.service.store.documents import as_utc
 from topictree.service.trees import candidates, report
 

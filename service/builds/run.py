@@ -13,6 +13,7 @@ from topictree.routing.errors import Conflict, InvalidInput, TopicTreeError, Una
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import gate
+from topictree.routing.retraining.imported import against_shrinking
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.options import BuildOptions, gives_count
@@ -25,7 +26,7 @@ from topictree.service.documents.ingest import (
     store_import,
 )
 from topictree.service.documents.selection import Mode
-from topictree.service.documents.staging import Rows, receive
+from topictree.service.documents.staging import DocumentBatch, receive
 from topictree.service.records import documents_count
 from topictree.service.store.blobs import Damaged
 from topictree.service.store.catalog import check_name, find_tree, require_tree
@@ -93,7 +94,7 @@ class _Candidate:
 def build_tree(
     database: Database,
     tree: str,
-    batches: Iterable[Rows] | None = None,
+    batches: Iterable[DocumentBatch] | None = None,
     *,
     options: Mapping[str, Any] | None = None,
     fresh: bool = False,
@@ -305,6 +306,8 @@ def _build(
                 base.fitted, revision, corpus, earlier.leaves, budget=inputs.policy.gate_budget
             )
             objections = verdict.reasons if verdict.held else ()
+        if revision is not None and not base.corpus_digest:  # Imported, and not rebuilt since.
+            objections += against_shrinking(base.fitted, revision.tree, earlier.leaves)
     if revision is None:
         return _Candidate(embedded=gathered.embedded)
 

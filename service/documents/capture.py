@@ -7,8 +7,8 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from topictree.routing.digests import DIGEST, digest_each
+from topictree.routing.inputs import tidy
 from topictree.service.documents.staging import Batch, receive, storable
-from topictree.service.readers.values import tidy
 from topictree.service.store.catalog import find_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import contained

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from topictree.routing.digests import NO_VECTOR, positions
 from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress, silent
-from topictree.service.documents.staging import Incoming, Rows, check_same_ids, receive
+from topictree.service.documents.staging import DocumentBatch, Incoming, check_same_ids, receive
 from topictree.service.records import ChoiceNeeded, documents_count
 from topictree.service.store.catalog import check_name, ensure_tree, find_tree
 from topictree.service.store.database import Database
@@ -111,7 +111,7 @@ class ImportPlan:
 def add_documents(
     database: Database,
     tree: str,
-    batches: Iterable[Rows],
+    batches: Iterable[DocumentBatch],
     *,
     overwrite: bool = False,
     updates_expected: bool = False,

@@ -13,10 +13,10 @@ import numpy as np
 
 from topictree.routing.digests import DIGEST, NO_VECTOR, digest_each, digest_texts
 from topictree.routing.errors import InvalidInput, Unavailable
+from topictree.routing.inputs import tidy
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.labels import Label, as_label
 from topictree.routing.vectors.geometry import faults_in
-from topictree.service.readers.values import tidy
 from topictree.service.store.digests import NO_TEXT, document_keys
 from topictree.service.store.documents import (
     NO_DATE,
@@ -29,7 +29,7 @@ from topictree.service.store.documents import (
 from topictree.service.store.vectors import FLOAT
 
 
-class Rows(Protocol):
+class DocumentBatch(Protocol):
     """The texts are `tidy`, so that a document has one digest by whichever way it came.
 
     A batch may also have `labels`, `dates` and `fields`, as `Batch` does.
@@ -97,7 +97,7 @@ class Incoming:
         return map(bytes.decode, map(self.text_bytes.__getitem__, spans))
 
 
-def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> Incoming:
+def receive(tree: str, batches: Iterable[DocumentBatch], progress: Progress = silent) -> Incoming:
     ids: list[str] = []
     labels: list[str] = []
     dates: list[int] = []
@@ -146,7 +146,9 @@ def receive(tree: str, batches: Iterable[Rows], progress: Progress = silent) -> 
     return _without_repeats(incoming)
 
 
-def _column(batch: Rows, name: str, encode: Callable[[Any], Any], blank: object) -> list[Any]:
+def _column(
+    batch: DocumentBatch, name: str, encode: Callable[[Any], Any], blank: object
+) -> list[Any]:
     values = getattr(batch, name, None)
     if values is None:
         return [blank] * len(batch.ids)
@@ -174,7 +176,7 @@ def storable(texts: Sequence[str]) -> list[bytes]:
     return [tidy(text).encode() for text in texts]
 
 
-def _checked_vectors(batch: Rows, width: int | None) -> np.ndarray:
+def _checked_vectors(batch: DocumentBatch, width: int | None) -> np.ndarray:
     with np.errstate(over="ignore"):
         block = np.ascontiguousarray(batch.vectors, FLOAT)
     if block.ndim != 2 or len(block) != len(batch.ids):

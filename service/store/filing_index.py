@@ -72,6 +72,9 @@ def _write(connection: Connection, version: Version) -> None:
     entries["key"], entries["leaf"] = keys[rows], filing["leaves"][found[rows]]
     entries["status"] = filing["statuses"][found[rows]] if len(statuses) else NO_STATUS
 
+    if connection.dialect.name == "postgresql" and len(keys) > _ENTRIES_IN_A_PART:
+        # Until it has statistics of a new tree, the planner sorts all of it to give one page.
+        connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) documents (tree, time, key, dropped_at)")
     drop_filing_index(connection, version.tree)
     for part, start in enumerate(range(0, max(len(rows), 1), _ENTRIES_IN_A_PART)):
         some = slice(start, start + _ENTRIES_IN_A_PART)

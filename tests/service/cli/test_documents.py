@@ -26,7 +26,7 @@ def test_an_export_that_counts_from_one_again_is_stopped(topictree):
     add(topictree, monday)
     assert "--overwrite" in add(topictree, tuesday).refusal
     assert add(topictree, tuesday, "--id-column", "none").json["added"] == 20
-    assert add(topictree, tuesday, "--overwrite").json["changed"] == 20
+    assert add(topictree, tuesday, "--id-column", "id", "--overwrite").json["changed"] == 20
 
 
 def test_a_broken_row_stores_nothing_unless_it_is_skipped(topictree):
