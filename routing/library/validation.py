@@ -111,7 +111,6 @@ def _check_centroids(tree: Tree) -> None:
     blank = ClusterStats.blank(points.shape[1]).to_row()
     for stats in (tree.baselines.anchors, tree.baselines.latest):
         require(stats.shape[1:] == blank.shape, "statistics")
-    require(tree.baselines.born.shape == (len(tree.outline.topics),), "statistics")
 
 
 def _check_scorer(scorer: Scorer, centroids: int) -> None:

@@ -139,6 +139,7 @@ def test_no_array_of_the_tree_can_lose_a_row_or_a_column_unnoticed(saved):
     read_snapshot(io.BytesIO(rewritten(saved, lambda values, arrays: None)), "")
     _, arrays = read_archive(io.BytesIO(saved.read_bytes()), "")
     any_length = {("tree/landmarks", 0), ("tree/fit_quantiles", 0), ("members/order", 0)}
+    any_length.add(("tree/anchor.born", 0))  # Nothing reads it.
     for name, array in arrays.items():
         for axis in range(array.ndim):
             if array.size and (name, axis) not in any_length:
