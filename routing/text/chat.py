@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from itertools import chain
 
 from topictree.routing.text.courtesy import HELLO, NAME, has_substance
+from topictree.routing.text.passages import is_diagnostic
+
+PARTICULARS_WORDS = 5
 
 _CLOCK = (
     r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,6})?)?"
@@ -18,7 +21,7 @@ _DATE = (
     rf"|(?:\d\d? {_MONTH}|{_MONTH} \d\d?(?:st|nd|rd|th)?)(?:,? \d{{4}})?)"
 )
 _TIME = rf"(?:{_DAY},? )?(?:{_DATE}(?:,? |T))?(?:at )?{_CLOCK}(?:,? {_DATE})?"
-_STAMP = rf"[\[(]?{_TIME}(?: --> {_CLOCK})?[\])]?"
+_STAMP = rf"[\[(<{{]?{_TIME}(?: --> {_CLOCK})?[\])>}}]?"
 _LEADING_STAMP = re.compile(rf"{_STAMP}(?: ?[-–—|:·])?(?: |$)")
 _TRAILING_STAMP = re.compile(rf" (?:[\[(]{_TIME}[\])]|[-–—|·] {_TIME})$")
 
@@ -30,7 +33,7 @@ _CLIENT = r"(?:customer|visitor|user|client|guest|caller|member|cust|me|you|kund
 _ROLE = rf"(?i:(?:(?:live|virtual|chat|web|end|customer|support) )?(?:{_STAFF}|{_CLIENT}))"
 _SPEAKER = rf"(?:{_ROLE}(?: {NAME}|[ _#-]{{0,2}}\d{{1,12}})?|{NAME}(?: \d\d?| from {NAME})?)"
 _HANDLE = r"(?:@?[^\W\d][\w.@-]{0,40}|\+\d[\d ()-]{6,18})"
-_ASIDE = r"(?: ?[(\[][^\d()\[\]]{1,30}[)\]])?"
+_ASIDE = r"(?: ?[(\[][^\d()\[\]]{1,40}[)\]])?"
 _LABEL = re.compile(
     rf"\*{{0,2}}(?P<who>(?:{_SPEAKER}|{_HANDLE}){_ASIDE})\*{{0,2}}"
     rf"(?:(?:,| [-–—|·•@]| said| says| on)? ?(?P<time>{_STAMP})(?: ?:|(?<=[\])])|$)"
@@ -39,6 +42,8 @@ _LABEL = re.compile(
 )
 _BRACKETED_LABEL = re.compile(rf"[<\[](?P<who>{_SPEAKER}|{_HANDLE})[>\]](?P<time>):?(?: |$)")
 _DASHED_LABEL = re.compile(rf"(?P<who>{_SPEAKER}{_ASIDE})(?P<time>)(?: [-–—] |$)")
+# Columns of time, speaker and text, whose tabs have become spaces.
+_COLUMNS = re.compile(rf"{_STAMP} (?:{_ROLE}|[A-Z][\w'-]+ [A-Z][\w'-]+)(?= [^:|(\[>-])")
 _IS_ROLE = re.compile(rf"{_ROLE}[ _#\d-]*{_ASIDE}|.*[(\[]{_ROLE}[)\]]")
 _IS_STAFF = re.compile(rf"\b{_STAFF}(?![a-z])")
 # What stands before a colon in logs and forms.
@@ -56,7 +61,7 @@ _TURN_RUN_IN = re.compile(
 
 _PLACE = r"(?:the |this )?(?:chat|conversation|room|channel|session|call|meeting|queue|#\S+)"
 _EVENT = re.compile(
-    rf"(?:{_SPEAKER}|{_HANDLE}){_ASIDE}(?<!\bI)(?<!\b[Ww]e) (?:has |have |is |was )?"
+    rf"(?:The )?(?:{_SPEAKER}|{_HANDLE}){_ASIDE}(?<!\bI)(?<!\b[Ww]e) (?:has |have |is |was )?"
     rf"(?:(?:joined|left|entered|ended|closed|started|rated|quit) {_PLACE}.{{0,30}}"
     r"|joined|left|connected|disconnected|typing|now (?:online|offline))"
     r"|(?i:(?:this |the |live )?(?:chat|conversation|session|transcript)(?: session)?"
@@ -70,7 +75,8 @@ _DECORATION = " *-=_~#[]()<>.…—–!"
 _SERVING = re.compile(
     r"(?i:(?:how|what) (?:can|may) (?:i|we) (?:help|assist|do for)|anything else (?:i|we) can"
     r"|(?:thanks|thank you) for (?:contacting(?! me)|reaching out|chatting|waiting|holding)"
-    r"|^welcome to|sorry to hear|(?:happy|glad|here) to (?:help|assist)|i can help (?:you|with)"
+    r"|^welcome to|and welcome|(?:please|can you|could you) (?:confirm|verify) your|"
+    r"sorry to hear|(?:happy|glad|here) to (?:help|assist)|i can help (?:you|with)"
     r"|(?:let me|i'll|i will) (?:look into|check (?:that|this) for you|pull up))"
 )
 _OPENS_POLITELY = re.compile(rf"(?:{HELLO}|(?i:thanks|thank you))\b")
@@ -90,13 +96,27 @@ def spoken_lines(lines: list[str]) -> list[str] | None:
 
     Staff say much the same in every chat, so their turns go if the other side has said something.
     """
+    columns = [(line, _COLUMNS.match(line)) for line in lines]
+    if any(found and _converses(line[found.end() + 1 :]) for line, found in columns):
+        lines = [f"{found[0]}:{line[found.end() :]}" if found else line for line, found in columns]
     parts = (_TURN_RUN_IN.split(line) if ": " in line else [line] for line in lines)
     turns, events = _turns(list(chain.from_iterable(parts)))
     if not _is_transcript(turns, events):
         return None
     staff = _staff([turn for turn in turns if turn.speaker])
-    asked = [turn.text for turn in turns if turn.text and turn.speaker not in staff]
-    return asked if any(map(has_substance, asked)) else [turn.text for turn in turns if turn.text]
+    counts = Counter(turn.speaker for turn in turns if turn.speaker and turn.text)
+    asked = [turn for turn in turns if turn.text and turn.speaker not in staff]
+    chosen = [t for t in asked if counts[t.speaker] < 2 or not _is_particulars(t.text)]
+    if not any(has_substance(turn.text) for turn in chosen):
+        chosen = asked if any(has_substance(turn.text) for turn in asked) else turns
+    return [turn.text for turn in chosen if turn.text]
+
+
+def _is_particulars(text: str) -> bool:
+    """Whether a turn only gives a name, a postcode or a number, as staff ask for."""
+    words = text.split()
+    is_bare = all(word[0].isupper() or word[0].isdigit() for word in words)
+    return is_bare and len(words) <= PARTICULARS_WORDS and not is_diagnostic(text)
 
 
 def _staff(turns: list[_Turn]) -> set[str]:
@@ -141,6 +161,10 @@ def _turns(lines: list[str]) -> tuple[list[_Turn], int]:
     return turns, events
 
 
+def _converses(text: str) -> bool:
+    return bool(_OPENS_POLITELY.match(text) or _SERVING.search(text))
+
+
 def _is_event(text: str) -> bool:
     return len(text) < 160 and bool(_EVENT.fullmatch(text.strip(_DECORATION)))
 
@@ -157,5 +181,5 @@ def _is_transcript(turns: list[_Turn], events: int) -> bool:
         or (len(speakers) > 1 and any(map(_IS_STAFF.search, speakers)))
         or any(turn.timed for turn in labelled)
         or (len(speakers) > 1 and len(labelled) > len(speakers))
-        or any(_OPENS_POLITELY.match(t.text) or _SERVING.search(t.text) for t in labelled)
+        or any(_converses(turn.text) for turn in labelled)
     )

@@ -10,6 +10,7 @@ from topictree.routing.text.courtesy import (
     has_substance,
     is_covering_note,
     is_small_talk,
+    is_terse,
     sentences,
     sounds_like_staff,
     without_greeting,
@@ -28,7 +29,8 @@ SEARCHED_LINES = 600
 # A greeting may stand below a title or a banner.
 GREETING_LINES = 3
 # A long line that runs on into the next was wrapped by a mail program.
-_WRAP = re.compile(r"\n(?<=[^\n]{50}[\w,]\n)(?=[a-z]|I )")
+WRAPPED_CHARACTERS = 50
+_WRAP = re.compile(rf"\n(?<=[^\n]{{{WRAPPED_CHARACTERS}}}[\w,]\n)(?=[a-z])")
 
 # A single line is searched only if it has a label or opens or closes as mail does, with a name.
 OPENS_AS_MAIL = re.compile(rf"{HELLO} (?:[A-Z]|team|support)[^,.!]{{0,60}}(?:,|[.!] | - )")
@@ -51,12 +53,17 @@ def substance(text: str, without_boilerplate: Callable[[str], str]) -> list[str]
 
     own = _statements(body, without_boilerplate)
     subject, quoted, unread = newest.subject, "", "" if older else text[len(head) :]
-    if older and (older[0].forwarded or is_covering_note(own)):
+    points = bool(older) and is_covering_note(own)
+    if older and (points or older[0].forwarded or is_terse(own)):
         read = [(_statements(_body(m.lines, True), without_boilerplate), m) for m in older]
         # Between a reminder and the request that it is about there is often an acknowledgement.
         quoted, source = min(
             read, key=lambda pair: (is_covering_note(pair[0]), sounds_like_staff(pair[0]))
         )
+        if sounds_like_staff(quoted) and has_substance(own) and not older[0].forwarded:
+            quoted = ""
+        elif points and not is_covering_note(quoted) and not is_diagnostic(own):
+            own = own if " my " in own else ""
         subject = subject if has_substance(subject) else source.subject
         unread = text[len(head) :] if source is older[-1] else ""
     parts = dict.fromkeys(filter(_is_substantial, (subject, own, quoted)))
@@ -86,7 +93,8 @@ def _body(lines: list[str], is_mail: bool) -> list[str]:
 
 def _statements(body: list[str], without_boilerplate: Callable[[str], str]) -> str:
     """A line for each sentence that is neither small talk nor learned boilerplate."""
-    lines = _WRAP.sub(" ", "\n".join(body)).split("\n")
+    kept = [line for line in body if len(line) >= WRAPPED_CHARACTERS or not _is_idle(line)]
+    lines = _WRAP.sub(" ", "\n".join(kept)).split("\n")
     said = "\n".join(each for line in lines for each in sentences(line) if not _is_idle(each))
     rest = without_boilerplate(said)
     # A learned footer may have hidden the signature above it.

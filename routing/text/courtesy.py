@@ -48,12 +48,16 @@ _GREETING_RUN_IN = re.compile(
 _NAMING = re.compile(
     rf"(?:\b(?:{HELLO}|(?i:thanks|thank you|name is|name's|this is|i am|i['’]m|it['’]s|contacting"
     rf"|choosing|welcome to|(?:speaking|chatting) (?:to|with)))|,) {NAME}(?: (?:from|at) {NAME})?"
+    rf"|(?<!\S)[+@]{NAME}|(?i:looping in|adding|cc'?ing) {NAME}|^{NAME} speaking"
     rf"|^{NAME}(?: here\b|,| [-–—] )",
     re.MULTILINE,
 )
 _ADDRESS = re.compile(r"(?<!\S)(?:[^\s@]{0,64}@\S+|\W?[A-Z]{0,5}[-#]?\d[\d-]*\W?(?!\S))")
 _WORD = re.compile(r"[^\W\d]\w*")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)(?<!\bMrs\.) |(?<=[。！？])")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)(?<!\bMrs\.) |(?<=[。！？])"
+    r"|(?<=[a-z]) (?=Thank|Many thanks|Any help|Please (?:help|advise))"
+)
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -133,6 +137,12 @@ def is_covering_note(text: str) -> bool:
     words = _words_in(text)
     points = not words.isdisjoint(_POINTING) or _DANGLING_THIS.search(text)
     return len(words - _EMPTY) <= (COVERING_WORDS if points else 0)
+
+
+def is_terse(text: str) -> bool:
+    """Whether the text is a few impersonal words, which may be a request or a covering note."""
+    personal = "?" in text or _MINE.search(text)
+    return not personal and len(_words_in(text) - _EMPTY) < COVERING_WORDS
 
 
 def sounds_like_staff(text: str) -> bool:

@@ -34,6 +34,11 @@ _TERMS = """
     riservat mittente vietat vertrouwelijk geadresseerde afzender
 """
 _TERM = re.compile(rf"\b(?:{'|'.join(_TERMS.split())})")
+# Exchange puts this above the first mail from a sender.
+_FIRST_CONTACT = re.compile(
+    r"\[?(?:You|Some people who received this message) don['’]t often get email from\s\S{1,100}"
+    r"\sLearn\swhy\sthis\sis\simportant(?:\sat\s\S{1,100})?(?: ?\])?"
+)
 # No notice asks a question or speaks in the first person singular.
 _PERSONAL = re.compile(r"\?|\b(?:i|my|me|ich|mein\w*|je|mon|mi)\b(?!\.e\.)")
 # A line break ends a sentence unless the text runs on in lower case.
@@ -47,6 +52,8 @@ TERM_SHARE = 0.14
 
 
 def without_notices(text: str) -> str:
+    if "t often get email from" in text:
+        text = _FIRST_CONTACT.sub("", text)
     if not _is_about_itself(text):
         return text
     kept: list[str] = []

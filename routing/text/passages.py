@@ -23,6 +23,7 @@ NUMBER = "0"
 CODE = "1"
 # A line that is only a number this long is a reference. A shorter one may be a status, like 404.
 REFERENCE_DIGITS = 5
+_ADDRESS = re.compile(r"(?<!\S)[^\s@]{1,64}@\S+")
 _LONE_CODE = re.compile(r"[A-Z]{1,8}-\d{1,8}|-\d+|\d{3,4}")
 _DIAGNOSTIC = re.compile(
     r"\b0x[0-9A-Fa-f]|[A-Z0-9]{2}_[A-Z]{2}|[a-z](?:Error|Exception)\b|Traceback"
@@ -79,7 +80,8 @@ class Wording:
         lines = zip(self._head.split("\n"), self._lines, strict=True)
         for line, spelling in lines if len(self._lines) > 1 else ():
             span = Span(start, start + len(spelling))
-            if span and not self._is_passage(span):
+            # A line with an address in it is never the same passage twice.
+            if span and (not self._is_passage(span) or (self._tells_codes and "@" in line)):
                 words = self.words[span.start : span.stop]
                 if key := _line_key(line, spelling, words) if self._tells_codes else words:
                     found.append((_hash(key), span))
@@ -115,6 +117,8 @@ def _line_key(line: str, spelling: list[str], words: list[str]) -> list[str]:
     """What a short line is known by; nothing if it must never be taken for boilerplate."""
     if is_diagnostic(line):
         return []
+    if "@" in line:
+        return [word.lower() for word in _WORD.findall(_ADDRESS.sub(CODE, line))]
     if any(map(str.isalpha, words)):
         return words
     digits = "".join(spelling)

@@ -2,16 +2,25 @@
 
 import re
 
-from topictree.routing.text.courtesy import GOODBYE, NAME, has_substance, without_greeting
+from topictree.routing.text.courtesy import (
+    GOODBYE,
+    NAME,
+    has_substance,
+    is_small_talk,
+    without_greeting,
+)
 from topictree.routing.text.passages import is_diagnostic
 
-_CLOSING = re.compile(rf"{GOODBYE}(?:[ ,.!]{{1,3}}{GOODBYE})?(?:[ ,.!。]*$|[,.!]? (?:[-–—] ?)?)")
+_CLOSING = re.compile(rf"{GOODBYE}(?:[ ,.!]{{1,3}}{GOODBYE})?(?:[ ,.!。]*$|[,.!]? (?:[-–—/] ?)?)")
 _CLOSING_RUN_IN = re.compile(
     rf" (?:(?<=[.!?] )(?={GOODBYE}[,.!]? (?:- )?{NAME})|(?=(?:Kind|Best|Warm) [Rr]egards|Sincerely,"
     rf"|(?<!Kind )(?<!Best )(?<!Warm )(?<!Many )(?:Regards|Thanks|Cheers), {NAME}))"
 )
 _RULE = re.compile(r"--|[-_=*~—–]{3,}|—")
-_SIGNED = re.compile(rf"(?P<dash>[-–—~/]{{1,2}} ?)?{NAME}(?: \([^()]{{1,20}}\))?(?: ?[,|·•–—-] |$)")
+_SIGNED = re.compile(
+    rf"(?P<dash>[-–—~/]{{1,2}} ?)?[*_]{{0,2}}{NAME}[*_]{{0,2}}"
+    r"(?: \([^()]{1,20}\))?(?: ?[,|·•–—-] |$)"
+)
 _NAME = re.compile(NAME)
 _DEVICE = re.compile(
     r"(?:^|(?<=[.!?] ))(?:Sent (?:from|via|with|using) (?:my |a |the )?(?:[\w-]{1,20} ){0,3}?"
@@ -78,7 +87,7 @@ def _signature_start(lines: list[str], is_mail: bool) -> int | None:
             found = at + 1 >= details or (said and (signed or line == "--" or _is_word(below[0])))
         elif _RULE.fullmatch(line):
             found = not below or (contact and (at + 1 >= details or (said and signed)))
-        elif line.endswith(",") and line.count(" ") < DETAIL_WORDS:
+        elif line.endswith(",") and (line.count(" ") < DETAIL_WORDS or is_small_talk(line)):
             found = signed and (said or (at + 1 >= details and bool(without_greeting(line))))
         elif (name := _SIGNED.match(line)) and _is_detail(line) and _ends_body(lines[at - 1], line):
             if at >= details:

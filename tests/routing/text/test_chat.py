@@ -9,6 +9,7 @@ TURNS = [
     ("Ada", "Agent", "Hello Max, how can I help you today?"),
     ("Max Lowe", "Customer", ASK),
     ("Ada", "Agent", "Which postcode was it sent to?"),
+    ("Max Lowe", "Customer", "Max Lowe, LS1 4AB"),
     ("Max Lowe", "Customer", "ok, thanks Ada"),
 ]
 
@@ -29,6 +30,8 @@ TURNS = [
         "{name}  10:32 AM\n{said}\n",
         "{name}\n10:32\n{said}\n",
         "{role}\n{said}\n",
+        "<10:32> {name}: {said}\n",
+        "10:32\t{role}\t{said}\n",
         "**{name}**: {said}\n",
     ],
 )

@@ -38,6 +38,7 @@ def quoted(text):
         "{}\n-----Original Message-----\n" + HEADERS + "\n" + OLDER,
         "{} On 3 May 2026, Ada <ada@b.example> wrote: > Our shop opens late on Fridays.",
         "On 3 May 2026, Ada wrote:\n" + quoted(OLDER) + "\n{}",
+        "You don't often get email from max@a.example. Learn why this is important\n{}",
         NOTICE + " {}",
         "{}\n" + NOTICE,
         "CAUTION: This email originated from outside the organization. Do not click links or open"
@@ -48,7 +49,9 @@ def test_a_mail_is_read_as_its_request_alone(layout):
     assert clean(layout.format(ASK)) == ASK
 
 
-@pytest.mark.parametrize("note", ["", "FYI", "Hi Ada,\nAny update on this?\nMax", "Ada, this one?"])
+@pytest.mark.parametrize(
+    "note", ["", "FYI", "+Ada", "Hi Ada,\nAny update on this?\nMax", "Ada, this one?"]
+)
 @pytest.mark.parametrize(
     "below",
     [
@@ -61,6 +64,11 @@ def test_a_mail_is_read_as_its_request_alone(layout):
 )
 def test_a_note_with_no_substance_is_read_as_the_request_that_it_quotes(note, below):
     assert clean(note + "\n" + below.format(ASK)) == ASK
+
+
+def test_a_terse_reply_is_never_lost_to_what_it_quotes():
+    for older in ("What is the order number?", "We have shipped your order."):
+        assert clean(f"parcel lost\nOn 3 May 2026, Ada wrote:\n> {older}").startswith("parcel lost")
 
 
 def test_a_forward_keeps_both_the_note_and_the_message():
