@@ -193,7 +193,7 @@ def insert_documents(
     tree: str,
     ledger: Ledger,
     texts: Iterable[str],
-    fields: Iterable[str],
+    fields: np.ndarray,
     *,
     captured: bool = False,
 ) -> None:
@@ -205,16 +205,21 @@ def insert_documents(
         "arrival": ledger.arrivals,
         "id": ledger.ids,
         "time": ledger.times,
+    }
+    details = {
         "dated": ledger.dates != NO_DATE,
         "fields_digest": ledger.field_digests,
         "label": ledger.labels,
+        "fields": fields,
     }
+    # Leaving a blank column to its default is quicker than sending it.
+    columns |= {name: column for name, column in details.items() if any(column.tolist())}
     copy_rows(
         connection,
         documents,
         {"tree": tree, "captured": captured},
-        (*columns, "fields", "text"),
-        zip(*(column.tolist() for column in columns.values()), fields, texts, strict=True),
+        (*columns, "text"),
+        zip(*(column.tolist() for column in columns.values()), texts, strict=True),
     )
     last = max(int(ledger.arrivals.max()), next_arrival(connection, tree) - 1)
     update_tree(connection, tree, documents_stamp=new_stamp(), last_arrival=last)

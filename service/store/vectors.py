@@ -151,9 +151,9 @@ def write_vectors(
         part = rows[start : start + block_rows(width)]
         packed = _packed(owners[part], digests[part], vectors[part])
         row = {"tree": tree, "source": source, "width": width, "created_at": now} | packed
-        (block,) = connection.execute(insert(vector_blocks), row).inserted_primary_key_rows[0]
+        inserted: Any = connection.execute(insert(vector_blocks), row).inserted_primary_key
         checksum = _checksum(*packed.values())
-        connection.execute(insert(vector_checksums), {"block": block, "checksum": checksum})
+        connection.execute(insert(vector_checksums), {"block": inserted.id, "checksum": checksum})
 
 
 def remove_vectors(connection: Connection, block: int, unwanted: np.ndarray) -> int:

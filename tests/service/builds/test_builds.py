@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from tests.service.samples import leaf_of, plant_tree, subject_batch
+from topictree.routing.builder.filing import file_corpus
 from topictree.routing.edits.commands import Rename
 from topictree.routing.errors import InvalidInput, NotFound
+from topictree.routing.tree.corpus import Corpus
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.browse import list_documents
 from topictree.service.documents.ingest import add_documents
@@ -173,7 +175,7 @@ def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database)
     class Counting:
         def map(self, task, shared, shards):
             for shard in shards:
-                filed.append(len(shard))
+                filed.append(len(shard[0]))
                 yield task(shared, shard)
 
     planted = subject_batch()
@@ -183,5 +185,6 @@ def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database)
     assert filed == [len(MORE.ids)]
     with database.read() as connection:
         build = read_build(connection, require_version(connection, "default")).fitted
-    afresh = build.centroids.file(np.concatenate([planted.vectors, MORE.vectors]))
+    vectors = np.concatenate([planted.vectors, MORE.vectors])
+    afresh = file_corpus(build, Corpus([*planted.ids, *MORE.ids], vectors, lambda rows: []))
     assert np.array_equal(astuple(build.filing), astuple(afresh))
