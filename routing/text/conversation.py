@@ -85,10 +85,11 @@ def _body(lines: list[str], is_mail: bool) -> list[str]:
     lines = stripped_lines(without_notices("\n".join(lines if turns is None else turns)))
     if turns is not None:
         return list(filter(None, map(without_greeting, lines)))
-    greeted = any(without_greeting(line) != line for line in lines[:GREETING_LINES])
-    lines = without_signature(lines, is_mail or greeted)
-    opening = filter(None, map(without_greeting, lines[:GREETING_LINES]))
-    return [*opening, *lines[GREETING_LINES:]]
+    opening = enumerate(lines[:GREETING_LINES])
+    greeting = next((at for at, line in opening if without_greeting(line) != line), None)
+    lines = without_signature(lines, is_mail or greeting is not None)
+    rest = (without_greeting(line) if at == greeting else line for at, line in enumerate(lines))
+    return list(filter(None, rest))
 
 
 def _statements(body: list[str], without_boilerplate: Callable[[str], str]) -> str:

@@ -84,7 +84,7 @@ _POLITE = _POINTING | _words(
     danke bitte merci gracias"""
 )
 _NEUTRAL = _words(
-    """a an the this that these those it its i me my we us our you your yours he she him her his
+    """a an the this that these those it its i me my we us our you your yours
     they them their there one some any anything something nothing everything other another
     am is are was were be been being do does did done doing have has had having can could would will
     shall should may might m s re ve ll d t don didn haven hasn isn won im not and or but so if as
