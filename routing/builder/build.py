@@ -2,11 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from topictree.routing.builder.calibrate import calibrate
 from topictree.routing.builder.dendrogram import link_topics
 from topictree.routing.builder.draft import draft_topics
 from topictree.routing.builder.filing import file_corpus
+from topictree.routing.builder.pins import pin_corrections
+from topictree.routing.builder.scorer.fit import Refit, fit_scorer
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.naming.names import name_topics
 from topictree.routing.progress import Progress, silent
@@ -30,10 +33,7 @@ def build(
 ) -> Tree:
     """A first build. No topic gets an id among `taken`."""
     editor = draft_topics(corpus, options, taken=taken, progress=progress, executor=executor)
-    tree = finish(editor, corpus, options, pipeline, progress=progress, executor=executor)
-    editor = Editor.of(tree)
-    editor.measure(Sample.of(corpus, tree.filing.leaves, editor.space))
-    return editor.applied_to(tree)
+    return finish(editor, corpus, options, pipeline, progress=progress, executor=executor)
 
 
 def finish(
@@ -43,22 +43,28 @@ def finish(
     pipeline: TextPipeline,
     *,
     previous: Tree | None = None,
+    refit: Refit = Refit.AFRESH,
     earlier: Filing | None = None,
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
 ) -> Tree:
-    """File, calibrate, name and link. The editor's ids, nesting and centroids stand as they are.
+    """From the editor's topics and the corpus's labels: fit, calibrate, file, name and link.
 
     `earlier` is where the `previous` tree filed each row, with the leaf -1 for those that it
-    lacks. It stands if no centroid has moved since, as on most nights.
+    lacks. It stands if the two trees file alike, as on most nights.
     """
-    centroids, curation, baselines = editor.freeze()
+    scorer, labels = fit_scorer(editor, corpus, options, previous, refit, progress)
     progress("calibrating")
-    calibration = calibrate(corpus, centroids, options.false_alarm_rate)
-    baselines = replace(baselines, corpus=corpus.fingerprint, filed_by=centroids.digest)
-    tree = Tree(editor.outline, centroids, calibration, pipeline, options, curation, baselines)
-    known = earlier if previous and previous.baselines.filed_by == centroids.digest else None
+    calibration = replace(calibrate(corpus, editor, options.false_alarm_rate), labels=labels)
+    tree = pin_corrections(
+        editor, corpus, partial(editor.freeze, scorer, calibration, pipeline, options)
+    )
+    known = earlier if previous and previous.baselines.filed_by == tree.digest else None
     filing = file_corpus(tree, corpus, known, progress=progress, executor=executor)
+    if not editor.is_measured:
+        editor.measure(Sample.of(corpus, filing.leaves, editor.space))
+        tree = editor.freeze(scorer, calibration, pipeline, options)
+    centroids = tree.centroids
     progress("naming")
     embed = corpus.embed_phrases
     outline = name_topics(
@@ -77,6 +83,12 @@ def finish(
         summarised=summarised,
         progress=progress,
     )
+    baselines = replace(tree.baselines, corpus=corpus.fingerprint, filed_by=tree.digest)
     return replace(
-        tree, outline=outline, summarised=summarised, filing=filing, dendrogram=dendrogram
+        tree,
+        baselines=baselines,
+        outline=outline,
+        summarised=summarised,
+        filing=filing,
+        dendrogram=dendrogram,
     )

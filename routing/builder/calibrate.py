@@ -3,8 +3,8 @@
 import numpy as np
 
 from topictree.routing.tree.calibration import Calibration, leaf_weights
-from topictree.routing.tree.centroids import Centroids
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.editor import Editor
 from topictree.routing.vectors.geometry import (
     chunks,
     leaf_centroids,
@@ -37,7 +37,8 @@ QUANTILES = 501
 LONE_FIT = 0.99
 
 
-def calibrate(corpus: Corpus, centroids: Centroids, false_alarm_rate: float) -> Calibration:
+def calibrate(corpus: Corpus, editor: Editor, false_alarm_rate: float) -> Calibration:
+    centroids = editor.leaf_centroids()
     rows = corpus.distinct[: max(SAMPLE, SAMPLE_PER_LEAF * centroids.leaf_count)]
     points = centroids.space.project(take(corpus.vectors, rows))
     leaves = centroids.owners[nearest_centroids(points, centroids.points)]
@@ -65,7 +66,7 @@ def calibrate(corpus: Corpus, centroids: Centroids, false_alarm_rate: float) -> 
     # With too few documents to place that rate, only what fits far worse than them all is outside.
     threshold = float(min(ranked[0], ranked[0] / 2)) if false_alarm_rate else -1.0
     return Calibration(
-        _temperature(np.concatenate(scores), np.concatenate(agreements)),
+        matching_temperature(np.concatenate(scores), np.concatenate(agreements), TEMPERATURES),
         _landmarks(points, leaves, centroids.leaf_count),
         np.quantile(ranked, np.linspace(0, 1, QUANTILES)).astype(np.float32),
         float(ranked[rank - 1]) if rank else threshold,
@@ -88,12 +89,14 @@ def _landmarks(points: np.ndarray, leaves: np.ndarray, leaf_count: int) -> np.nd
     return unit(np.concatenate(landmarks))
 
 
-def _temperature(scores: np.ndarray, agreements: np.ndarray) -> float:
+def matching_temperature(
+    scores: np.ndarray, agreements: np.ndarray, bounds: tuple[float, float]
+) -> float:
     """The one at which mean confidence is the share of documents whose nearest neighbour is filed
     in the leaf that they are routed to.
     """
     agreement = (agreements.sum() + 1) / (len(agreements) + 1)
-    low, high = TEMPERATURES
+    low, high = bounds
     best = scores.max(axis=1)
     for _ in range(10 if len(scores) else 0):
         middle = (low + high) / 2

@@ -8,8 +8,8 @@ import numpy as np
 from topictree.routing.builder.kinship import drawn_together
 from topictree.routing.hierarchy.cuts import cut
 from topictree.routing.hierarchy.linkage import linkage
-from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.outline import MAX_DEPTH, READABLE_CHILDREN
+from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
+from topictree.routing.tree.outline import READABLE_CHILDREN
 from topictree.routing.vectors.geometry import group_means, group_sums, members_of
 from topictree.routing.vectors.kmeans import refine
 

@@ -9,15 +9,15 @@ from topictree.routing.builder.build import finish
 from topictree.routing.builder.dendrogram import join_topics
 from topictree.routing.builder.filing import file_corpus
 from topictree.routing.builder.leaves import part_centroids
-from topictree.routing.edits.commands import Edit, Lock, Rename, Split
-from topictree.routing.edits.operations import require, reshape, split_leaf
+from topictree.routing.edits.commands import Correct, Create, Edit, Lock, Rename, Split
+from topictree.routing.edits.operations import create, refit_after, require, reshape, split_leaf
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
-from topictree.routing.tree.lineage import Revision, follow, net_lineage
+from topictree.routing.tree.lineage import Revision, follow, net_lineage, succession
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.statistics import Sample
 from topictree.routing.tree.tree import Dendrogram, Tree
@@ -47,6 +47,9 @@ def apply_edit(
         assert corpus is not None
         leaves = file_corpus(tree, corpus, progress=progress, executor=executor).leaves
         edit = _split(editor, edit, corpus, leaves)
+    elif isinstance(edit, Create):
+        assert corpus is not None
+        edit = replace(edit, id=create(editor, edit, corpus))
     else:
         reshape(editor, edit, corpus)
 
@@ -57,6 +60,7 @@ def apply_edit(
             tree.options,
             tree.pipeline,
             previous=tree,
+            refit=refit_after([edit]),
             progress=progress,
             executor=executor,
         )
@@ -64,7 +68,13 @@ def apply_edit(
         edited = replace(tree, outline=editor.outline)
     else:
         edited = _regrouped(tree, editor)
-    return Revision(edited, net_lineage(tree.outline, editor.outline, editor.changes)), edit
+    lineage = net_lineage(tree.outline, editor.outline, editor.changes)
+    if corpus is not None and isinstance(edit, Correct):
+        before = file_corpus(tree, corpus, progress=progress, executor=executor).leaves
+        lineage = succession(
+            tree.outline, editor.outline, before, edited.filing.leaves, editor.changes
+        )
+    return Revision(edited, lineage), edit
 
 
 def _split(editor: Editor, edit: Split, corpus: Corpus, leaves: np.ndarray) -> Split:

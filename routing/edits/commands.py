@@ -1,7 +1,7 @@
-"""The corrections that a person can make to a tree, in the form in which they are logged."""
+"""The changes that a person can make to a tree, in the form in which they are logged."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Container, Mapping
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any, ClassVar, get_args
 
 from topictree.routing.errors import InvalidInput
@@ -69,7 +69,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Pin:
-    """The document and its close paraphrases go to the topic from now on."""
+    """One correction, to a topic by its id. The scorer learns from it when it is next fitted."""
 
     kind: ClassVar[str] = "pin"
     needs_corpus: ClassVar[bool] = True
@@ -86,7 +86,39 @@ class Unpin:
     document: str
 
 
-Edit = Rename | Lock | Move | Merge | Split | Pin | Unpin
+@dataclass(frozen=True)
+class Correct:
+    """Each document gets its label, and the scorer is fitted again. A label may be a topic's id."""
+
+    kind: ClassVar[str] = "correct"
+    needs_corpus: ClassVar[bool] = True
+
+    documents: tuple[str, ...]
+    labels: tuple[tuple[str, ...], ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "documents", tuple(self.documents))
+        object.__setattr__(self, "labels", tuple(map(tuple, self.labels)))
+
+
+@dataclass(frozen=True)
+class Create:
+    """A topic of the user's own. Its `id` is filled in when the edit is applied."""
+
+    kind: ClassVar[str] = "create"
+    needs_corpus: ClassVar[bool] = True
+
+    name: str
+    parent: str | None = None
+    examples: tuple[str, ...] = ()
+    description: str = ""
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "examples", tuple(self.examples))
+
+
+Edit = Rename | Lock | Move | Merge | Split | Pin | Unpin | Correct | Create
 
 _BY_KIND = {edit.kind: edit for edit in get_args(Edit)}
 
@@ -102,3 +134,20 @@ def edit_from_json(logged: Mapping[str, Any]) -> Edit:
     if kind not in _BY_KIND:
         raise InvalidInput(f"An edit is one of {', '.join(_BY_KIND)}, not {kind!r}.")
     return _BY_KIND[kind](**fields)
+
+
+def documents_in(edit: Edit) -> tuple[str, ...]:
+    """The ids of the documents that an edit names."""
+    if isinstance(edit, Pin | Unpin):
+        return (edit.document,)
+    return edit.documents if isinstance(edit, Correct) else ()
+
+
+def without_documents(edit: Edit, erased: Container[str]) -> Edit:
+    """The edit as it may stay in a log once these documents are erased."""
+    if isinstance(edit, Pin | Unpin) and edit.document in erased:
+        return replace(edit, document="")
+    if isinstance(edit, Correct):
+        kept = [row for row, document in enumerate(edit.documents) if document not in erased]
+        return Correct(*(tuple(column[row] for row in kept) for column in astuple(edit)))
+    return edit

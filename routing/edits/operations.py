@@ -1,21 +1,37 @@
 """What each edit does to the topics. An edit that cannot work raises before it changes anything."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 
 import numpy as np
+import regex
 
-from topictree.routing.edits.commands import Lock, Merge, Move, Pin, Rename, Unpin
+from topictree.routing.builder.labels.topics import add_label_topic, topics_for
+from topictree.routing.builder.scorer.fit import Refit
+from topictree.routing.edits.commands import (
+    Correct,
+    Create,
+    Edit,
+    Lock,
+    Merge,
+    Move,
+    Pin,
+    Rename,
+    Unpin,
+)
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.tree.corpus import Corpus
-from topictree.routing.tree.editor import Editor, Pinned
+from topictree.routing.tree.editor import Cell, Editor
+from topictree.routing.tree.labels import Category
 from topictree.routing.tree.lineage import Change
-from topictree.routing.tree.outline import MAX_DEPTH, MAX_NAME_LENGTH
-from topictree.routing.vectors.geometry import similarities, take
+from topictree.routing.tree.options import MAX_DEPTH
+from topictree.routing.tree.outline import MAX_NAME_LENGTH
+from topictree.routing.vectors.geometry import similarities, take, unit
 
 # Two points this close may score alike after rounding, so they cannot lead to two leaves.
 SAME_POINT = 0.999
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\u2800]")
 
 
 def require(editor: Editor, topics: Iterable[str | None], *, unlocked: bool = False) -> None:
@@ -28,12 +44,26 @@ def require(editor: Editor, topics: Iterable[str | None], *, unlocked: bool = Fa
 
 def rename(editor: Editor, edit: Rename) -> None:
     require(editor, [edit.topic])
-    name = " ".join(edit.name.split())
+    name = _checked_name(editor, edit.name, editor.topics[edit.topic].parent, edit.topic)
+    editor.update(edit.topic, name=name, renamed=True)
+
+
+def _checked_name(editor: Editor, given: str, parent: str | None, own: str | None = None) -> str:
+    name = " ".join(given.split())
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise InvalidInput(f"A topic's name must have 1 to {MAX_NAME_LENGTH} characters.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise InvalidInput("A topic's name cannot hold control characters or broken Unicode.")
-    editor.update(edit.topic, name=name, renamed=True)
+    if not (seen := _seen(name)):
+        raise InvalidInput("A topic's name needs a character that can be seen.")
+    for sibling in editor.children(parent):
+        if sibling != own and _seen(editor.topics[sibling].name) == seen:
+            raise Conflict(f"The topic {sibling} beside it has that name already.")
+    return name
+
+
+def _seen(name: str) -> str:
+    return " ".join(_INVISIBLE.sub("", name).casefold().split())
 
 
 def lock(editor: Editor, edit: Lock) -> None:
@@ -108,35 +138,77 @@ def _check_depth(depth: int) -> None:
         raise InvalidInput(f"That would make a path of {depth} topics; the most is {MAX_DEPTH}.")
 
 
-def pin(editor: Editor, edit: Pin, corpus: Corpus) -> None:
-    """A pin to a group goes to the group's nearest leaf. It replaces pins of the same text."""
+def correct(editor: Editor, corpus: Corpus, topics: Mapping[str, str]) -> None:
+    """Put each document in its topic. That replaces earlier corrections of the same text."""
+    rows = {document: row for row, document in enumerate(corpus.ids)}
+    for document in topics.keys() - rows.keys():
+        raise NotFound(f"The tree has no document {document!r}.")
+    latest = {corpus.hashes[rows[document]]: topic for document, topic in topics.items()}
+    editor.corrections |= topics
+    for document in editor.corrections.keys() & rows.keys():
+        topic = latest.get(corpus.hashes[rows[document]])
+        if topic not in (None, editor.corrections[document]):
+            del editor.corrections[document]
+
+
+def _correct_by_label(editor: Editor, edit: Correct, corpus: Corpus) -> None:
+    if not all(edit.labels) or len(edit.labels) != len(edit.documents):
+        raise InvalidInput("Each correction needs a document and a label.")
+    by_id = {
+        label: label[0] for label in edit.labels if label[0] in editor.topics and not label[1:]
+    }
+    for label in edit.labels:
+        if len(label) == 1 and label[0] in editor.taken and label not in by_id:
+            raise NotFound(f"The topic {label[0]} has been retired. Use one of its successors.")
+    found = by_id | topics_for(
+        editor, [label for label in dict.fromkeys(edit.labels) if label not in by_id]
+    )
+    correct(
+        editor,
+        corpus,
+        {d: found[label] for d, label in zip(edit.documents, edit.labels, strict=True)},
+    )
+
+
+def _pin(editor: Editor, edit: Pin, corpus: Corpus) -> None:
     require(editor, [edit.topic])
     if edit.document not in corpus.ids:
         raise NotFound(f"The tree has no document {edit.document!r}.")
-    row = np.array([corpus.ids.index(edit.document)])
-    point = editor.space.project(take(corpus.vectors, row))
-    leaf = editor.nearest_leaf(point[0], editor.under(edit.topic))
+    point = editor.space.project(take(corpus.vectors, np.array([corpus.ids.index(edit.document)])))
     for cell, cosine in zip(editor.cells, similarities(point, editor.centroids)[0], strict=True):
-        if cosine > SAME_POINT and cell.topic != leaf:
+        if cosine > SAME_POINT and edit.topic not in editor.path(cell.topic):
             raise Conflict(
                 f"That document is all there is to the topic {cell.topic}. Merge the topic instead."
             )
-    editor.pins = {
-        document: pinned
-        for document, pinned in editor.pins.items()
-        if pinned.topic == leaf or similarities(point, pinned.point[None])[0, 0] <= SAME_POINT
-    }
-    editor.pins[edit.document] = Pinned(leaf, point[0])
+    correct(editor, corpus, {edit.document: edit.topic})
 
 
-def unpin(editor: Editor, edit: Unpin) -> None:
-    if editor.pins.pop(edit.document, None) is None:
+def _unpin(editor: Editor, edit: Unpin) -> None:
+    if editor.corrections.pop(edit.document, None) is None:
         raise NotFound(f"The document {edit.document!r} is not pinned.")
 
 
-def reshape(
-    editor: Editor, edit: Rename | Lock | Move | Merge | Pin | Unpin, corpus: Corpus | None
-) -> None:
+def create(editor: Editor, edit: Create, corpus: Corpus) -> str:
+    """A leaf at the mean of its examples, or with none at its name."""
+    require(editor, [edit.parent], unlocked=True)
+    name = _checked_name(editor, edit.name, edit.parent)
+    if any(t.labelled and t.name.casefold() == name.casefold() for t in editor.topics.values()):
+        raise Conflict(f"There is a topic called {name!r} already.")
+    if corpus.embed_phrases is None:
+        raise InvalidInput(
+            "The tree has no model to read a name or examples with. Make the topic by correcting"
+            " a document with its name."
+        )
+    category = Category.of((name,), edit.description, edit.examples)
+    topic = add_label_topic(editor, name, edit.parent, edit.id or None)
+    editor.update(topic, description=category.description, examples=category.examples)
+    points = editor.space.project(corpus.embed_phrases(category.examples or [name]))
+    editor.cells.append(Cell.at(topic, unit(points.sum(axis=0, keepdims=True))[0]))
+    return topic
+
+
+def reshape(editor: Editor, edit: Edit, corpus: Corpus | None) -> None:
+    """Any edit but a split."""
     match edit:
         case Rename():
             rename(editor, edit)
@@ -146,11 +218,14 @@ def reshape(
             move(editor, edit)
         case Merge():
             merge(editor, edit)
-        case Pin():
-            assert corpus is not None
-            pin(editor, edit, corpus)
         case Unpin():
-            unpin(editor, edit)
+            _unpin(editor, edit)
+        case Pin() if corpus:
+            _pin(editor, edit, corpus)
+        case Correct() if corpus:
+            _correct_by_label(editor, edit, corpus)
+        case Create() if corpus:
+            create(editor, edit, corpus)
 
 
 def split_leaf(
@@ -169,3 +244,10 @@ def split_leaf(
     else:
         editor.changes.append(Change("split", leaf, parts))
     return parts
+
+
+def refit_after(edits: Iterable[Edit]) -> Refit:
+    kinds = set(map(type, edits))
+    if Correct in kinds:
+        return Refit.CORRECTED
+    return Refit.NEW_CLASSES if Create in kinds else Refit.NOTHING

@@ -6,13 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from topictree.routing.builder.build import finish
-from topictree.routing.edits.commands import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
-from topictree.routing.edits.operations import require, reshape, split_leaf
+from topictree.routing.edits.commands import (
+    Correct,
+    Create,
+    Edit,
+    Lock,
+    Merge,
+    Move,
+    Pin,
+    Rename,
+    Split,
+)
+from topictree.routing.edits.operations import correct, refit_after, require, reshape, split_leaf
 from topictree.routing.errors import Conflict, TopicTreeError
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.match_ids import leaf_numbers
-from topictree.routing.retraining.recluster import graft
+from topictree.routing.retraining.recluster import graft, keep_labels
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.lineage import Revision, follow, succession
@@ -41,11 +51,13 @@ def replay_edits(
     editor = Editor.of(tree, {*taken, *edited.outline.by_id})
     editor.changes = list(revision.lineage)
     sample = Sample.of(corpus, edited_leaves, editor.space)
-    skipped = []
+    old, skipped = Editor.of(edited), []
     for edit in edits:
         try:
             if isinstance(edit, Split):
                 _split_as_before(editor, sample, edit, edited.outline)
+            elif isinstance(edit, Correct):
+                _correct_as_before(editor, edit, corpus, old)
             elif not isinstance(edit, Lock):
                 reshape(editor, _aimed(edit, editor, edited.outline), corpus)
             elif edit.topic in editor.topics:
@@ -54,7 +66,6 @@ def replay_edits(
         except TopicTreeError as error:
             skipped.append((edit, str(error)))
     locked = {edit.topic for edit in edits if isinstance(edit, Lock)}
-    old = Editor.of(edited)
     graft(editor, sample, old, {t for t in locked if t in old.topics and old.topics[t].locked})
     added = {change.topic for change in revision.lineage if change.kind == "added"}
     for topic in sorted(editor.topics.keys() - old.topics.keys() - added):
@@ -68,6 +79,7 @@ def replay_edits(
         tree.options,
         tree.pipeline,
         previous=tree,
+        refit=refit_after(edits),
         progress=progress,
         executor=executor,
     )
@@ -80,9 +92,7 @@ def replay_edits(
     return Revision(built, lineage, revision.explicit), skipped
 
 
-def _aimed(
-    edit: Rename | Move | Merge | Pin | Unpin, editor: Editor, edited: Outline
-) -> Rename | Move | Merge | Pin | Unpin:
+def _aimed(edit: Edit, editor: Editor, edited: Outline) -> Edit:
     """The edit, with each id that the build retired replaced by its main successor."""
 
     def heir(topic: str) -> str:
@@ -94,6 +104,8 @@ def _aimed(
             return edit
         case Rename() | Pin():
             return replace(edit, topic=heir(edit.topic))
+        case Create():
+            return replace(edit, parent=edit.parent and heir(edit.parent))
         case Move():
             return Move(heir(edit.topic), edit.parent and heir(edit.parent))
         case Merge():
@@ -101,6 +113,16 @@ def _aimed(
                 tuple(t for t in map(heir, edit.topics) if t in editor.topics), heir(edit.into)
             )
     return edit
+
+
+def _correct_as_before(editor: Editor, edit: Correct, corpus: Corpus, edited: Editor) -> None:
+    """The topics that the corrections made come along with their ids."""
+    keep_labels(editor, edited)
+    topics = {}
+    for document in set(edit.documents).intersection(corpus.ids, edited.corrections):
+        if heirs := follow(edited.corrections[document], editor.changes, editor.outline):
+            topics[document] = heirs[0]
+    correct(editor, corpus, topics)
 
 
 def _split_as_before(editor: Editor, sample: Sample, edit: Split, edited: Outline) -> None:

@@ -213,13 +213,13 @@ class TopicTree:
 
     def _document_id(self, document: str | int) -> str:
         snapshot, given = self._snapshot, str(document)
-        if given in snapshot.ids or given in snapshot.tree.curation.pins:
+        if given in snapshot.ids or given in snapshot.tree.curation.corrections:
             return given
         rows = np.flatnonzero(snapshot.text_digests == digest_texts([tidy(given)])[0])
         if not (len(rows) and given.strip()):
             raise NotFound("The tree has no document with that id or text. Add it with update.")
         ids = [snapshot.ids[row] for row in rows.tolist()]
-        return next((id_ for id_ in ids if id_ in snapshot.tree.curation.pins), ids[0])
+        return next((id_ for id_ in ids if id_ in snapshot.tree.curation.corrections), ids[0])
 
     def topic(self, topic: TopicLike) -> Topic:
         """The topic with this id, or else the only one with this name."""

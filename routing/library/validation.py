@@ -17,8 +17,8 @@ from topictree.routing.embedding.identity import MAX_TOKENS
 from topictree.routing.router.router import Router
 from topictree.routing.tree.centroids import STATUSES
 from topictree.routing.tree.editor import Editor
-from topictree.routing.tree.options import MOST_LEAVES
-from topictree.routing.tree.outline import MAX_DEPTH, MAX_NAME_LENGTH, Outline
+from topictree.routing.tree.options import MAX_DEPTH, MOST_LEAVES
+from topictree.routing.tree.outline import MAX_NAME_LENGTH, Outline
 from topictree.routing.tree.scorer import PINNED, Scorer
 from topictree.routing.tree.serialization import arrays_of
 from topictree.routing.tree.statistics import ClusterStats
@@ -89,7 +89,10 @@ def _check_settings(tree: Tree) -> None:
     require(_is_plain(tree.pipeline.remark or ""), "settings")
     require(tree.calibration.temperature > 0 and tree.baselines.drafted_from >= 0, "settings")
     check_topic_ids(tree.curation.shaped | tree.curation.moved)
-    require(all(isinstance(document, str) for document in tree.curation.pins), "pins")
+    require(all(isinstance(document, str) for document in tree.curation.corrections), "pins")
+    require(tree.curation.pins.keys() <= tree.curation.corrections.keys(), "pins")
+    require(set(tree.curation.corrections.values()) <= tree.outline.by_id.keys(), "pins")
+    require(len(tree.calibration.labels.bars) in (0, 2), "settings")
     if model := tree.pipeline.model:
         require(_is_plain(model.name) and _is_plain(model.revision), "model")
         require(_has_types_of_defaults(model) and 0 < model.max_tokens <= MAX_TOKENS, "model")

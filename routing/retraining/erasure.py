@@ -12,6 +12,7 @@ from topictree.routing.naming.words import KeywordSearch, join_terms, name_terms
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
+from topictree.routing.tree.scorer import PINNED
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
@@ -52,18 +53,29 @@ def forget(
     remaining = cache(remaining)
     editor = Editor.of(tree)
     touched = {document.leaf for document in erased} - {-1}
-    unpinned = [editor.pins.pop(document.id, None) for document in erased]
+    for document in erased:
+        editor.pins.pop(document.id, None)
+        editor.corrections.pop(document.id, None)
+    before = editor.centroids
     remade = _forget_centroids(editor, touched, remaining)
     _forget_words(editor, erased, remaining, doubt_names)
-    if not (remade or any(unpinned)) and editor.topics == tree.outline.by_id:
+    lost = sum(not document.text and document.leaf >= 0 for document in erased) * doubt_names
+    scorer = tree.scorer and tree.scorer.without_texts([document.text for document in erased], lost)
+    corrected = editor.corrections != tree.curation.corrections
+    if not (remade or corrected) and scorer is tree.scorer and editor.topics == tree.outline.by_id:
         return tree
+    if scorer is not None and editor.space is tree.centroids.space:
+        cells = replace(scorer, classes=scorer.classes[scorer.classes != PINNED])
+        scorer = cells.reset((editor.centroids != before).any(axis=1), editor.centroids)
+    else:
+        scorer = None
     calibration = tree.calibration
     nearest = similarities(calibration.landmarks, tree.centroids.points).argmax(axis=1)
     landmarks = calibration.landmarks[~np.isin(tree.centroids.owners[nearest], remade)]
     tree = replace(tree, calibration=replace(calibration, landmarks=landmarks))
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
     baselines = replace(tree.baselines, corpus=None, filed_by=None)
-    return editor.applied_to(replace(tree, baselines=baselines))
+    return editor.applied_to(replace(tree, baselines=baselines, scorer=None), scorer)
 
 
 def _forget_centroids(

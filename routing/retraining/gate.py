@@ -44,11 +44,13 @@ def gate(
     previous_leaves: np.ndarray,
     *,
     budget: float = DEFAULT_BUDGET,
+    asked: np.ndarray | None = None,
 ) -> Verdict:
     """`revision.tree.filing` has the rows of `corpus`, and so has `previous_leaves`, with -1 for a
     document that `previous` lacks. Lineage excuses nothing, so the two trees need not be related.
 
     Each old leaf weighs what it held. One with no document left is judged by its own path.
+    `asked` marks the rows that a person meant to move, which do not count.
     """
     before, after = previous.outline, revision.tree.outline
     sizes = np.array([leaf.size for leaf in before.leaves])
@@ -60,15 +62,17 @@ def gate(
 
     kept = levels_kept(before, after, old, new)
     intact = kept == lengths[old]
+    counted = np.ones(len(rows), bool) if asked is None else ~asked[rows]
+    lost = counted & ~intact
     moved = np.zeros((len(sizes), before.depth))
-    np.add.at(moved, (old[~intact], kept[~intact]), weights[old[~intact]])
+    np.add.at(moved, (old[lost], kept[lost]), weights[old[lost]])
     for number in np.flatnonzero(left == 0):
         for level, topic in enumerate(before.paths[before.leaves[number].id]):
             if topic.id not in after.by_id or after.by_id[topic.id].parent != topic.parent:
                 moved[number, level] = sizes[number]
                 break
 
-    drawn, stand_for = _sample(corpus, rows[intact])
+    drawn, stand_for = _sample(corpus, rows[counted & intact])
     unsure = stand_for * _no_longer_routed(previous, revision.tree, corpus, drawn)
     unrouted = weights * np.bincount(previous_leaves[drawn], unsure, len(sizes))
 

@@ -13,12 +13,8 @@ from topictree.routing.retraining.placement import group_newcomers
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.lineage import Change
-from topictree.routing.tree.outline import (
-    LEAST_LEAF_DOCUMENTS,
-    MAX_DEPTH,
-    READABLE_CHILDREN,
-    Outline,
-)
+from topictree.routing.tree.options import MAX_DEPTH
+from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, READABLE_CHILDREN, Outline
 from topictree.routing.tree.statistics import Assignment, Sample
 from topictree.routing.vectors.geometry import group_sums, leaf_centroids, similarities, unit
 

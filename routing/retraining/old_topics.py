@@ -56,7 +56,8 @@ def retire_faded(
     if all(faded):
         faded[int(np.argmax([now.count for now in assignment.stats]))] = False
     alive = {cell.topic for cell, gone in zip(editor.cells, faded, strict=True) if not gone}
-    held = {pin.topic for pin in editor.pins.values()} - alive
+    corrected = (t for t in editor.corrections.values() if not editor.children(t))
+    held = {*corrected, *(pin.topic for pin in editor.pins.values())} - alive
     for label in editor.outline.topics:
         if label.labelled and alive.isdisjoint(editor.under(label.id)):
             held.update(editor.under(label.id))

@@ -4,8 +4,7 @@ import numpy as np
 
 from topictree.routing.builder.levels import Branch, nest
 from topictree.routing.tree.editor import Editor
-from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.outline import MAX_DEPTH
+from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
 from topictree.routing.vectors.geometry import similarities, unit
 from topictree.routing.vectors.neighbours import nearest
 

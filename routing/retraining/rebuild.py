@@ -6,6 +6,8 @@ import numpy as np
 
 from topictree.routing.builder.build import finish
 from topictree.routing.builder.draft import draft_topics
+from topictree.routing.builder.filing import file_corpus
+from topictree.routing.builder.scorer.fit import Refit
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
@@ -15,7 +17,7 @@ from topictree.routing.retraining.incremental import evolve
 from topictree.routing.retraining.recluster import curated, redraft
 from topictree.routing.retraining.scale import Scale
 from topictree.routing.text.pipeline import TextPipeline
-from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.centroids import STATUSES, Filing
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.lineage import Revision, succession
@@ -24,7 +26,7 @@ from topictree.routing.tree.statistics import Sample
 from topictree.routing.tree.tree import Tree
 
 # To change one of these options is to ask for other topics.
-NEW_TOPICS = (*COUNT_OPTIONS, "linkage", "metric")
+NEW_TOPICS = (*COUNT_OPTIONS, "linkage", "metric", "discover")
 
 
 def rebuild(
@@ -57,9 +59,20 @@ def rebuild(
         or any(getattr(options, name) != getattr(previous.options, name) for name in NEW_TOPICS)
     )
     same_settings = not explicit and (options, pipeline) == (previous.options, previous.pipeline)
-    same = previous.baselines.corpus == corpus.fingerprint and (previous_leaves >= 0).all()
+    same = previous.baselines.corpus == corpus.fingerprint and bool((previous_leaves >= 0).all())
+    same &= not corpus.taxonomy
     if same and same_settings and (not binding or meets_counts(previous.outline, options)):
         return None
+
+    known = previous_leaves >= 0
+    size = min(len(corpus), sum(leaf.size for leaf in previous.outline.leaves))
+    readable = same_encoder(previous, pipeline, corpus.vectors.shape[1])
+    if explicit and readable and 2 * known.sum() < size:
+        # Ids are matched through shared documents. With few of those, as after an import, the new
+        # ones count where the old tree routes them.
+        filed = file_corpus(previous, corpus, progress=progress, executor=executor)
+        in_scope = filed.statuses != STATUSES.index("out_of_scope")
+        previous_leaves = np.where(~known & in_scope, filed.leaves, previous_leaves)
 
     def draft(chosen: BuildOptions = options) -> Editor:
         ids = {*taken, *previous.outline.by_id}
@@ -73,6 +86,7 @@ def rebuild(
         return redraft(corpus, previous_leaves, old, kept, options, draft)
 
     progress("comparing")
+    refit = Refit.AFRESH
     if explicit or options.exact != previous.options.exact:
         editor = afresh()
     else:
@@ -81,9 +95,12 @@ def rebuild(
         if _from_another_encoder(editor, sample):
             editor = afresh(kept=previous.outline.by_id)
         else:
-            evolve(editor, corpus, previous_leaves, sample, options, draft, binding=binding)
+            # Labels share out a count among them, which takes a fresh clustering.
+            binds = binding and not previous.outline.guided
+            evolve(editor, corpus, previous_leaves, sample, options, draft, binding=binds)
+            refit = Refit.AS_NEEDED
         if binding and not meets_counts(editor.outline, options):
-            editor = afresh()
+            editor, refit = afresh(), Refit.AFRESH
 
     earlier = earlier if same_settings else None
     built = finish(
@@ -92,6 +109,7 @@ def rebuild(
         options,
         pipeline,
         previous=previous,
+        refit=refit,
         earlier=earlier,
         progress=progress,
         executor=executor,

@@ -11,11 +11,10 @@ from topictree.routing.retraining.match_ids import carry_ids, leaf_numbers
 from topictree.routing.retraining.placement import home_for
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Cell, Editor, Pinned
-from topictree.routing.tree.lineage import Change, follow, succession
-from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
-from topictree.routing.tree.outline import MAX_DEPTH
+from topictree.routing.tree.lineage import follow, succession
+from topictree.routing.tree.options import COUNT_OPTIONS, MAX_DEPTH, BuildOptions
 from topictree.routing.tree.statistics import Sample
-from topictree.routing.vectors.geometry import group_sums, take, unit
+from topictree.routing.vectors.geometry import group_sums, unit
 
 # A leaf that gives up no more than this share of its documents keeps its centroid.
 SLIGHT_LOSS = 0.1
@@ -24,6 +23,7 @@ SLIGHT_LOSS = 0.1
 def curated(old: Editor, stored: BuildOptions, options: BuildOptions) -> set[str]:
     """The topics to keep whole: locked ones, and merged or split ones unless the counts change."""
     kept = {topic.id for topic in old.topics.values() if topic.locked}
+    kept |= {t for t in old.moved if old.outline.label_holder(t) not in (None, t)}
     if all(getattr(stored, name) == getattr(options, name) for name in COUNT_OPTIONS):
         kept |= {topic for topic in old.shaped if not (options.levels and old.children(topic))}
     return kept
@@ -41,7 +41,9 @@ def redraft(
     editor, before = draft(options), old.outline
     sample = Sample.of(corpus, previous_leaves, editor.space)
     editor.measure(sample)
-    carry_ids(editor, sample, before, only=old.fixed_paths() - set(kept))
+    # The labels, not the clusters, say what the user's topics hold.
+    discovered = {topic.id for topic in before.topics if not topic.labelled}
+    carry_ids(editor, sample, before, only=discovered & old.fixed_paths() - set(kept))
     graft(editor, sample, old, kept, len(options.levels) if options.levels else None)
     bind_counts(editor, sample, options)
     if not meets_counts(editor.outline, options):
@@ -52,12 +54,16 @@ def redraft(
                 " they are. Unlock them, or ask for other counts."
             )
         return redraft(corpus, previous_leaves, old, locked, options, draft)
-    carry_ids(editor, sample, before)
+    carry_ids(editor, sample, before, only=discovered)
     if not options.levels:
         keep_moves(editor, old)
     editor.measure(sample)
     filed = leaf_numbers(editor, sample)
-    keep_pins(editor, corpus, old, succession(before, editor.outline, sample.known, filed))
+    lineage = succession(before, editor.outline, sample.known, filed)
+    keep_labels(editor, old)
+    for document, topic in old.corrections.items():
+        if heirs := follow(topic, lineage, editor.outline):
+            editor.corrections[document] = heirs[0]
     return editor
 
 
@@ -87,7 +93,7 @@ def graft(
         ]
         direction = np.sum([cell.centroid for cell in cells], axis=0)
         parent = old.topics[root].parent
-        if root in fixed:
+        if root in fixed or outline.label_holder(root):
             _restore_path(editor, old, old.path(parent))
         elif parent is not None or levels:
             if parent not in editor.topics or any(cell.topic == parent for cell in editor.cells):
@@ -174,15 +180,10 @@ def keep_moves(editor: Editor, old: Editor) -> None:
     editor.tidy()
 
 
-def keep_pins(editor: Editor, corpus: Corpus, old: Editor, lineage: tuple[Change, ...]) -> None:
-    """Pin each document that is still in the corpus to the main successor of its topic."""
-    if not old.pins:
-        return
-    outline = editor.outline
-    rows = {document: row for row, document in enumerate(corpus.ids) if document in old.pins}
-    for document, row in rows.items():
-        if heirs := follow(old.pins[document].topic, lineage, outline):
-            point = editor.space.project(take(corpus.vectors, np.array([row])))[0]
-            editor.pins[document] = Pinned(
-                editor.nearest_leaf(point, editor.under(heirs[0])), point
-            )
+def keep_labels(editor: Editor, old: Editor) -> None:
+    """Bring back the user's topics in their places. Fitting the scorer then fills them."""
+    for topic in old.outline.topics:
+        if topic.labelled and topic.id not in editor.topics:
+            _restore_path(editor, old, old.path(topic.id))
+        elif topic.labelled:
+            editor.update(topic.id, labelled=True, renamed=True, labels=topic.labels)

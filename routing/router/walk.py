@@ -100,9 +100,9 @@ class Walker:
         next_best = rival_confidences[:, 0].copy()
         next_best[labelled] = other_labels / totals[labelled, 0]
         bars = np.maximum(calibration.least_confidence, calibration.least_lead * next_best)
-        if calibration.label_bars and self._tree.scorer:
+        if calibration.labels.bars and self._tree.scorer:
             heads = self._tree.scorer.heads(texts).astype(np.intp)
-            bars[labelled] = np.array(calibration.label_bars)[heads[labelled]]
+            bars[labelled] = np.array(calibration.labels.bars)[heads[labelled]]
         sure = confidences[rows, label_steps] >= bars
         lengths = self._lengths[leaves]
         doubtful_steps = np.where(label_steps < 0, lengths - 1, label_steps)

@@ -1,24 +1,18 @@
 """The centroids that say what each leaf is about, and the whitened space that they lie in."""
 
 import hashlib
-from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from topictree.routing.executor import IN_PROCESS, Executor
-from topictree.routing.progress import Progress, silent
-from topictree.routing.vectors.geometry import GRID, chunks, for_each_run, on_grid, unit
+from topictree.routing.vectors.geometry import GRID, chunks, on_grid, unit
 from topictree.routing.vectors.products import product
 
 STATUSES = ("routed", "ambiguous", "out_of_scope")
 
 # Documents in one task of the executor: a few tens of megabytes.
 SHARD_ROWS = 16384
-# Few enough to stay in one core's own cache from step to step.
-_ROWS_A_THREAD = 512
-_FILING_TYPES = (np.int32, np.float32, np.float32)
 
 
 @dataclass(frozen=True)
@@ -111,40 +105,3 @@ class Centroids:
         cosines = product(grid, self._grid_centroids)
         cosines *= np.float32(GRID**-2)
         return cosines
-
-    def file(
-        self,
-        vectors: np.ndarray,
-        known: Filing | None = None,
-        *,
-        progress: Progress = silent,
-        executor: Executor = IN_PROCESS,
-    ) -> Filing:
-        """`known` is this scorer's own earlier filing, with the leaf -1 for rows that it lacks."""
-        shards: list[slice] | list[np.ndarray]
-        if known is None:
-            filing = Filing(*(np.empty(len(vectors), kind) for kind in _FILING_TYPES))
-            shards = list(chunks(len(vectors), SHARD_ROWS))
-        else:
-            filing, wanted = deepcopy(known), np.flatnonzero(known.leaves < 0)
-            shards = [wanted[part] for part in chunks(len(wanted), SHARD_ROWS)]
-        filed = executor.map(_file_shard, self, (np.asarray(vectors[rows]) for rows in shards))
-        for number, part in enumerate(filed):
-            rows = shards[number]
-            filing.leaves[rows], filing.fits[rows], filing.margins[rows] = part
-            progress("filing", number + 1, len(shards))
-        return filing
-
-
-def _file_shard(scorer: Centroids, vectors: np.ndarray) -> tuple[np.ndarray, ...]:
-    leaves, fits, margins = (np.empty(len(vectors), kind) for kind in _FILING_TYPES)
-
-    def file(chunk: slice) -> None:
-        scores = scorer.scores(vectors[chunk])
-        best = np.arange(len(scores)), scores.argmax(axis=1)
-        leaves[chunk], fits[chunk] = best[1], scores[best]
-        scores[best] = -1
-        margins[chunk] = fits[chunk] - scores.max(axis=1)
-
-    for_each_run(file, chunks(len(vectors), _ROWS_A_THREAD), vectors.shape[1])
-    return leaves, fits, margins

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
-from topictree.routing.tree.labels import Label
+from topictree.routing.tree.labels import Category, Label
 from topictree.routing.vectors.geometry import chunks, for_each_run
 
 
@@ -27,6 +28,7 @@ class Corpus:
     texts: Callable[[Sequence[int]], list[str]]
     embed_phrases: Callable[[Sequence[str]], np.ndarray] | None = None
     labels: Sequence[Label] = ()
+    taxonomy: Sequence[Category] = ()
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -42,8 +44,13 @@ class Corpus:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the vectors, copies included, in any order."""
-        return hashlib.sha256(np.sort(self.hashes).astype("<u8").tobytes()).hexdigest()[:32]
+        """Of the vectors, copies included, with their labels, in any order."""
+        hashes = self.hashes
+        if any(self.labels):
+            digests = {label: xxh3_64_intdigest(repr(label).encode()) for label in set(self.labels)}
+            hashes = hashes ^ np.array([digests[label] for label in self.labels], np.uint64)
+        content = np.sort(hashes).astype("<u8").tobytes()
+        return hashlib.sha256(content).hexdigest()[:32]
 
 
 def vector_hashes(vectors: np.ndarray) -> np.ndarray:

@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from topictree.routing.text.pipeline import TextPipeline
+from topictree.routing.tree.calibration import Calibration
 from topictree.routing.tree.centroids import Centroids, Space
 from topictree.routing.tree.lineage import Change, Kind
+from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline, Topic, new_id
+from topictree.routing.tree.scorer import PINNED, Scorer
 from topictree.routing.tree.statistics import Assignment, ClusterStats, Sample
 from topictree.routing.tree.tree import Baselines, Curation, Tree
 from topictree.routing.vectors.geometry import group_sums, similarities, unit
@@ -47,6 +51,7 @@ class Editor:
 
     `shaped` are the topics that a person made by merging or splitting, and `moved` those that a
     person placed. `drafted_from` is how many distinct documents the space was learned from.
+    `corrections` gives the topic that a person put each document in, and `pins` follow from them.
     """
 
     space: Space
@@ -57,6 +62,7 @@ class Editor:
     pins: dict[str, Pinned] = field(default_factory=dict)
     shaped: set[str] = field(default_factory=set)
     moved: set[str] = field(default_factory=set)
+    corrections: dict[str, str] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
     _outlined: tuple[tuple[Topic, ...], Outline] = ((), Outline(()))
     _counted: Assignment | None = None
@@ -81,47 +87,68 @@ class Editor:
             {document: Pinned(owners[row], points[row]) for document, row in pins.items()},
             set(tree.curation.shaped),
             set(tree.curation.moved),
+            dict(tree.curation.corrections),
         )
 
-    def freeze(self) -> tuple[Centroids, Curation, Baselines]:
-        """The parts of a `Tree` that go with `outline`."""
+    def freeze(
+        self,
+        scorer: Scorer | None,
+        calibration: Calibration,
+        pipeline: TextPipeline,
+        options: BuildOptions,
+    ) -> Tree:
+        """A tree that has filed nothing yet. The scorer has a class for each of `cells`."""
         numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
-        rows: list[tuple[int, np.ndarray, Cell | str]] = [
-            (numbers[cell.topic], cell.centroid, cell) for cell in self.cells
-        ]
-        rows += [(numbers[pin.topic], pin.point, name) for name, pin in sorted(self.pins.items())]
-        owners, points, sources = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
-        cells = [source for source in sources if isinstance(source, Cell)]
-        return (
-            Centroids(self.space, np.stack(points), np.array(owners)),
+        pinned = sorted(self.pins)
+        owners = [numbers[cell.topic] for cell in self.cells]
+        owners += [numbers[self.pins[document].topic] for document in pinned]
+        points = np.vstack([self.centroids, *(self.pins[document].point for document in pinned)])
+        order = np.argsort(owners, kind="stable")
+        cells = [self.cells[row] for row in order if row < len(self.cells)]
+        if scorer is not None:
+            scorer = scorer.with_classes(
+                np.append(scorer.classes, np.full(len(pinned), PINNED))[order]
+            )
+        return Tree(
+            self.outline,
+            Centroids(self.space, points[order], np.array(owners)[order]),
+            calibration,
+            pipeline,
+            options,
             Curation(
-                {pin: row for row, pin in enumerate(sources) if isinstance(pin, str)},
+                dict(zip(pinned, np.argsort(order)[len(cells) :].tolist(), strict=True)),
                 frozenset(self.shaped.intersection(self.topics)),
                 frozenset(self.moved.intersection(self.topics)),
+                dict(sorted(self.corrections.items())),
             ),
             Baselines(
                 np.stack([cell.anchor.to_row() for cell in cells]),
                 np.stack([cell.latest.to_row() for cell in cells]),
-                np.zeros(len(self.topics), np.int32),
                 self.drafted_from,
             ),
+            scorer=scorer,
         )
 
-    def applied_to(self, tree: Tree) -> Tree:
+    def applied_to(self, tree: Tree, scorer: Scorer | None = None) -> Tree:
         """The tree with these topics, for a change after which no document is filed again."""
-        centroids, curation, baselines = self.freeze()
+        scorer = scorer or tree.scorer_for(self.centroids)
+        frozen = self.freeze(scorer, tree.calibration, tree.pipeline, tree.options)
+        before = tree.baselines
         return replace(
             tree,
-            outline=self.outline,
-            centroids=centroids,
-            curation=curation,
-            baselines=replace(
-                tree.baselines,
-                anchors=baselines.anchors,
-                latest=baselines.latest,
-                born=baselines.born,
-            ),
+            outline=frozen.outline,
+            centroids=frozen.centroids,
+            scorer=frozen.scorer,
+            curation=frozen.curation,
+            baselines=replace(frozen.baselines, corpus=before.corpus, filed_by=before.filed_by),
         )
+
+    def leaf_centroids(self) -> Centroids:
+        """Those of the cells, without the pins."""
+        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
+        owners = np.array([numbers[cell.topic] for cell in self.cells])
+        order = np.argsort(owners, kind="stable")
+        return Centroids(self.space, self.centroids[order], owners[order])
 
     @property
     def outline(self) -> Outline:
@@ -200,9 +227,13 @@ class Editor:
             last = self._counted = Assignment.of(sample, centroids)
         return last
 
+    @property
+    def is_measured(self) -> bool:
+        return all(cell.anchor.count and cell.latest.count for cell in self.cells)
+
     def measure(self, sample: Sample) -> None:
         """Fill in the statistics of the cells that have none yet."""
-        if all(cell.anchor.count and cell.latest.count for cell in self.cells):
+        if self.is_measured:
             return
         self.cells = [
             replace(
@@ -249,7 +280,12 @@ class Editor:
         return parts
 
     def hand_over(self, topic: str, heir: str) -> None:
-        """Give `heir` the topic's children, cells and pins."""
+        """Give `heir` the topic's children, cells, corrections and labels."""
+        self.corrections = {d: heir if t == topic else t for d, t in self.corrections.items()}
+        if (old := self.topics[topic]).labelled:
+            new = self.topics[heir]
+            labels, examples = new.labels + old.labels, new.examples + old.examples
+            self.update(heir, labelled=True, renamed=True, labels=labels, examples=examples)
         for child in self.children(topic):
             self.update(child, parent=heir)
         self.cells = [replace(c, topic=heir) if c.topic == topic else c for c in self.cells]

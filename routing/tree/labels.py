@@ -1,6 +1,8 @@
 """Labels: the user's own categories."""
 
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
@@ -8,10 +10,33 @@ import numpy as np
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.text.normalization import normalize
-from topictree.routing.tree.outline import MAX_DEPTH, MAX_NAME_LENGTH
+from topictree.routing.tree.options import MAX_DEPTH
+from topictree.routing.tree.outline import MAX_NAME_LENGTH
 
 # Names from coarse to fine. A document with no label has ().
 Label = tuple[str, ...]
+
+# Examples are stored with every version.
+MOST_EXAMPLES, LONGEST_EXAMPLE = 200, 10_000
+
+
+@dataclass(frozen=True)
+class Category:
+    """One entry of the user's taxonomy."""
+
+    label: Label
+    description: str = ""
+    examples: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, label: Label, description: str, examples: Sequence[str]) -> "Category":
+        texts = [" ".join(normalize(text).split()) for text in (description, *examples)]
+        if len(examples) > MOST_EXAMPLES or max(map(len, texts)) > LONGEST_EXAMPLE:
+            raise InvalidInput(
+                f"The topic {label[-1]!r} may have {MOST_EXAMPLES} examples, and they and its"
+                f" description {LONGEST_EXAMPLE:,} characters each. Label documents instead."
+            )
+        return cls(label, texts[0], tuple(dict.fromkeys(filter(None, texts[1:]))))
 
 
 def as_label(given: Any) -> Label:

@@ -9,11 +9,11 @@ from typing import Any
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import check_method
-from topictree.routing.tree.outline import MAX_DEPTH
 
 # Exact linking is quadratic. Past this many documents a build summarises them first.
 EXACT_DOCUMENTS = 30_000
 MOST_LEAVES = 20_000
+MAX_DEPTH = 5
 AUTO: Any = "auto"
 
 

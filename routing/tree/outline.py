@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-MAX_DEPTH = 5
 MAX_NAME_LENGTH = 200
 # A person takes in about this many siblings at a glance.
 READABLE_CHILDREN = 12

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from topictree.routing.text.pipeline import TextPipeline
-from topictree.routing.tree.calibration import Calibration
+from topictree.routing.tree.calibration import Calibration, LabelCheck
 from topictree.routing.tree.centroids import Centroids, Filing, Space
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline, Topic
@@ -83,19 +83,22 @@ def settings_of(tree: Tree) -> dict[str, Any]:
         "least_confidence": calibration.least_confidence,
         "least_lead": calibration.least_lead,
         "out_of_scope_below": calibration.out_of_scope_below,
-        "label_bars": list(calibration.label_bars),
-        "accuracy": calibration.accuracy,
-        "held_out": calibration.held_out,
+        "labels": {
+            "digest": calibration.labels.digest,
+            "documents": calibration.labels.documents,
+            "bars": list(calibration.labels.bars),
+            "accuracy": calibration.labels.accuracy,
+            "held_out": calibration.labels.held_out,
+        },
         "scorer": scorer and {"temperatures": list(scorer.temperatures), "noise": scorer.noise},
         "notes": {
             "pins": [list(pin) for pin in tree.curation.pins.items()],
+            "corrections": dict(tree.curation.corrections),
             "shaped": sorted(tree.curation.shaped),
             "moved": sorted(tree.curation.moved),
             "drafted_from": tree.baselines.drafted_from,
             "corpus": tree.baselines.corpus,
             "filed_by": tree.baselines.filed_by,
-            "fitted_to": tree.baselines.fitted_to,
-            "fitted_from": tree.baselines.fitted_from,
         },
     }
 
@@ -111,13 +114,16 @@ def arrays_of(tree: Tree) -> dict[str, np.ndarray]:
         "fit_quantiles": tree.calibration.fit_quantiles,
         "anchor.anchors": tree.baselines.anchors,
         "anchor.rests": tree.baselines.latest,
-        "anchor.born": tree.baselines.born,
     } | (_scorer_arrays(tree.scorer) if tree.scorer else {})
 
 
 def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> Tree:
     """The inverse of `settings_of` and `arrays_of`."""
     options, notes = settings["options"], settings["notes"]
+    pins = dict(notes["pins"])
+    # Where no corrections were stored, each was a pin.
+    pinned = {document: outline.leaves[arrays["owners"][row]].id for document, row in pins.items()}
+    corrections = notes.get("corrections", pinned)
     return Tree(
         outline,
         Centroids(Space(arrays["centre"], arrays["axes"]), arrays["centroids"], arrays["owners"]),
@@ -128,25 +134,30 @@ def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> 
             settings["out_of_scope_below"],
             settings["least_confidence"],
             settings["least_lead"],
-            tuple(settings.get("label_bars", ())),
-            settings.get("accuracy"),
-            settings.get("held_out", 0),
+            _label_check_from(settings["labels"]) if "labels" in settings else LabelCheck(),
         ),
         TextPipeline.from_json(settings["reading"]),
         BuildOptions.of(options),
-        Curation(dict(notes["pins"]), frozenset(notes["shaped"]), frozenset(notes["moved"])),
+        Curation(pins, frozenset(notes["shaped"]), frozenset(notes["moved"]), corrections),
         Baselines(
             arrays["anchor.anchors"],
             arrays["anchor.rests"],
-            arrays["anchor.born"],
             notes["drafted_from"],
             notes.get("corpus"),
             notes.get("filed_by"),
-            notes.get("fitted_to"),
-            notes.get("fitted_from", 0),
         ),
         settings["summarised"],
         scorer=_scorer_from(settings["scorer"], arrays) if settings.get("scorer") else None,
+    )
+
+
+def _label_check_from(check: Mapping[str, Any]) -> LabelCheck:
+    return LabelCheck(
+        check["digest"],
+        check["documents"],
+        tuple(check["bars"]),
+        check["accuracy"],
+        check["held_out"],
     )
 
 

@@ -17,34 +17,31 @@ from topictree.routing.tree.scorer import Scorer
 class Curation:
     """What people did to the tree, which rebuilds must respect.
 
-    `pins` gives each pinned document's row among the centroids. `shaped` are the topics that a
-    person made by merging or splitting, and `moved` those that a person placed.
+    `corrections` gives the topic that a person put each document in. Where the scorer would send
+    one elsewhere, its own point serves as a centroid, and `pins` gives its row among them. `shaped`
+    are the topics that a person made by merging or splitting, and `moved` those that one placed.
     """
 
     pins: Mapping[str, int] = field(default_factory=dict)
     shaped: frozenset[str] = frozenset()
     moved: frozenset[str] = frozenset()
+    corrections: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Baselines:
     """What the next rebuild measures change against. Routing reads none of it.
 
-    `anchors` and `latest` have a `ClusterStats` row for each centroid that is not a pin, and `born`
-    a number for each topic. `Editor` says what they mean. `corpus` is the fingerprint of the
-    vectors that the tree was built from, and `filed_by` the digest of what filed them.
-    `fitted_to` is the digest of the labels that the scorer was fitted to, among `fitted_from`
-    distinct documents.
+    `anchors` and `latest` have a `ClusterStats` row for each centroid that is not a pin, as `Cell`
+    describes. `corpus` is the fingerprint of what the tree was built from, and `filed_by` the
+    digest of what filed it.
     """
 
     anchors: np.ndarray
     latest: np.ndarray
-    born: np.ndarray
     drafted_from: int
     corpus: str | None = None
     filed_by: str | None = None
-    fitted_to: str | None = None
-    fitted_from: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,10 @@ class Tree:
     scorer: Scorer | None = None
 
     @property
-    def pins(self) -> dict[str, str]:
-        """The leaf that each pinned document is pinned to."""
-        leaves, owners = self.outline.leaves, self.centroids.owners
-        return {document: leaves[owners[row]].id for document, row in self.curation.pins.items()}
+    def digest(self) -> str:
+        """Equal for trees that file every document alike."""
+        return self.centroids.digest + (self.scorer.digest if self.scorer else "")
+
+    def scorer_for(self, points: np.ndarray) -> Scorer | None:
+        """The scorer with a class for each of these centroids, none of which is a pin."""
+        return self.scorer and self.scorer.following(self.centroids.points, points)

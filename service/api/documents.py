@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, StrictFloat, field_validator, model_valid
 from topictree.routing.errors import NotFound
 from topictree.routing.inputs import content_id, tidy
 from topictree.routing.tree.labels import as_label
-from topictree.routing.tree.outline import MAX_DEPTH
+from topictree.routing.tree.options import MAX_DEPTH
 from topictree.service.api.bodies import JsonRoute, check_count
 from topictree.service.api.fields import Body, DocumentId, TreeName, examples
 from topictree.service.api.paging import Page, Paging

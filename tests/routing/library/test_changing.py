@@ -57,8 +57,13 @@ def test_an_edit_gives_a_new_tree_and_topics_are_known_by_id_object_or_name(tree
     assert tree.topic(billing.id).name == billing.name != "Billing"
     assert renamed.lock("billing").topic(billing.id).locked
     assert not renamed.lock("Billing").unlock(billing.id).topic("Billing").locked
+    with pytest.raises(Conflict, match="has that name already"):
+        renamed.rename(leaf_for(tree, 1), "billing\u200b")
+    with pytest.raises(InvalidInput, match="can be seen"):
+        renamed.rename(leaf_for(tree, 1), "\u200b\u3164")
     with pytest.raises(InvalidInput, match="Several"):
-        renamed.rename(leaf_for(tree, 1), "Billing").lock("Billing")
+        split = renamed.split(leaf_for(tree, 1))
+        split.rename(leaf_for(split, 1), "Billing").lock("Billing")
     with pytest.raises(NotFound):
         tree.lock("Billing")
     with pytest.raises(Conflict, match="locked"):

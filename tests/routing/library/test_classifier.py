@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from tests.routing.library.words import WordEncoder
 from tests.service.samples import subject_batch
@@ -40,3 +42,27 @@ def test_input_that_it_cannot_read_is_refused():
             fitted.predict(given)
     with pytest.raises(InvalidInput, match="one value for each"):
         fitted.fit(VECTORS, SUBJECTS[1:])
+
+
+@pytest.mark.parametrize(
+    ("classes", "blank"),
+    [([5, 0, 7], -1), (["bill", "Bill", "post"], None), ([0.5, 1.0, 2.0], np.nan)],
+)
+def test_with_y_it_predicts_the_values_of_y_for_unlabelled_rows_too(classes, blank):
+    truth = np.array(classes)[SUBJECTS]
+    y = pd.Series([blank if row % 2 else value for row, value in enumerate(truth.tolist())])
+    fitted = TopicClassifier().fit(VECTORS, y)
+    predicted = fitted.predict(VECTORS)
+    assert predicted.tolist() == truth.tolist() and predicted.dtype == truth.dtype
+    assert fitted.classes_.tolist() == sorted(classes)
+    assert np.allclose(fitted.predict_proba(VECTORS).sum(axis=1), 1)
+    assert fitted.score(VECTORS, y) == 1
+
+
+def test_with_y_it_works_in_a_pipeline_cross_validation_and_a_search():
+    words = make_pipeline(TfidfVectorizer(min_df=2), TopicClassifier())
+    assert cross_val_score(words, TEXTS, SUBJECTS, cv=2).min() == 1
+    reading = make_pipeline(TopicClassifier(model=WordEncoder()))
+    grid = {"topicclassifier__topics": [None, 4]}
+    search = GridSearchCV(reading, grid, cv=2, scoring="roc_auc_ovr", error_score="raise")
+    assert search.fit(TEXTS, SUBJECTS).best_score_ == 1

@@ -16,8 +16,7 @@ from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import follow
-from topictree.routing.tree.options import BuildOptions
-from topictree.routing.tree.outline import MAX_DEPTH
+from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
 from topictree.routing.vectors.geometry import unit
 
 WIDTH = 64
@@ -151,8 +150,9 @@ class Retrained:
         assert set(self.fitted.centroids.owners) == set(range(len(outline.leaves)))
         routed = file_corpus(self.fitted, corpus_of(self.held))
         assert np.array_equal(routed.leaves, filing.leaves)
-        for document, leaf in self.fitted.pins.items():
-            assert document not in self.held or self.leaf_of(document) == leaf
+        for document, topic in self.fitted.curation.corrections.items():
+            if document in self.held:
+                assert topic in [above.id for above in outline.paths[self.leaf_of(document)]]
         assert len(self.held) == 1 or is_valid_linkage(dendrogram.merges)
         layout = Layout.of(dendrogram.merges)
         for topic, node in zip(outline.topics, dendrogram.nodes, strict=True):

@@ -22,7 +22,7 @@ def edits(tree):
         st.builds(Merge, st.lists(topics, min_size=1, max_size=3), topics),
         st.builds(Split, topics, st.integers(2, 3), st.just(())),
         st.builds(Pin, st.sampled_from(list(tree.held)[::20]), topics),
-        st.builds(Unpin, st.sampled_from([*tree.fitted.pins, "unpinned"])),
+        st.builds(Unpin, st.sampled_from([*tree.fitted.curation.corrections, "unpinned"])),
     )
 
 

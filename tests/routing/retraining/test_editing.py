@@ -6,6 +6,7 @@ import pytest
 
 from tests.routing.retraining.subjects import Retrained, around, corpus_of, documents, without
 from topictree.routing.builder.build import finish
+from topictree.routing.builder.scorer.fit import Refit
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.edits.commands import (
     Lock,
@@ -18,7 +19,7 @@ from topictree.routing.edits.commands import (
     edit_from_json,
     edit_to_json,
 )
-from topictree.routing.edits.operations import pin
+from topictree.routing.edits.operations import reshape
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.editor import Editor
@@ -99,8 +100,15 @@ def test_a_stored_count_does_not_undo_a_split_until_it_is_given_again():
 def test_many_arbitrary_pins_retire_no_id(tree):
     editor, random = Editor.of(tree.fitted), np.random.default_rng(0)
     for document in random.permutation(list(tree.held))[:300]:
-        pin(editor, Pin(document, tree.leaf(random.integers(12))), corpus_of(tree.held))
-    tree.fitted = finish(editor, corpus_of(tree.held), tree.fitted.options, TextPipeline())
+        reshape(editor, Pin(document, tree.leaf(random.integers(12))), corpus_of(tree.held))
+    tree.fitted = finish(
+        editor,
+        corpus_of(tree.held),
+        tree.fitted.options,
+        TextPipeline(),
+        previous=tree.fitted,
+        refit=Refit.NOTHING,
+    )
     assert tree.retrain(tree.held | documents([0], each=2, batch=1)) == ()
 
 
@@ -145,7 +153,7 @@ def test_the_later_of_two_pins_of_one_text_wins(tree):
     tree.retrain(tree.held | {"0/copy/0": tree.held["0/0/0"]})
     tree.edit(Pin("0/0/0", tree.leaf(4)))
     tree.edit(Pin("0/copy/0", tree.leaf(8)))
-    assert tree.fitted.pins == {"0/copy/0": tree.leaf(8)}
+    assert tree.fitted.curation.corrections == {"0/copy/0": tree.leaf(8)}
 
 
 @pytest.mark.parametrize("fresh", [False, True])

@@ -7,8 +7,10 @@ import pytest
 from tests.routing.retraining.subjects import Retrained, corpus_of, documents, without, word
 from topictree.routing.edits.commands import Move, Pin, Rename
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
+from topictree.routing.router.walk import Walker
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.serialization import settings_of
+from topictree.routing.tree.terms import Terms
 from topictree.routing.vectors.geometry import similarities
 
 
@@ -37,8 +39,20 @@ def words_of(fitted):
     return " ".join(" ".join((t.name, *t.keywords)) for t in fitted.outline.topics)
 
 
-def test_erasing_one_of_many_changes_nothing(tree):
-    assert erase(tree, ["0/0/0"]) is tree.fitted
+def test_erasing_one_of_many_changes_no_topic_and_no_weight(tree):
+    erased = erase(tree, ["0/0/0"])
+    assert (erased.outline, erased.digest) == (tree.outline, tree.fitted.digest)
+
+
+def test_a_word_loses_its_weight_once_too_few_texts_hold_it():
+    held = documents(range(4))
+    secret = ["0/0/0", "0/0/1", "0/0/2", "0/0/3"]
+    held |= {id_: (held[id_][0], f"{held[id_][1]} Quaxby") for id_ in secret}
+    tree = Retrained.of(held)
+    [word] = Terms.of(["quaxby"]).hashes
+    tree.fitted = erase(tree, secret[:1])
+    assert word in tree.fitted.scorer.terms
+    assert word not in erase(tree, secret[1:2]).scorer.terms
 
 
 def test_an_erased_pin_leaves_neither_its_vector_nor_its_id(tree):
@@ -48,7 +62,7 @@ def test_an_erased_pin_leaves_neither_its_vector_nor_its_id(tree):
     assert closest_trace(tree.fitted, vector) > 0.99
     assert closest_trace(fitted, vector) < 0.95
     assert "0/0/0" not in json.dumps(settings_of(fitted))
-    assert fitted.pins == {"1/0/0": tree.leaf(5)}
+    assert fitted.curation.corrections == {"1/0/0": tree.leaf(5)}
 
 
 def test_a_leaf_of_one_text_loses_its_centroid_with_the_last_copy():
@@ -58,7 +72,7 @@ def test_a_leaf_of_one_text_loses_its_centroid_with_the_last_copy():
     assert closest_trace(tree.fitted, vector) > 0.99
     assert closest_trace(fitted, vector) < 0.5
     others = corpus_of(without(held, 0)).vectors
-    leaves = fitted.centroids.file(others).leaves
+    leaves = Walker(fitted).walk(others).leaves
     assert [fitted.outline.leaves[number].id for number in leaves] == tree.route(others)
 
 

@@ -112,7 +112,7 @@ def test_an_erased_document_neither_leaves_in_a_file_nor_returns_in_one(
     promote(with_text=True)
     erase_documents(database, "live", ["d0-0"])
     assert promote(with_text=True).imported.erased_ids == ("d0-0",)
-    assert not load_version(database, "live").fitted.pins
+    assert not load_version(database, "live").fitted.curation.corrections
     promote("live", "third", with_text=True)
     sent = load_snapshot(tmp_path / "t.tree")
     assert "d0-0" not in [*sent.ids, *sent.documents.ids]

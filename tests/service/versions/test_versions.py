@@ -133,7 +133,7 @@ def test_a_document_added_and_pinned_during_a_hold_stays_pinned(database, leaves
     pin_a_newcomer(database, leaves[0])
     live = activate_version(database, "default", 2)
     assert (live.summary, live.documents) == ("Version 2 with the edits made since", 61)
-    assert load_version(database, "default").fitted.pins == {"late1-0": leaves[0]}
+    assert load_version(database, "default").fitted.curation.corrections == {"late1-0": leaves[0]}
 
 
 @pytest.mark.parametrize("fresh", [False, True])
@@ -144,7 +144,7 @@ def test_a_document_added_and_pinned_during_a_build_stays_pinned(database, leave
 
     add_documents(database, "default", [subject_batch([4])])
     assert build_tree(database, "default", fresh=fresh, progress=interrupt).version == 3
-    assert load_version(database, "default").fitted.pins == {"late1-0": leaves[0]}
+    assert load_version(database, "default").fitted.curation.corrections == {"late1-0": leaves[0]}
 
 
 def test_the_preview_of_a_held_version_is_what_approval_then_changes(database, leaves):

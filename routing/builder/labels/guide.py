@@ -1,0 +1,165 @@
+"""Make room for the user's topics before the scorer is fitted, and fill them in afterwards."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from topictree.routing.builder.labels.coverage import uncovered_chances
+from topictree.routing.builder.labels.examples import Examples
+from topictree.routing.builder.labels.subtopics import (
+    Part,
+    add_subtopics,
+    meet_count,
+    parts_of,
+    settle,
+)
+from topictree.routing.builder.scorer.classes import Classes
+from topictree.routing.errors import InvalidInput
+from topictree.routing.tree.editor import Cell, Editor
+from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
+from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
+from topictree.routing.vectors.kmeans import nearest_centroids
+
+
+@dataclass(frozen=True)
+class Covered:
+    """The discovered leaves that labels took over, and each example's number among them, or -1."""
+
+    leaves: list[Topic]
+    members: np.ndarray
+
+
+def take_covered_leaves(
+    editor: Editor,
+    examples: Examples,
+    options: BuildOptions,
+    movable: Collection[str],
+    *,
+    only_new: bool,
+) -> Covered:
+    """Remove the discovered leaves that labels cover. What a person touched is never removed.
+
+    One that stays, and is `movable`, goes under the coarse label that its documents bear.
+    """
+    classes = Classes.of(editor)
+    touched = {*editor.corrections.values(), *editor.shaped, *editor.moved}
+    touched |= {t.id for t in editor.topics.values() if t.renamed and not t.labelled}
+    leaves = [
+        topic
+        for topic in dict.fromkeys(classes.topics[classes.pooled :])
+        if not (editor.topics[topic].labelled or editor.frozen(topic))
+        and not (only_new and editor.topics[topic].name)
+        and touched.isdisjoint(t for t in editor.path(topic) if t == topic or t in editor.shaped)
+    ]
+    if not leaves or not editor.outline.guided:
+        return Covered([], np.full(len(examples.points), -1))
+    numbers = {leaf: number for number, leaf in enumerate(leaves)}
+    members = np.array([numbers.get(cell.topic, -1) for cell in editor.cells])
+    members = members[nearest_centroids(examples.points, editor.centroids)]
+
+    chances = np.zeros(len(leaves))
+    if options.discover:
+        finest = np.isin(examples.topics, classes.topics[: classes.pooled])
+        rows, firsts = np.unique(examples.given[finest], return_index=True)
+        chances = uncovered_chances(
+            examples.points, members, len(leaves), rows, examples.topics[finest][firsts]
+        )
+    staying = np.argsort(-chances, kind="stable")[: (chances >= 0.5).sum()]
+    if options.leaf_count:
+        others = len({*classes.topics}) - len(leaves)
+        if others > options.leaf_count:
+            raise InvalidInput(
+                f"{options.leaf_count:,} topics were asked for, but the labels need {others:,}."
+            )
+        staying = staying[: options.leaf_count - others]
+    for number in staying:
+        if leaves[number] in movable:
+            _file_under_label(editor, leaves[number], examples, members == number)
+
+    taken = np.setdiff1d(np.arange(len(leaves)), staying)
+    covered = [editor.topics[leaves[number]] for number in taken]
+    for leaf in covered:
+        editor.remove(leaf.id, "merged")
+    return Covered(covered, np.where(np.isin(members, taken), np.searchsorted(taken, members), -1))
+
+
+def _file_under_label(editor: Editor, leaf: str, examples: Examples, inside: np.ndarray) -> None:
+    said = examples.topics[inside[examples.given]]
+    topics, counts = np.unique(said, return_counts=True)
+    usual = inside.sum() * len(examples.given) / len(inside)
+    if len(said) and counts.max() > max(len(said), usual) / 2:
+        label = str(topics[counts.argmax()])
+        coarse = any(editor.topics[child].labelled for child in editor.children(label))
+        if coarse and not editor.frozen(label):
+            editor.update(leaf, parent=label)
+
+
+def fill_labels(
+    editor: Editor,
+    classes: Classes,
+    examples: Examples,
+    drawn: np.ndarray,
+    covered: Covered,
+    options: BuildOptions,
+    movable: Collection[str],
+) -> None:
+    """Give each label centroids and subtopics. `drawn` is the class that each example got."""
+    documents = examples.rows >= 0
+    sizes = np.bincount(covered.members[documents] + 1, minlength=len(covered.leaves) + 1)[1:]
+    starved, points, parts = set(), {}, {}
+    for kind, label in enumerate(classes.topics[: classes.pooled]):
+        own = (drawn == kind) & documents
+        if not own.any():
+            own = np.isin(np.arange(len(drawn)), examples.given[examples.topics == label])
+        points[label] = examples.points[own]
+        starved |= settle(
+            editor, label, np.flatnonzero(classes.of_cells == kind).tolist(), points[label]
+        )
+        if options.discover and len(editor.path(label)) < MAX_DEPTH and not editor.frozen(label):
+            parts[label] = parts_of(points[label], covered.members[own], sizes, covered.leaves)
+        elif not editor.frozen(label):
+            starved |= {
+                n
+                for n in np.flatnonzero(classes.of_cells == kind).tolist()
+                if editor.cells[n].topic != label
+            }
+    drawn_sizes = np.bincount(drawn[documents], minlength=len(classes))
+    starved |= {
+        number
+        for number, (cell, kind) in enumerate(zip(editor.cells, classes.of_cells, strict=True))
+        if kind >= classes.pooled
+        and drawn_sizes[kind] < LEAST_LEAF_DOCUMENTS
+        and not editor.topics[cell.topic].name
+    }
+    for topic in sorted(
+        {editor.cells[number].topic for number in starved} - set(classes.topics[: classes.pooled])
+    ):
+        editor.remove(topic, "retired")
+    editor.tidy()
+    editor.cells = [c for c in editor.cells if c.centroid.any() or c.topic not in points]
+
+    undivided = {label: own for label, own in parts.items() if not editor.children(label)}
+    if options.leaf_count and options.discover:
+        parts |= meet_count(undivided, points, options.leaf_count - len(editor.outline.leaves))
+    for label, own in points.items():
+        found = parts.get(label, [])
+        if len(found) > (label in undivided):
+            add_subtopics(editor, label, found, options, movable)
+        elif not editor.children(label) and all(cell.topic != label for cell in editor.cells):
+            editor.cells.append(Cell.at(label, Part(own).centroid))
+    _order(editor, points)
+
+
+def _order(editor: Editor, points: dict[str, np.ndarray]) -> None:
+    """New labels come before the discovered topics, the largest first. Others keep their order."""
+    sizes = dict.fromkeys(editor.topics, 0)
+    for label, own in points.items():
+        for topic in editor.path(label):
+            sizes[topic] += len(own)
+    new = {t.id for t in editor.topics.values() if t.labelled and not t.size}
+    topics = sorted(
+        editor.topics.values(),
+        key=lambda t: (not t.labelled, t.id in new, -sizes[t.id] * (t.id in new)),
+    )
+    editor.topics = {topic.id: topic for topic in topics}

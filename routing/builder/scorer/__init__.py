@@ -1,0 +1,1 @@
+"""Fitting the scorer, with no labels, a few or all. `fit.py` calls the rest."""

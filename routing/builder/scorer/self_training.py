@@ -1,0 +1,124 @@
+"""Self-training: guess each row's class, let its neighbours correct the guess, fit, and repeat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from topictree.routing.builder.scorer.regression import Linear, fit_softmax
+from topictree.routing.builder.scorer.training_set import GRAPH_ROWS, TrainingSet
+from topictree.routing.tree.scorer import COSINE_SCALE, softmax
+from topictree.routing.vectors.geometry import unit
+
+ROUNDS, EPOCHS = 3, 2
+# With next to no unlabelled rows there is one round, of this many epochs.
+SUPERVISED_SHARE, SUPERVISED_EPOCHS = 0.9, 6
+# How much of a row's guess comes from its neighbours, in each of so many steps.
+SPREAD, SPREAD_STEPS = 0.7, 3
+# The labels themselves are spread further, since the nearest may be several links away.
+REACH, REACH_STEPS = 0.9, 10
+# A class's probabilities are divided by its total to this power. That keeps large classes from
+# swallowing small ones, and still lets real queues be uneven.
+EVENING = 0.25
+# Labelled rows weigh this share of the others in all, and each at most this many others.
+LABELLED_WEIGHT, MOST_WEIGHT = 0.2, 10.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`allowed` is (len(rows), classes): what the labels of those rows allow, as 0 or 1. A coarse
+    label allows every class under it. `members` gives each row its discovered class, or -1.
+    """
+
+    rows: np.ndarray
+    allowed: np.ndarray
+    members: np.ndarray
+
+    def only(self, chosen: np.ndarray) -> "Evidence":
+        return Evidence(self.rows[chosen], self.allowed[chosen], self.members)
+
+
+def self_train(
+    data: TrainingSet,
+    evidence: Evidence,
+    guesses: np.ndarray | None = None,
+    start: tuple[Linear, Linear] | None = None,
+    frozen: np.ndarray | None = None,
+) -> tuple[Linear, Linear]:
+    """The head for embeddings alone, and the head that reads terms too.
+
+    `guesses` (rows, classes) are the first probabilities, if they are not to come from the labels.
+    The classes marked `frozen` keep the weights that they have in `start`.
+    """
+    supervised = len(data) > GRAPH_ROWS or len(evidence.rows) >= SUPERVISED_SHARE * len(data)
+    if guesses is None:
+        guesses = _first_guesses(data, evidence, supervised)
+    rounds, epochs = (1, SUPERVISED_EPOCHS) if supervised else (ROUNDS, EPOCHS)
+    worded = bool(len(data.vocabulary.hashes))
+
+    def fit(head: int) -> Linear:
+        begin = _at_centroids(data, targets * weights[:, None], bool(head and worded))
+        if start is not None and frozen is not None:
+            begin.weights[:, frozen] = start[head].weights[:, frozen]
+            begin.biases[frozen] = start[head].biases[frozen]
+            if begin.term_weights is not None and (known := start[head].term_weights) is not None:
+                begin.term_weights[:, frozen] = known[:, frozen]
+        return fit_softmax(begin, data.points, data.terms, targets, weights, epochs, frozen)
+
+    for round_ in range(1, rounds + 1):
+        targets, weights = _targets(data, evidence, guesses, supervised)
+        model = fit(1)
+        if round_ < rounds:
+            guesses = softmax(model.logits(data.points, data.terms))
+    return fit(0) if worded else model, model
+
+
+def _at_centroids(data: TrainingSet, memberships: np.ndarray, worded: bool) -> Linear:
+    classes = memberships.shape[1]
+    return Linear(
+        np.ascontiguousarray(unit(memberships.T @ data.points, COSINE_SCALE).T),
+        np.zeros(classes, np.float32),
+        np.zeros((len(data.vocabulary.hashes), classes), np.float32) if worded else None,
+    )
+
+
+def _first_guesses(data: TrainingSet, evidence: Evidence, supervised: bool) -> np.ndarray:
+    """The product of two opinions: the nearest class centroid, and label propagation."""
+    sources = np.zeros((len(data), evidence.allowed.shape[1]), np.float32)
+    discovered = np.flatnonzero(evidence.members >= 0)
+    # A discovered class is given the density of labels that the others have.
+    density = min(1, len(evidence.rows) / max(len(data) - len(discovered), 1))
+    sources[discovered, evidence.members[discovered]] = density
+    sources[evidence.rows] = evidence.allowed / evidence.allowed.sum(axis=1, keepdims=True) ** 2
+    logits = _at_centroids(data, sources, False).logits(data.points, data.terms)
+    if supervised:
+        return softmax(logits)
+
+    reached = sources
+    for _ in range(REACH_STEPS):
+        reached = sources + np.float32(REACH) * (data.graph @ reached)
+    reached /= reached.sum(axis=1, keepdims=True) + np.float32(1e-12)
+    return softmax(np.log(reached + np.float32(1e-3)) + logits / 2)
+
+
+def _targets(
+    data: TrainingSet, evidence: Evidence, guesses: np.ndarray, supervised: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Soft targets, and a weight for each row that says how sure its target is."""
+    labelled = evidence.allowed * (guesses[evidence.rows] + np.float32(1e-6))
+    labelled /= labelled.sum(axis=1, keepdims=True)
+    own = guesses.copy()
+    own[evidence.rows] = labelled
+    targets = own
+    for _ in range(0 if supervised else SPREAD_STEPS):
+        targets = np.float32(1 - SPREAD) * own + np.float32(SPREAD) * (data.graph @ targets)
+    targets = np.square(targets * np.maximum(targets.mean(axis=0), np.float32(1e-9)) ** -EVENING)
+    targets /= targets.sum(axis=1, keepdims=True)
+    targets[evidence.rows] = labelled
+    weights = targets.max(axis=1) ** 2
+    if supervised:
+        # With no neighbours to correct it, a guess is worth nothing.
+        weights *= evidence.members >= 0
+    if len(evidence.rows):
+        share = LABELLED_WEIGHT * weights.sum() / len(evidence.rows)
+        weights[evidence.rows] = np.clip(share, 1, MOST_WEIGHT)
+    return targets, weights
