@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from topictree.routing.library.client import Client
     from topictree.routing.library.frames import to_frame
     from topictree.routing.library.topic_tree import Held, TopicTree
+    from topictree.routing.naming.namer import Namer, TopicBrief
     from topictree.routing.router.evaluation import Evaluation, evaluate
     from topictree.routing.router.results import Choice, RouteResult, Step
     from topictree.routing.tree.outline import Topic
@@ -43,10 +44,12 @@ __all__ = [
     "Evaluation",
     "Held",
     "InvalidInput",
+    "Namer",
     "NotFound",
     "RouteResult",
     "Step",
     "Topic",
+    "TopicBrief",
     "TopicClassifier",
     "TopicTree",
     "TopicTreeError",
@@ -88,6 +91,7 @@ _NAMES = {
     "library.client": ("Client",),
     "library.frames": ("to_frame",),
     "library.topic_tree": ("Held", "TopicTree"),
+    "naming.namer": ("Namer", "TopicBrief"),
     "router.evaluation": ("Evaluation", "evaluate"),
     "router.results": ("Choice", "RouteResult", "Step"),
     "tree.outline": ("Topic",),

@@ -8,10 +8,10 @@ from topictree.routing.builder.calibrate import calibrate
 from topictree.routing.builder.dendrogram import link_topics
 from topictree.routing.builder.draft import draft_topics
 from topictree.routing.builder.filing import file_corpus
+from topictree.routing.builder.naming import with_names
 from topictree.routing.builder.pins import pin_corrections
 from topictree.routing.builder.scorer.fit import Refit, fit_scorer
 from topictree.routing.executor import IN_PROCESS, Executor
-from topictree.routing.naming.names import name_topics
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.centroids import Filing
@@ -64,21 +64,13 @@ def finish(
     if not editor.is_measured:
         editor.measure(Sample.of(corpus, filing.leaves, editor.space))
         tree = editor.freeze(scorer, calibration, pipeline, options)
-    centroids = tree.centroids
-    progress("naming")
-    embed = corpus.embed_phrases
-    outline = name_topics(
-        editor.outline.sized(filing.leaves),
-        corpus,
-        filing,
-        (lambda phrases: centroids.scores(embed(phrases))) if embed else None,
-    )
+    tree = with_names(replace(tree, filing=filing), corpus, previous, progress)
     summarised = options.summarises(len(corpus))
     dendrogram = link_topics(
         corpus.vectors,
         corpus.hashes,
         filing,
-        outline,
+        tree.outline,
         options,
         summarised=summarised,
         progress=progress,
@@ -87,8 +79,6 @@ def finish(
     return replace(
         tree,
         baselines=baselines,
-        outline=outline,
         summarised=summarised,
-        filing=filing,
         dendrogram=dendrogram,
     )

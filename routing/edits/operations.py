@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 import numpy as np
 import regex
 
-from topictree.routing.builder.labels.topics import add_label_topic, topics_for
+from topictree.routing.builder.labels.topics import add_label_topic, describe_topic, topics_for
 from topictree.routing.builder.scorer.fit import Refit
 from topictree.routing.edits.commands import (
     Correct,
@@ -201,7 +201,7 @@ def create(editor: Editor, edit: Create, corpus: Corpus) -> str:
         )
     category = Category.of((name,), edit.description, edit.examples)
     topic = add_label_topic(editor, name, edit.parent, edit.id or None)
-    editor.update(topic, description=category.description, examples=category.examples)
+    describe_topic(editor, topic, category)
     points = editor.space.project(corpus.embed_phrases(category.examples or [name]))
     editor.cells.append(Cell.at(topic, unit(points.sum(axis=0, keepdims=True))[0]))
     return topic

@@ -146,4 +146,5 @@ def _split_as_before(editor: Editor, sample: Sample, edit: Split, edited: Outlin
     centroids = leaf_centroids(sample.points[here], groups, len(places))
     for part in split_leaf(editor, leaf, centroids, [edit.ids[place] for place in places]):
         if part in edited.by_id:
-            editor.update(part, name=edited.by_id[part].name)
+            was = edited.by_id[part]
+            editor.update(part, name=was.name, description=was.description, shown=was.shown)

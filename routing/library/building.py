@@ -3,6 +3,7 @@
 Importing this brings numba and SciPy.
 """
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -183,6 +184,9 @@ def _next(
     previous: Snapshot | None, revision: Revision, read: _Read | None, order: np.ndarray
 ) -> Snapshot:
     """With nothing `read`, the revision has the rows of `previous`."""
+    for notice in revision.tree.notices:
+        warnings.warn(notice, stacklevel=4)
+    revision = replace(revision, tree=replace(revision.tree, notices=()))
     lineage = (*(previous.lineage if previous else ()), *revision.lineage)
     taken = frozenset({*(previous.taken if previous else ()), *revision.tree.outline.by_id})
     if read is None:

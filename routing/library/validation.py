@@ -68,7 +68,7 @@ def _check_outline(outline: Outline) -> None:
         require(_has_types_of_defaults(topic) and 0 <= topic.size < 2**31, "topics")
         require(len(topic.name) <= MAX_NAME_LENGTH, "names")
         require(all(map(_is_plain, (topic.name, *topic.keywords, *chain(*topic.labels)))), "names")
-        require(all(isinstance(example, str) for example in topic.examples), "topics")
+        require(all(isinstance(text, str) for text in topic.examples + topic.shown), "topics")
     require(Outline.of(topics) == outline and len(outline.leaves) <= MOST_LEAVES, "topics")
 
 

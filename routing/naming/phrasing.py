@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from math import log
 
 import numpy as np
 
@@ -22,7 +23,16 @@ SUFFICIENT_SHARE = 0.25
 SPEAKS_FOR = 0.75
 UNSPOKEN = 0.25
 MOST_TERMS = 3
-KINDRED_LETTERS = 5
+KINDRED_LETTERS = (4, 5)
+# A leaf's name is chosen among this many terms, and the pairs of the best few.
+SINGLE_TERMS = 14
+PAIRED_TERMS = 5
+# What a name pays, in cosine to its leaf, for a factor e in its terms' scores and for each word.
+# Between 0.03 and 0.12, and between 0 and 0.04, the names are about equally near to true labels.
+RARITY_COST = 0.06
+WORD_COST = 0.02
+# "a & b" is harder to read than one phrase.
+PAIR_COST = 0.04
 
 
 def keywords(candidates: list[Candidate]) -> tuple[str, ...]:
@@ -40,7 +50,7 @@ def leaf_terms(candidates: list[Candidate]) -> list[Candidate]:
     """The best term, made fuller or joined by a second where it says too little."""
     best = candidates[0]
     # A participle such as "charged" is no name by itself, so any company will do for it.
-    worth = 0 if len(best.stems) == 1 and best.text.endswith("ed") else best.score
+    worth = 0 if _is_participle(best) else best.score
     second = next((other for other in candidates if _fits([best], other)), None)
     if second and second.score < SECOND_TERM * worth:
         second = None
@@ -57,6 +67,29 @@ def leaf_terms(candidates: list[Candidate]) -> list[Candidate]:
     if second is None or (len(best.stems) > 1 and best.share >= SUFFICIENT_SHARE):
         return [best]
     return [best, second]
+
+
+def leaf_names(candidates: list[Candidate], limit: int) -> dict[str, float]:
+    """At most `limit` names worth trying on the router, and the cost of each."""
+    costs = {c.text: _cost([c]) for c in candidates[:SINGLE_TERMS] if not _is_participle(c)}
+    phrases = {candidate.stems: candidate.text for candidate in reversed(candidates)}
+    for first, second in combinations(candidates[:PAIRED_TERMS], 2):
+        cost = _cost([first, second])
+        # "play game" for "play & game", if the documents have that phrase.
+        if phrase := phrases.get(first.stems | second.stems):
+            costs[phrase] = min(cost, costs.get(phrase, cost))
+        elif _fits([first], second):
+            costs[_name([first, second])] = cost + PAIR_COST
+    return {name: costs[name] for name in sorted(costs, key=costs.__getitem__)[:limit]}
+
+
+def _cost(terms: Sequence[Candidate]) -> float:
+    rarity = -sum(log(term.score) for term in terms) / len(terms)
+    return RARITY_COST * rarity + WORD_COST * sum(len(term.stems) for term in terms)
+
+
+def _is_participle(term: Candidate) -> bool:
+    return len(term.stems) == 1 and term.text.endswith("ed")
 
 
 def inner_terms(
@@ -99,6 +132,8 @@ def _fits(terms: Sequence[Candidate], further: Candidate) -> bool:
 
 
 def _akin(first: str, second: str) -> bool:
-    """Whether two stems begin alike, as those of "genome" and "genomic" do."""
-    shared = min(len(first), len(second), KINDRED_LETTERS)
-    return first == second or (shared > 3 and first[:shared] == second[:shared])
+    """Whether two stems are as alike as those of "spend" and "spent", or "bye" and "goodbye"."""
+    short, long = sorted((first, second), key=len)
+    shared = int(np.clip(len(short) - 1, *KINDRED_LETTERS))
+    ends_alike = len(short) > 2 and long.endswith(short.removesuffix("e"))
+    return short[:shared] == long[:shared] or ends_alike

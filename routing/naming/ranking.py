@@ -59,8 +59,8 @@ class Ranking:
         self._lengths = (terms.words > 0).sum(axis=1)
         self._wording = cache(self._word)
 
-    def candidates(self, limit: int) -> dict[str, list[Candidate]]:
-        """For each topic id, at most `limit` terms, best first."""
+    def candidates(self, limit: int, least: int = LEAST_IN_TOPIC) -> dict[str, list[Candidate]]:
+        """For each topic id, at most `limit` terms that `least` of its texts hold, best first."""
         topics = self._outline.topics
         spans = [self._outline.spans[topic.id] for topic in topics]
         under = _summing([s.start for s in spans], [s.stop for s in spans], len(self.weights))
@@ -79,7 +79,7 @@ class Ranking:
         ranked = {}
         for row, topic in enumerate(topics):
             entries = np.arange(*counts.indptr[row : row + 2])
-            entries = entries[counts.data[entries] >= LEAST_IN_TOPIC]
+            entries = entries[counts.data[entries] >= least]
             terms, inside = counts.indices[entries], mass.data[entries]
             outside = _rate(self._everywhere[terms] - inside, self.weights.sum() - totals[row])
             if topic.parent is not None:
@@ -113,6 +113,8 @@ class Ranking:
                     terms[best].tolist(), scores[best].tolist(), shares[best].tolist(), strict=True
                 )
                 for text, parts in [self._wording(term)]
+                # A phrase that repeats a word stutters: "card credit card".
+                if len(set(parts)) == len(parts)
             ]
         )
 

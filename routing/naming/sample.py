@@ -1,5 +1,6 @@
 """The bounded sample of texts that names are drawn from."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,14 +16,20 @@ CHARACTERS = 3_000_000
 CHARACTERS_A_DOCUMENT = (300, 3_000)
 # Texts are fetched this many at a time and cut at once, as each may be megabytes long.
 _FETCH = 500
+# Texts read from a leaf of tied documents, to tell whether most of them are one text.
+_PROBES = 9
 
 
 @dataclass(frozen=True)
 class TextSample:
-    """The openings of distinct texts, sorted by leaf and then by text, and the leaf of each."""
+    """The openings of distinct texts, sorted by leaf and then by text, with the leaf and the
+    row of each. `copied` has the leaves that are mostly copies of one text, and that text.
+    """
 
     texts: list[str]
     leaves: np.ndarray
+    rows: np.ndarray
+    copied: dict[int, str]
 
 
 def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> TextSample:
@@ -30,26 +37,42 @@ def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> TextSample:
     quota = int(np.clip(DOCUMENTS // leaf_count, *DOCUMENTS_A_LEAF))
     order, repeats = _by_leaf_and_fit(corpus, filing)
     bounds = np.searchsorted(filing.leaves[order], np.arange(1, leaf_count))
-    picked = []
+    picked, probes = [], []
     for rows, repeated in zip(np.split(order, bounds), np.split(repeats, bounds), strict=True):
         picked.append(_spread(rows[~repeated], quota))
         # Equal fits are nearly always copies, but supplied vectors can tie for different texts.
         picked.append(_spread(rows[repeated], quota - len(picked[-1])))
-    rows = np.sort(np.concatenate(picked))
+        if repeated.sum() > len(rows) / 2:
+            probes.append(_spread(rows, _PROBES))
+    rows = np.unique(np.concatenate([*picked, *probes]))
 
     length = int(np.clip(CHARACTERS // max(len(rows), 1), *CHARACTERS_A_DOCUMENT))
-    distinct: dict[str, tuple[int, str]] = {}
+    distinct: dict[str, tuple[int, str, str, int]] = {}
     for start in range(0, len(rows), _FETCH):
-        batch = rows[start : start + _FETCH]
-        texts = corpus.texts(batch.tolist())
-        for leaf, text in zip(filing.leaves[batch].tolist(), texts, strict=True):
-            opening = _opening(text, length)
-            if key := " ".join(opening.casefold().split()):
-                distinct[key] = min((leaf, opening), distinct.get(key, (leaf, opening)))
+        batch = rows[start : start + _FETCH].tolist()
+        for row, text in zip(batch, corpus.texts(batch), strict=True):
+            found = int(filing.leaves[row]), opening(text, length), corpus.ids[row], row
+            if key := _key(found[1]):
+                distinct[key] = min(found, distinct.get(key, found))
     kept = sorted(distinct.values())
+
+    copied = {}
+    for probe in probes:
+        keys = Counter(_key(opening(text, length)) for text in corpus.texts(probe.tolist()))
+        [(key, copies)] = keys.most_common(1)
+        if key and copies > len(probe) / 2:
+            leaf, text, *_ = distinct[key]
+            copied[leaf] = text
     return TextSample(
-        [text for _, text in kept], np.array([leaf for leaf, _ in kept], dtype=np.intp)
+        [text for _, text, _, _ in kept],
+        np.array([leaf for leaf, *_ in kept], dtype=np.intp),
+        np.array([row for *_, row in kept], dtype=np.intp),
+        copied,
     )
+
+
+def _key(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 def _by_leaf_and_fit(corpus: Corpus, filing: Filing) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +95,7 @@ def _spread(rows: np.ndarray, count: int) -> np.ndarray:
     return rows[np.linspace(len(rows) - 1, 0, count, endpoint=False).astype(np.intp)]
 
 
-def _opening(text: str, length: int) -> str:
+def opening(text: str, length: int) -> str:
     """Cut at a space, since half of an address might pass for a word."""
     if len(text) <= length:
         return text

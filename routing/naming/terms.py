@@ -13,7 +13,6 @@ from topictree.routing.naming.vocabulary import (
     Vocabulary,
     commonest,
     incidence,
-    read_words,
 )
 
 # Three words that mean something, and room for one that joins them: "fee for top up".
@@ -40,17 +39,15 @@ class Terms:
     vocabulary: Vocabulary
 
 
-def find_terms(texts: list[str]) -> Terms:
-    vocabulary, stream = read_words(texts)
-    least = LEAST_DOCUMENTS - (len(texts) < TINY_CORPUS)
+def find_terms(vocabulary: Vocabulary, stream: Stream, texts: int, least: int = 0) -> Terms:
+    """Those that `least` of the texts hold. By default, enough to give none of them away."""
+    least = least or LEAST_DOCUMENTS - (texts < TINY_CORPUS)
     lemmas = vocabulary.lemmas[stream.words]
     roles = vocabulary.roles[stream.words]
     bound = _bound_particles(roles, lemmas)
     # A phrase is no commoner than its rarest word, so the long tail need not be counted.
     roles[np.bincount(lemmas)[lemmas] < least] = Role.STOP
-    found = [
-        _count(vocabulary, stream, places, least, len(texts)) for places in _phrases(roles, bound)
-    ]
+    found = [_count(vocabulary, stream, places, least, texts) for places in _phrases(roles, bound)]
     held = sparse.hstack([held for held, _ in found], format="csr")
     return Terms(held, np.concatenate([words for _, words in found]), vocabulary)
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, compress, count
 
 import numpy as np
 from scipy import sparse
 
 from topictree.routing.naming.function_words import LANGUAGES, Role
+from topictree.routing.naming.people import find_people
 from topictree.routing.naming.words import BREAK, chunks, role_by_script, split_chunk
 
 # A language's list applies once it fits this share of the texts best. Applying all of them always
@@ -21,13 +22,14 @@ _NOT_PLURAL = frozenset({"news", "goods", "means", "windows", "arms", "customs",
 @dataclass(frozen=True)
 class Vocabulary:
     """Words as they are written; number 0 is the BREAK. Forms that differ only in case or in
-    number ("Cards", "card") share a lemma.
+    number ("Cards", "card") share a lemma. `people` are names, and have the role STOP.
     """
 
     spellings: list[str]
     roles: np.ndarray
     lemmas: np.ndarray
     is_lower: np.ndarray
+    people: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,14 @@ def read_words(texts: list[str]) -> tuple[Vocabulary, Stream]:
     words = np.where(opens, usual[fold[numbers[stream.words]]], stream.words)
 
     roles = _roles(folded, Stream(fold[words], stream.documents), len(texts))
-    vocabulary = Vocabulary(spellings, roles[fold], _singulars(folded, roles)[fold], is_lower)
+    is_person = find_people(spellings, stream.words) & (roles[fold] == Role.SUBJECT)
+    vocabulary = Vocabulary(
+        spellings,
+        np.where(is_person, Role.STOP, roles[fold]),
+        _singulars(folded, roles)[fold],
+        is_lower,
+        frozenset(compress(spellings, is_person)),
+    )
     kept = vocabulary.roles[words] != Role.FILLER
     return vocabulary, Stream(words[kept], stream.documents[kept])
 

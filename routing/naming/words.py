@@ -1,7 +1,8 @@
 """Text as words, in any script."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import groupby, islice
 
 import regex
 
@@ -15,6 +16,7 @@ from topictree.routing.text.normalization import normalize
 BREAK = ""
 # No model reads further than this, so a keyword past it explains nothing about a route.
 EXPLAINED_CHARACTERS = MAX_TOKENS * CHARACTERS_PER_TOKEN
+FIRST_WORDS = 4
 
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = regex.compile(f"([{_UNSPACED_SCRIPTS}]+)")
@@ -151,5 +153,19 @@ def join_terms(terms: Sequence[str]) -> str:
 
 
 def name_terms(name: str) -> list[str]:
-    """The inverse of `join_terms`."""
-    return regex.split(", | & ", name)
+    """The inverse of `join_terms`, less the number that tells two equal names apart."""
+    return regex.split(", | & ", regex.sub(r" \(\d+\)$", "", name))
+
+
+def meaning(name: str) -> frozenset[str]:
+    """Equal for names that differ only in case, order or endings."""
+    return frozenset([*filter(None, stems(name)), *regex.findall(r"\d+", name)])
+
+
+def first_words(text: str, people: Container[str]) -> str:
+    """The first clause, cut short, for a text that has only small words: "thank you so much"."""
+    words = (word for chunk in chunks(text) for word in split_chunk(chunk))
+    for is_word, run in groupby(words, lambda word: word != BREAK and word not in people):
+        if is_word:
+            return phrase(list(islice(run, FIRST_WORDS))).lower()
+    return ""

@@ -4,14 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, count
 
 import numpy as np
 
-from topictree.routing.naming.words import KeywordSearch, join_terms, name_terms
+from topictree.routing.naming.namer import id_digests
+from topictree.routing.naming.redaction import (
+    drawn_terms,
+    lasting_terms,
+    without_namer,
+    without_terms,
+)
+from topictree.routing.naming.words import KeywordSearch
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Cell, Editor
-from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
+from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
 from topictree.routing.tree.scorer import PINNED
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
@@ -130,24 +136,28 @@ def _forget_words(
 ) -> None:
     """Drop the terms that may have come from an erased text, unless survivors vouch for them."""
     outline = editor.outline
-    search = KeywordSearch({term for topic in outline.topics for term in _terms(topic)})
+    search = KeywordSearch({term for topic in outline.topics for term in drawn_terms(topic)})
     suspect = search.found_in("\n".join(document.text for document in erased))
     terms_in = cache(search.found_in)
     unread = _drawn_from_lost_texts(editor, erased)
     cleared: dict[str, set[str]] = {}
     for topic in reversed(outline.topics):
         below = set().union(*(cleared[child.id] for child in outline.children[topic.id]))
-        doubted = _terms(topic) if topic.id in unread else _terms(topic) & suspect
+        doubted = drawn_terms(topic) if topic.id in unread else drawn_terms(topic) & suspect
         if doubt_names:
-            doubted |= _drawn_name(topic)
+            doubted |= lasting_terms(topic)
         doubted -= below
         if doubted:
             texts = (text for n in outline.spans[topic.id] for text in set(remaining(n).texts))
             doubted -= _witnessed(doubted, map(terms_in, texts))
-        cleared[topic.id] = below | (_terms(topic) - doubted)
+        cleared[topic.id] = below | (drawn_terms(topic) - doubted)
         if doubted:
             suspect |= doubted
-            _drop_terms(editor, topic, doubted)
+            editor.topics[topic.id] = without_terms(topic, doubted, _names(editor))
+    # A namer may have put anything that it read into other words.
+    digests = set(id_digests(document.id for document in erased))
+    for topic in [topic for topic in editor.topics.values() if digests.intersection(topic.shown)]:
+        editor.topics[topic.id] = without_namer(topic, _names(editor))
 
 
 def _drawn_from_lost_texts(editor: Editor, erased: Sequence[Erased]) -> set[str]:
@@ -161,25 +171,8 @@ def _drawn_from_lost_texts(editor: Editor, erased: Sequence[Erased]) -> set[str]
     return topics
 
 
-def _drop_terms(editor: Editor, topic: Topic, dropped: set[str]) -> None:
-    """A topic left with no name of its own is numbered, until a rebuild names it."""
-    editor.update(topic.id, keywords=tuple(k for k in topic.keywords if k not in dropped))
-    if topic.renamed or dropped.isdisjoint(name_terms(topic.name)):
-        return
-    terms = [term for term in name_terms(topic.name) if term not in dropped]
-    names = chain([join_terms(terms)] if terms else [], (f"topic {n}" for n in count(1)))
-    used = {other.name for other in editor.topics.values()}
-    editor.update(topic.id, name=next(name for name in names if name not in used))
-
-
-def _terms(topic: Topic) -> set[str]:
-    return {*topic.keywords, *_drawn_name(topic)}
-
-
-def _drawn_name(topic: Topic) -> set[str]:
-    """Its terms. A name that a person gave, or a numbered one, came from no document."""
-    drawn = topic.name and not topic.renamed and not topic.name.removeprefix("topic ").isdigit()
-    return set(name_terms(topic.name) if drawn else ())
+def _names(editor: Editor) -> set[str]:
+    return {topic.name for topic in editor.topics.values()}
 
 
 def _witnessed(terms: set[str], terms_by_text: Iterable[set[str]]) -> set[str]:

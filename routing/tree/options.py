@@ -5,16 +5,20 @@ from dataclasses import dataclass, fields
 from itertools import pairwise
 from operator import index
 from os import PathLike, fspath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import check_method
+
+if TYPE_CHECKING:
+    from topictree.routing.naming.namer import Namer
 
 # Exact linking is quadratic. Past this many documents a build summarises them first.
 EXACT_DOCUMENTS = 30_000
 MOST_LEAVES = 20_000
 MAX_DEPTH = 5
 AUTO: Any = "auto"
+NAMES = ("terms", "llm", "llm-all")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,9 @@ class BuildOptions:
     top. `cut` ("gap" or "adaptive") and `height` take the leaves from a cut of the dendrogram.
     With labels and no `discover`, the topics are exactly the labels. `precision` is how often a
     routed label is to be right; 0 forgets it.
+
+    `names` says who names new topics: phrases of the documents ("terms"), a chat endpoint ("llm"),
+    or a `Namer`. "llm-all" has the endpoint name the existing ones too, and is stored as "llm".
     """
 
     topics: int | None = None
@@ -38,6 +45,7 @@ class BuildOptions:
     false_alarm_rate: float = 0.02
     discover: bool = True
     precision: float | None = None
+    names: "str | Namer" = "terms"
 
     def __post_init__(self) -> None:
         if self.topics == AUTO:
@@ -74,6 +82,8 @@ class BuildOptions:
             raise InvalidInput("The height of the cut must be a number, 0 or more.")
         if not 0 <= self.false_alarm_rate <= 0.5:
             raise InvalidInput("The false-alarm rate must lie between 0 and 0.5.")
+        if self.names not in NAMES and not callable(getattr(self.names, "name", None)):
+            raise InvalidInput("The names come from 'terms', 'llm', 'llm-all' or a namer.")
         if self.precision == 0:
             object.__setattr__(self, "precision", None)
         if self.precision is not None and not 0.5 <= self.precision < 1:

@@ -20,7 +20,8 @@ class Topic:
 
     A `labelled` topic is one of the user's own categories, and the others are discovered. `labels`
     are those that lead a document to it: they outlast a rename, a move and a merge. `examples` are
-    texts that the user gave to describe it.
+    texts that the user gave to describe it. The `description` is generated unless the user
+    `described` it. If a namer wrote it, `shown` has the digested ids of the documents it read.
     """
 
     id: str
@@ -34,6 +35,8 @@ class Topic:
     labelled: bool = False
     labels: tuple[tuple[str, ...], ...] = ()
     examples: tuple[str, ...] = ()
+    described: bool = False
+    shown: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def topics_of(outline: Outline) -> list[dict[str, Any]]:
             "labelled": topic.labelled,
             "labels": [list(label) for label in topic.labels],
             "examples": list(topic.examples),
+            "described": topic.described,
+            "shown": list(topic.shown),
         }
         for topic in outline.topics
     ]
@@ -54,6 +56,8 @@ def outline_from(topics: Iterable[Mapping[str, Any]]) -> Outline:
                 topic.get("labelled", False),
                 tuple(map(tuple, topic.get("labels", ()))),
                 tuple(topic.get("examples", ())),
+                topic.get("described", False),
+                tuple(topic.get("shown", ())),
             )
             for topic in topics
         )
@@ -73,6 +77,7 @@ def settings_of(tree: Tree) -> dict[str, Any]:
             "linkage": options.linkage,
             "metric": options.metric,
             "model": options.model,
+            "names": options.names if isinstance(options.names, str) else "terms",
             "exact": options.exact,
             "false_alarm_rate": options.false_alarm_rate,
             "discover": options.discover,

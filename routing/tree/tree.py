@@ -67,7 +67,8 @@ class Tree:
     """The content of one version. An `Editor` makes the next.
 
     Only `filing` and `dendrogram` grow with the corpus. They are empty in a tree that was loaded
-    just to route. With no `scorer`, a document goes to the nearest centroid.
+    just to route. With no `scorer`, a document goes to the nearest centroid. `notices` are for the
+    build that made it to tell its user, and are not stored.
     """
 
     outline: Outline
@@ -81,6 +82,7 @@ class Tree:
     filing: Filing = NO_FILING
     dendrogram: Dendrogram = NO_DENDROGRAM
     scorer: Scorer | None = None
+    notices: tuple[str, ...] = ()
 
     @property
     def digest(self) -> str:

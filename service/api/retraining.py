@@ -33,6 +33,11 @@ class Rebuild(Body):
     linkage: Label | None = None
     metric: Label | None = None
     exact: bool | None = Field(None, description="Never summarise a large corpus.")
+    names: Literal["terms", "llm", "llm-all"] | None = Field(
+        None,
+        description="With `llm`, the server's chat endpoint names new topics. `llm-all` names the "
+        "existing ones too.",
+    )
     false_alarm_rate: float | None = Field(
         None, description="The share of the corpus's own kind to call out of scope."
     )

@@ -327,6 +327,7 @@ def _build(
 
 def _notices(gathered: Gathered, revision: Revision, remark: str | None) -> tuple[str, ...]:
     notices = [remark] if remark else []
+    notices += revision.tree.notices
     if gathered.empty:
         notices.append(
             f"No topic holds the {documents_count(gathered.empty)} that had only markup or blanks."

@@ -73,6 +73,14 @@ def _build_options(
             f"{BuildOptions.false_alarm_rate}.",
         ),
     ] = None,
+    names: Annotated[
+        str | None,
+        typer.Option(
+            metavar="terms|llm|llm-all",
+            help="With llm, the chat endpoint at TOPICTREE_LLM_URL names new topics from a few of "
+            "their documents. llm-all names the existing ones too.",
+        ),
+    ] = None,
 ) -> dict[str, Any]:
     """The options that were given. They are checked here, before a long corpus is read."""
     options: dict[str, Any] = {
@@ -83,6 +91,7 @@ def _build_options(
         "linkage": linkage,
         "metric": metric,
         "model": model,
+        "names": names,
         "exact": exact,
         "false_alarm_rate": false_alarm_rate,
     }

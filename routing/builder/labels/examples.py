@@ -42,7 +42,9 @@ class Said:
     def digest(self, editor: Editor, corpus: Corpus, *settings: object) -> str:
         """Of everything that the user has said, whatever the order of the rows."""
         described = sorted(
-            (t.id, t.description, t.examples) for t in editor.topics.values() if t.labelled
+            (t.id, t.description if t.described else "", t.examples)
+            for t in editor.topics.values()
+            if t.labelled
         )
         parts = (corpus.hashes[self.rows].tobytes(), "".join(self.topics.tolist()).encode())
         return hashlib.sha256(b"".join(parts) + repr((described, settings)).encode()).hexdigest()[
@@ -122,5 +124,5 @@ def _phrases(editor: Editor, corpus: Corpus, documented: set[str]) -> list[tuple
 
 def _texts_of(topic: Topic, *, named: bool) -> list[str]:
     name = topic.name.replace("_", " ")
-    described = [f"{name}: {topic.description}"] if topic.description else []
+    described = [f"{name}: {topic.description}"] if topic.described else []
     return [name] * named + described + list(topic.examples)

@@ -34,8 +34,15 @@ def add_label_topics(editor: Editor, corpus: Corpus) -> dict[Label, str]:
 def describe(editor: Editor, taxonomy: Iterable[Category]) -> None:
     index = _Index(editor)
     for category in taxonomy:
-        topic = index.topic_for(category.label)
-        editor.update(topic, description=category.description, examples=category.examples)
+        describe_topic(editor, index.topic_for(category.label), category)
+
+
+def describe_topic(editor: Editor, topic: str, category: Category) -> None:
+    """A generated description stands until the user gives one."""
+    editor.update(topic, examples=category.examples)
+    if category.description or editor.topics[topic].described:
+        described = bool(category.description)
+        editor.update(topic, description=category.description, described=described, shown=())
 
 
 def topics_for(editor: Editor, labels: Iterable[Label]) -> dict[Label, str]:

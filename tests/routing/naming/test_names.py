@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topictree.routing.naming.names import name_topics
+from topictree.routing.naming.names import RoutedPhrases, name_topics
 from topictree.routing.naming.sample import DOCUMENTS_A_LEAF
 from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
@@ -25,8 +25,8 @@ def varied(*sentences):
     return [opening + sentence for sentence in sentences for opening in OPENINGS]
 
 
-def named(texts_by_leaf, topics=None, embed_scores=None, seed=0, fetched=None):
-    """Name a tree whose leaves hold these texts, in shuffled rows. A text's fit is its hash."""
+def filed(texts_by_leaf, topics=None, seed=0, fetched=None):
+    """A tree whose leaves hold these texts, in shuffled rows. A text's fit is its hash."""
     outline = Outline.of(topics or [Topic(leaf, None) for leaf in texts_by_leaf])
     rows = [(n, text) for n, leaf in enumerate(outline.leaves) for text in texts_by_leaf[leaf.id]]
     rows = [rows[row] for row in np.random.default_rng(seed).permutation(len(rows))]
@@ -39,7 +39,11 @@ def named(texts_by_leaf, topics=None, embed_scores=None, seed=0, fetched=None):
 
     corpus = Corpus([str(row) for row in range(len(rows))], np.ones((len(rows), 2)), texts)
     filing = Filing(np.array([leaf for leaf, _ in rows], dtype=np.int32), fits, fits)
-    return name_topics(outline, corpus, filing, embed_scores).by_id
+    return outline.sized(filing.leaves), corpus, filing
+
+
+def named(texts_by_leaf, topics=None, route=None, **arguments):
+    return name_topics(*filed(texts_by_leaf, topics, **arguments), route).by_id
 
 
 def named_tickets(seed=0, copies=1):
@@ -53,7 +57,9 @@ def named_tickets(seed=0, copies=1):
 
 
 def said(topics):
-    return " | ".join(" | ".join([t.name, *t.keywords]) for t in topics.values()).casefold()
+    return " | ".join(
+        " | ".join([t.name, *t.keywords, t.description]) for t in topics.values()
+    ).casefold()
 
 
 def test_tickets_are_named_by_short_phrases():
@@ -145,11 +151,12 @@ def test_the_embedding_chooses_between_candidates_and_only_for_the_unnamed():
     asked = []
 
     def near_to(word):
-        def embed_scores(phrases):
+        def route(phrases):
             asked.extend(phrases)
-            return np.array([[0.9 * (phrase == word), 0] for phrase in phrases])
+            cosines = np.array([[0.9 * (phrase == word), 0] for phrase in phrases])
+            return RoutedPhrases(cosines, np.zeros(len(phrases), int), np.ones(len(phrases), bool))
 
-        return embed_scores
+        return route
 
     topics = [Topic("a", None), Topic("b", None, "kept")]
     for word in ["parcel", "depot"]:
@@ -165,13 +172,76 @@ def test_identifiers_in_every_document_never_show():
         assert piece not in said(topics)
 
 
-def test_one_document_is_not_given_away_however_often_it_is_copied():
+def test_a_name_that_is_routed_elsewhere_loses_however_near_it_is():
+    def route(phrases):
+        near = np.array(["parcel" in phrase for phrase in phrases])
+        return RoutedPhrases(np.c_[near, near] * 0.9, near.astype(int), np.ones(len(near), bool))
+
+    texts = {"a": varied("parcel, courier"), "b": varied("invoice")}
+    assert named(texts, route=route)["a"].name == "courier"
+
+
+def test_copies_of_a_minority_give_nothing_away():
     secret = "Xanthippe has gout, gout, gout"
-    copies = [secret, secret.upper(), f"  {secret}"] * 200
-    topics = named({"a": [*copies, *varied("refund")], "b": varied("invoice"), "c": ["psoriasis"]})
+    copies = [secret, secret.upper(), f"  {secret}"] * 2
+    topics = named({"a": [*copies, *varied("refund")], "b": varied("invoice")})
     assert topics["a"].name == "refund"
-    assert topics["c"].name == "topic 1"
-    assert not {"xanthippe", "gout", "psoriasis"} & set(said(topics).split())
+    assert "gout" not in said(topics) and "xanthippe" not in said(topics)
+
+
+@pytest.mark.parametrize("others", [[], varied("holiday")])
+def test_a_leaf_of_copies_is_named_from_them_but_they_give_no_keywords(others):
+    reply = "Automatic reply: I am out of the office. Ring Maria Okonkwo on 020 7946 0958."
+    topics = named({"a": [reply] * 300 + others, "b": varied("invoice")})
+    assert "automatic reply" in topics["a"].name
+    assert set(topics["a"].keywords) <= {"holiday"}
+    assert not any(word in said(topics) for word in ("maria", "okonkwo", "7946"))
+
+
+def test_no_topic_with_words_is_numbered():
+    texts = {"a": ["psoriasis", "a rash"], "b": ["Thank you so much!"] * 5, "c": varied("refund")}
+    topics = [Topic("up", None), Topic("a", "up"), Topic("b", "up"), Topic("c", None)]
+    names = {id_: topic.name for id_, topic in named(texts, topics).items()}
+    assert names["b"] == "thank you so much"
+    assert not any(name.startswith("topic") for name in names.values())
+
+
+@pytest.mark.parametrize(
+    ("texts", "people"),
+    [
+        (varied("who was albert einstein", "einstein albert einstein, physics"), "albert einstein"),
+        (varied("Mr. Okonkwo on the budget", "the budget of Chinua Okonkwo"), "okonkwo chinua"),
+        (varied("I spoke to Thandeka about my budget"), "thandeka"),
+        (varied("My budget.\nRegards,\nThandeka"), "thandeka"),
+        (varied("a budget from Gordon Brown", "the budget, said Brown"), "gordon brown"),
+    ],
+)
+def test_peoples_names_stay_out(texts, people):
+    words = said(named({"a": texts, "b": varied("invoice")}))
+    assert not any(name in words for name in people.split())
+    assert "budget" in words or "physics" in words
+
+
+def test_a_word_that_is_also_a_name_stays_where_it_is_a_word():
+    topics = named({"a": varied("the budget of Mr Brown"), "b": varied("it is brown sugar")})
+    assert (topics["a"].name, topics["b"].name) == ("budget", "brown sugar")
+
+
+@pytest.mark.parametrize("text", ["card credit card", "bye, goodbye", "I spend, I spent"])
+def test_a_name_does_not_stutter(text):
+    name = named({"a": varied(text), "b": varied("invoice")})["a"].name
+    assert max(name.count(piece) for piece in ("card", "bye", "spen")) == 1
+
+
+def test_every_topic_is_described_in_a_line_unless_the_user_described_it():
+    texts = {"a": varied("a lost parcel", "the courier"), "b": varied("invoice"), "c": [], "d": []}
+    own = Topic("d", None, "topic 9", description="Mine.", described=True, labelled=True)
+    topics = named(
+        texts, [Topic("up", None), Topic("a", "up"), Topic("b", "up"), own, Topic("c", None)]
+    )
+    assert topics["a"].description == "Documents about lost parcel or courier."
+    assert topics["up"].description == "Documents about lost parcel, invoice or courier."
+    assert topics["c"].description and topics["d"] == own
 
 
 def test_topics_without_text_are_numbered_until_they_have_some():
