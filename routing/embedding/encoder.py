@@ -11,6 +11,7 @@ import numpy as np
 from topictree.routing.embedding import external
 from topictree.routing.embedding.identity import API, OBJECT, ModelIdentity
 from topictree.routing.embedding.sources import another_model, documented_prefix, locate
+from topictree.routing.embedding.vocabulary import Vocabulary
 from topictree.routing.errors import Unavailable
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class Encoder(Protocol):
         """Embed cleaned texts. Any thread may call this."""
         ...
 
+    def vocabulary(self) -> Vocabulary | None:
+        """None for a model whose tokens are not at hand."""
+        ...
+
 
 class TextEncoder(Protocol):
     """A user's own model, such as a `SentenceTransformer`."""
@@ -68,6 +73,10 @@ class WindowedEncoder:
             rows = slice(start, start + CHUNK_TEXTS)
             vectors[rows], truncated[rows] = self._encode_chunk(texts[rows])
         return Embedded(vectors, truncated)
+
+    def vocabulary(self) -> Vocabulary | None:
+        embeddings = self.model.input_embeddings()
+        return Vocabulary(self._splitter.tokenizer, embeddings) if len(embeddings) else None
 
     def _encode_chunk(self, texts: Sequence[str]) -> tuple[np.ndarray, list[bool]]:
         split = self._splitter.split(texts, self._identity.max_tokens)

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 # Every text is to come within a cosine of .999 of the reference, so these few must do better.
 LEAST_COSINE = 0.9997
 # A trace can freeze its example's shape, and a tokenizer can have steps outside its file. So these
-# differ in length, case, spacing and script, and are checked both alone and padded in a batch.
+# differ in length, case, spacing and script, and are checked both alone and in batches.
 CHECK_TEXTS = (
     *PROBES,
     "ok",
@@ -50,12 +50,12 @@ def export_model(reference: ReferenceModel) -> ExportedModel | None:
             export = ExportedModel(
                 _compile(traced, precision),
                 reference.splitter.tokenizer,
+                reference.input_embeddings(),
                 reference.identity,
                 precision,
                 reference.prompt,
                 reference.window,
                 reference.splitter.room,
-                reference.network.tokenizer.pad_token_id,
             )
             if _least_cosine(FastModel(export), expected) >= LEAST_COSINE:
                 return export
@@ -104,6 +104,6 @@ def _compile(traced: Any, precision: str) -> np.ndarray:
 
 
 def _least_cosine(model: FastModel, expected: np.ndarray) -> float:
-    together = model.embed(CHECK_TEXTS)
+    together = model.embed(CHECK_TEXTS * 2)[: len(CHECK_TEXTS)]
     alone = np.concatenate([model.embed([text]) for text in CHECK_TEXTS])
     return float(np.min([(vectors * expected).sum(axis=1) for vectors in (together, alone)]))

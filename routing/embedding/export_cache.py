@@ -1,5 +1,6 @@
 """Exports on disk, beside the downloaded models. Nothing here is needed: it only saves time."""
 
+import io
 import json
 import logging
 import os
@@ -21,8 +22,8 @@ from topictree.routing.embedding.sources import ModelSource
 logger = logging.getLogger(__name__)
 
 # Raise this when an export's files or their meaning change.
-FORMAT = 4
-_SETTINGS = ("precision", "prompt", "window", "room", "pad")
+FORMAT = 5
+_SETTINGS = ("precision", "prompt", "window", "room")
 
 
 def read_export(source: ModelSource) -> ExportedModel | None:
@@ -36,11 +37,13 @@ def read_export(source: ModelSource) -> ExportedModel | None:
     # Mapped, so that the processes of one server share it.
     graph = np.memmap(folder / "graph.bin", np.uint8, mode="c")
     tokenizer = (folder / "tokenizer.json").read_bytes()
-    if card.pop("checksum") != _checksum(card, tokenizer, graph):
+    embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+    if card.pop("checksum") != _checksum(card, tokenizer, graph, embeddings):
         return None
     return ExportedModel(
         graph,
         Tokenizer.from_buffer(tokenizer),
+        embeddings,
         ModelIdentity.from_json(card["identity"]),
         **{name: card[name] for name in _SETTINGS},
     )
@@ -51,10 +54,12 @@ def write_export(source: ModelSource, stamp: str, export: ExportedModel) -> None
     card = {name: getattr(export, name) for name in _SETTINGS}
     card |= {"stamp": stamp, "identity": export.identity.to_json()}
     tokenizer = export.tokenizer.to_str().encode()
-    card["checksum"] = _checksum(card, tokenizer, export.graph)
+    card["checksum"] = _checksum(card, tokenizer, export.graph, export.input_embeddings)
+    np.save(embeddings := io.BytesIO(), export.input_embeddings)
     folder = _export_folder(source)
     try:
         _write(folder / "graph.bin", export.graph.data)
+        _write(folder / "embeddings.npy", embeddings.getbuffer())
         _write(folder / "tokenizer.json", tokenizer)
         _write(folder / "card.json", json.dumps(card).encode())
     except OSError as error:
@@ -76,9 +81,10 @@ def mark_fetched(source: ModelSource) -> None:
         _write(_source_folder(source) / "complete", source.name.encode())
 
 
-def _checksum(card: dict[str, Any], tokenizer: bytes, graph: np.ndarray) -> str:
+def _checksum(card: dict[str, Any], tokenizer: bytes, *arrays: np.ndarray) -> str:
     checksum = xxh3_128(json.dumps(card).encode() + tokenizer)
-    checksum.update(graph.data)
+    for array in arrays:
+        checksum.update(array.data)
     return checksum.hexdigest()
 
 

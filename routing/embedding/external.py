@@ -18,6 +18,7 @@ from topictree.routing.embedding.identity import (
     fingerprint,
 )
 from topictree.routing.embedding.sources import another_model, cannot_load
+from topictree.routing.embedding.vocabulary import input_embeddings
 from topictree.routing.embedding.windows import Splitter
 from topictree.routing.errors import InvalidInput, Unavailable
 
@@ -30,9 +31,14 @@ class ExternalModel:
     """Such a model can change while it is in use, so the first probe goes along with each call."""
 
     def __init__(
-        self, name: str, encode: Callable[[list[str]], Any], splitter: Splitter, prompt: str = ""
+        self,
+        name: str,
+        encode: Callable[[list[str]], Any],
+        splitter: Splitter,
+        prompt: str = "",
+        network: Any = None,
     ) -> None:
-        self._name, self._encode = name, encode
+        self._name, self._encode, self._network = name, encode, network
         self.splitter, self.prompt = splitter, prompt
         probes = self._unit_vectors(list(PROBES))
         digest = sha256(name.encode() + probes.tobytes()).hexdigest()
@@ -50,6 +56,9 @@ class ExternalModel:
         if not (same_width and self.identity.agrees_with(self._fingerprint(vectors[-1:]))):
             raise Unavailable(another_model(self._name))
         return vectors[:-1]
+
+    def input_embeddings(self) -> np.ndarray:
+        return input_embeddings(self._network)
 
     def _unit_vectors(self, texts: list[str]) -> np.ndarray:
         output = self._encode(texts)
@@ -101,7 +110,8 @@ def register_object(encoder: Any) -> ExternalModel:
         prompt = encoder.prompts.get(encoder.default_prompt_name) or ""
         window = min(encoder.max_seq_length or MAX_TOKENS, MAX_TOKENS)
         encode = partial(encoder.encode, show_progress_bar=False)
-        model = ExternalModel(name, encode, Splitter.for_network(encoder, window, prompt), prompt)
+        splitter = Splitter.for_network(encoder, window, prompt)
+        model = ExternalModel(name, encode, splitter, prompt, encoder)
     else:
         model = ExternalModel(name, encoder.encode, Splitter.by_words(MAX_TOKENS))
     _objects.pop(model.identity.revision, None)

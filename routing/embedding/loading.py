@@ -37,6 +37,10 @@ class LoadedModel(Protocol):
         """A unit vector for each of the windows that `splitter` cut."""
         ...
 
+    def input_embeddings(self) -> np.ndarray:
+        """A row for each token of the splitter's tokenizer, or no rows if they are unknown."""
+        ...
+
 
 _loaded: dict[str, LoadedModel] = {}
 _loading = Lock()

@@ -20,6 +20,7 @@ from transformers.utils import logging as transformers_logging
 from topictree.routing.embedding.identity import MAX_TOKENS, PROBES, ModelIdentity, fingerprint
 from topictree.routing.embedding.processors import usable_cores
 from topictree.routing.embedding.sources import ModelSource, cannot_load, downloaded, reason_for
+from topictree.routing.embedding.vocabulary import input_embeddings
 from topictree.routing.embedding.windows import Splitter
 
 # A model with several prompts and no default gets the first of these. A query's prompt is not
@@ -84,6 +85,9 @@ class ReferenceModel:
             rows, waiting = np.split(waiting, [self._gpu_tokens // max(tokens[waiting[0]], 1)])
             vectors[rows] = self._encode([windows[row] for row in rows], len(rows))
         return vectors
+
+    def input_embeddings(self) -> np.ndarray:
+        return input_embeddings(self.network)
 
     def _encode(self, windows: Sequence[str], batch_size: int) -> np.ndarray:
         if self._process != os.getpid():

@@ -42,12 +42,12 @@ class ExportedModel:
 
     graph: np.ndarray
     tokenizer: Tokenizer
+    input_embeddings: np.ndarray
     identity: ModelIdentity
     precision: str
     prompt: str
     window: int
     room: int
-    pad: int
 
 
 @cache
@@ -103,21 +103,27 @@ def compile_options(precision: str, *, streams: int, threads: int) -> dict[str, 
 def plan_batches(lengths: Sequence[int], lanes: int) -> list[list[int]]:
     """Rows grouped by length, the longest first, with equal work for each lane if there is enough.
 
+    Padding would change a row's last bits, so the rows of a batch are all of one length.
     A batch passes `BATCH_TOKENS` by less than its longest row.
     """
     total = max(sum(lengths), 1)
     shares = lanes * math.ceil(total / lanes / BATCH_TOKENS) if total > 3 * CALL_TOKENS else 1
     plan: list[list[int]] = []
-    planned = share = width = pads = 0
+    planned = share = 0
     for row in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         own_share = int((planned + lengths[row] / 2) / total * shares)
-        pads += width - lengths[row]
-        if not plan or own_share != share or pads > CALL_TOKENS:
+        if not plan or own_share != share or lengths[row] != lengths[plan[-1][0]]:
             plan.append([])
-            share, width, pads = own_share, lengths[row], 0
+            share = own_share
         plan[-1].append(row)
         planned += lengths[row]
     return plan
+
+
+def _inputs(token_ids: list[list[int]], rows: list[int]) -> list[np.ndarray]:
+    """The tokens and the mask."""
+    tokens = np.array([token_ids[row] for row in rows], np.int64)
+    return [tokens, np.ones_like(tokens)]
 
 
 class FastModel:
@@ -141,19 +147,13 @@ class FastModel:
             self._run_side_by_side(token_ids, plan, vectors)
             return vectors
         for rows in plan:
-            inputs = self._padded(token_ids, rows)
+            inputs = _inputs(token_ids, rows)
             with self._request_lock:
                 vectors[rows] = self._request.infer(inputs)[0]
         return vectors
 
-    def _padded(self, token_ids: list[list[int]], rows: list[int]) -> list[np.ndarray]:
-        """The tokens and the mask, padded on the right to the length of the first row."""
-        tokens = np.full((len(rows), len(token_ids[rows[0]])), self._export.pad, np.int64)
-        mask = np.zeros_like(tokens)
-        for at, row in enumerate(rows):
-            tokens[at, : len(token_ids[row])] = token_ids[row]
-            mask[at, : len(token_ids[row])] = 1
-        return [tokens, mask]
+    def input_embeddings(self) -> np.ndarray:
+        return self._export.input_embeddings
 
     def _run_side_by_side(
         self, token_ids: list[list[int]], plan: list[list[int]], vectors: np.ndarray
@@ -173,7 +173,7 @@ class FastModel:
 
         for rows in plan:
             request = idle.pop() if idle else finish_oldest()
-            request.start_async(self._padded(token_ids, rows))
+            request.start_async(_inputs(token_ids, rows))
             running.append((request, rows))
         while running:
             finish_oldest()

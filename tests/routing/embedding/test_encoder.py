@@ -94,12 +94,12 @@ def test_batches_hold_each_text_once_within_the_budget(lengths, lanes):
     plan = plan_batches(lengths, lanes)
     assert sorted(row for rows in plan for row in rows) == list(range(len(lengths)))
     for rows in plan:
-        assert lengths[rows[0]] == max(lengths[row] for row in rows)
+        assert len({lengths[row] for row in rows}) == 1
         assert sum(lengths[row] for row in rows[1:]) <= BATCH_TOKENS
 
 
-def test_short_texts_of_mixed_lengths_give_each_lane_one_equal_batch():
-    lengths = [9, 15, 12, 10, 14, 11, 10, 19, 10, 10]
+def test_short_texts_give_each_lane_one_equal_batch():
+    lengths = [12] * 10
     tokens = [sum(lengths[row] for row in rows) for rows in plan_batches(lengths, 2)]
     assert tokens == [60, 60]
 
