@@ -19,3 +19,13 @@ class Conflict(TopicTreeError):
 
 class Unavailable(TopicTreeError):
     """Something that the work needs is out of reach: a model, the database, a cluster."""
+
+
+def explained(error: Exception) -> Exception:
+    """The same error, unless it is for a library that the small install leaves out."""
+    if not isinstance(error, ModuleNotFoundError):
+        return error
+    return Unavailable(
+        f"This needs {error.name}, which is not installed. The small install only routes trees "
+        "that were built with low effort: use a full one for the rest."
+    )

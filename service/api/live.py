@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from topictree.routing.errors import NotFound, TopicTreeError, Unavailable
+from topictree.routing.errors import NotFound, TopicTreeError, Unavailable, explained
 from topictree.routing.router.router import Router
 from topictree.service.api import metrics
 from topictree.service.store.database import Database
@@ -177,7 +177,7 @@ class LiveVersions:
                 self.active[tree] = await asyncio.to_thread(self._load, tree, switch.key.number)
             except Exception as error:
                 logger.error("The active version cannot be loaded.", exc_info=error, extra=fields)
-                self._failures[tree] = _reason(error)
+                self._failures[tree] = _reason(explained(error))
             else:
                 logger.info("Routing with a new version.", extra=fields)
                 self._failures.pop(tree, None)

@@ -11,7 +11,14 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from topictree.routing.errors import Conflict, InvalidInput, NotFound, TopicTreeError, Unavailable
+from topictree.routing.errors import (
+    Conflict,
+    InvalidInput,
+    NotFound,
+    TopicTreeError,
+    Unavailable,
+    explained,
+)
 from topictree.service.logs import request_id
 
 MEDIA_TYPE = "application/problem+json"
@@ -99,6 +106,7 @@ def _message(error: Mapping[str, Any]) -> str:
 
 async def answer_failure(request: Request, error: Exception) -> Response:
     """The exception handler for all of `FAILURES`."""
+    error = explained(error)
     match error:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)

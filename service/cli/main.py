@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from topictree.routing.errors import TopicTreeError
+from topictree.routing.errors import TopicTreeError, explained
 from topictree.service.cli import (
     add,
     build,
@@ -102,7 +102,7 @@ def run(arguments: Sequence[str]) -> None:
     except Exception as error:
         if list(arguments[:1]) == ["--debug"]:
             raise
-        note(f"Error: {_sentence(error)}")
+        note(f"Error: {_sentence(explained(error))}")
         sys.exit(1)
 
 

@@ -164,6 +164,8 @@ def _build(url: str, lease: "Lease", settings: "Settings", progress: _Reporter) 
 
 def _cause(error: Exception) -> str:
     """Another library's message may quote a document, so it is never passed on."""
+    if isinstance(error, ModuleNotFoundError):
+        return f"{error.name} is not installed, and a build needs the full install"
     if isinstance(error, MemoryError):
         return "it ran out of memory"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
