@@ -11,6 +11,7 @@ from topictree.routing.builder.filing import file_corpus
 from topictree.routing.builder.naming import with_names
 from topictree.routing.builder.pins import pin_corrections
 from topictree.routing.builder.scorer.fit import Refit, fit_scorer
+from topictree.routing.builder.table import with_table
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import TextPipeline
@@ -64,7 +65,8 @@ def finish(
     if not editor.is_measured:
         editor.measure(Sample.of(corpus, filing.leaves, editor.space))
         tree = editor.freeze(scorer, calibration, pipeline, options)
-    tree = with_names(replace(tree, filing=filing), corpus, previous, progress)
+    tree = with_table(replace(tree, filing=filing), corpus, previous, known, progress)
+    tree = with_names(tree, corpus, previous, progress)
     summarised = options.summarises(len(corpus))
     dendrogram = link_topics(
         corpus.vectors,

@@ -11,13 +11,14 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from topictree.routing.corpus.low_effort import lone_table, read_by_table
 from topictree.routing.digests import DIGEST, digest_texts
-from topictree.routing.embedding.encoder import ModelIdentity, embed_shard, load_encoder
+from topictree.routing.embedding.encoder import ModelIdentity, embed_shard
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import SAMPLE_SIZE, TextPipeline
-from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.corpus import Corpus, first_rows, vector_hashes
 from topictree.routing.tree.labels import Label
 from topictree.routing.vectors.geometry import chunks
 
@@ -74,13 +75,15 @@ class Gathered:
     """`corpus` holds the documents that are `usable`: cleaning left the others with no text.
 
     `inputs` are the digests of its cleaned texts, or 0 where a vector was supplied. `embedded`
-    counts the texts that the model had to read.
+    counts the texts that the model had to read. `pipeline` is the one that was given, unless the
+    effort called for another table.
     """
 
     corpus: Corpus
     usable: np.ndarray
     inputs: np.ndarray
     embedded: int
+    pipeline: TextPipeline
 
 
 def planning_sample(
@@ -98,9 +101,11 @@ def gather(
     width: int,
     cache: EmbeddingCache | None = None,
     *,
+    effort: str | None = None,
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
 ) -> Gathered:
+    """A build gives its `effort`. With none, texts are read as the pipeline stands."""
     model, lacking = pipeline.model, int((~documents.supplied).sum())
     if model is None and lacking:
         raise InvalidInput(
@@ -117,19 +122,22 @@ def gather(
     def texts(rows: Sequence[int] | np.ndarray) -> list[str]:
         return [pipeline.clean(text) for text in documents.texts(np.asarray(rows, int))]
 
-    vectors, keys = documents.matrix(width, progress), documents.keys
-    missing = np.flatnonzero(~documents.supplied)
-    if cache is not None and len(missing):
-        progress("loading vectors")
-        missing = missing[~cache.load(keys[missing], inputs[missing], vectors, missing)]
+    vectors, keys, embedded = documents.matrix(width, progress), documents.keys, 0
+    unread = np.flatnonzero(~documents.supplied)
 
     def keep(rows: np.ndarray) -> None:
         if cache is not None:
             cache.store(keys[rows], inputs[rows], vectors, rows)
 
-    _, firsts, twins = np.unique(inputs[missing], return_index=True, return_inverse=True)
-    if model is not None and len(missing):
-        shards = _shards(missing[firsts], lengths)
+    def embed(missing: np.ndarray) -> None:
+        nonlocal embedded
+        if cache is not None and len(missing):
+            progress("loading vectors")
+            missing = missing[~cache.load(keys[missing], inputs[missing], vectors, missing)]
+        if model is None or not len(missing):
+            return
+        _, firsts, twins = np.unique(inputs[missing], return_index=True, return_inverse=True)
+        shards, embedded = _shards(missing[firsts], lengths), embedded + len(firsts)
         for shard in _embed(model, shards, texts, vectors, progress, executor):
             keep(shard)
         originals = missing[firsts][twins]
@@ -137,9 +145,36 @@ def gather(
         vectors[missing[copies]] = vectors[originals[copies]]
         keep(missing[copies])
 
-    embed_phrases = (lambda phrases: load_encoder(model).encode(phrases).vectors) if model else None
-    corpus = Corpus(documents.ids, vectors, texts, embed_phrases, documents.labels())
-    return Gathered(corpus, usable, inputs, len(firsts))
+    def embed_sample(rows: np.ndarray) -> np.ndarray:
+        embed(rows[~documents.supplied[rows]])
+        return np.asarray(vectors[rows])
+
+    held_out = None
+    if effort == "low" and model:
+        hashes = inputs.view(np.uint64)
+        if documents.supplied.any():
+            hashes = np.where(documents.supplied, vector_hashes(vectors), hashes)
+        distinct = first_rows(hashes)
+        table, held_out = lone_table(pipeline, distinct, texts, embed_sample, progress)
+        pipeline = pipeline.with_table(table)
+    elif effort and pipeline.lone_table:
+        pipeline = pipeline.with_table(None)
+
+    if pipeline.lone_table:
+        # Supplied vectors may lie in the user's own array or file.
+        vectors = np.array(vectors) if documents.supplied.any() else vectors
+        read_by_table(pipeline.lone_table, np.argsort(keys), texts, vectors, progress)
+    else:
+        embed(unread)
+    corpus = Corpus(
+        documents.ids,
+        vectors,
+        texts,
+        pipeline.embed if model else None,
+        documents.labels(),
+        held_out=held_out,
+    )
+    return Gathered(corpus, usable, inputs, embedded, pipeline)
 
 
 def _read_inputs(

@@ -40,7 +40,8 @@ class _Read:
 
     documents: DocumentTable
     corpus: Corpus
-    embeddings: EarlierEmbeddings
+    embeddings: EarlierEmbeddings | None
+    pipeline: TextPipeline
 
 
 def first_build(rows: DocumentTable, given: Mapping[str, Any], progress: Progress) -> Snapshot:
@@ -49,8 +50,8 @@ def first_build(rows: DocumentTable, given: Mapping[str, Any], progress: Progres
     if not len(documents):
         raise InvalidInput("The corpus holds no documents with text.")
     pipeline = _plan(documents, model or options.model, progress)
-    read = _read(documents, pipeline, None, progress)
-    revision = Revision.first(build(read.corpus, options, pipeline, progress=progress))
+    read = _read(documents, pipeline, None, progress, options.effort)
+    revision = Revision.first(build(read.corpus, options, read.pipeline, progress=progress))
     return _next(None, revision, read, _order(rows))
 
 
@@ -85,14 +86,15 @@ def update(
     if fresh:
         pipeline = _plan(documents, after if options.model else None, progress)
     same_model = before is not None and before == pipeline.model
-    read = _read(documents, pipeline, previous.embeddings if same_model else None, progress)
+    cache = previous.embeddings if same_model else None
+    read = _read(documents, pipeline, cache, progress, options.effort)
     earlier = _filing_of(previous, read.documents, whatever_vector=fresh or re_encoded)
     revision = rebuild(
         read.corpus,
         tree,
         earlier.leaves,
         options,
-        pipeline,
+        read.pipeline,
         counts_given=gives_count(given),
         fresh=fresh,
         earlier=None if re_encoded else earlier,
@@ -151,6 +153,7 @@ def _read(
     pipeline: TextPipeline,
     cache: EarlierEmbeddings | None,
     progress: Progress,
+    effort: str | None = None,
 ) -> _Read:
     model = pipeline.model
     if model and documents.width not in (0, model.width):
@@ -159,9 +162,11 @@ def _read(
             f"{model.width}."
         )
     width = model.width if model else documents.width
-    gathered = gather(documents, pipeline, width, cache, progress=progress)
+    gathered = gather(documents, pipeline, width, cache, effort=effort, progress=progress)
     embeddings = EarlierEmbeddings(gathered.inputs, gathered.corpus.vectors)
-    return _Read(documents[gathered.usable], gathered.corpus, embeddings)
+    # A table's vectors must not pass for the model's.
+    kept = None if gathered.pipeline.lone_table else embeddings
+    return _Read(documents[gathered.usable], gathered.corpus, kept, gathered.pipeline)
 
 
 def _order(rows: DocumentTable) -> np.ndarray:

@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import silhouette_score
 from sklearn.utils.validation import check_is_fitted
 
-from topictree.routing.embedding.encoder import load_encoder
 from topictree.routing.errors import InvalidInput
 from topictree.routing.inputs import documents_of, is_blank, rows_of
 from topictree.routing.library.topic_tree import TopicTree
@@ -129,8 +128,7 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         else:
             texts = [rows[row] for row in chosen if pipeline.clean(rows[row])]
             predicted = self.predict(texts)
-            assert pipeline.model is not None
-            vectors = load_encoder(pipeline.model).encode(list(map(pipeline.clean, texts))).vectors
+            vectors = pipeline.embed(list(map(pipeline.clean, texts)))
         if not 1 < len(set(predicted)) < len(predicted):
             return 0.0
         return float(silhouette_score(vectors, predicted, metric="cosine"))

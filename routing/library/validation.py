@@ -15,12 +15,13 @@ import numpy as np
 
 from topictree.routing.embedding.identity import MAX_TOKENS
 from topictree.routing.router.router import Router
+from topictree.routing.table.table import TokenTable
 from topictree.routing.tree.centroids import STATUSES
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.options import MAX_DEPTH, MOST_LEAVES
 from topictree.routing.tree.outline import MAX_NAME_LENGTH, Outline
 from topictree.routing.tree.scorer import PINNED, Scorer
-from topictree.routing.tree.serialization import arrays_of
+from topictree.routing.tree.serialization import arrays_of, settings_of
 from topictree.routing.tree.statistics import ClusterStats
 from topictree.routing.tree.tree import Tree
 
@@ -47,6 +48,8 @@ def check_tree(tree: Tree) -> None:
     _check_centroids(tree)
     if tree.scorer:
         _check_scorer(tree.scorer, len(tree.centroids.owners))
+    if tree.pipeline.table:
+        _check_table(tree, tree.pipeline.table)
     _check_filing(tree)
     _check_dendrogram(tree)
     Editor.of(tree).applied_to(tree)
@@ -123,6 +126,26 @@ def _check_scorer(scorer: Scorer, centroids: int) -> None:
     require(scorer.terms.shape == scorer.term_documents.shape == (terms,), "scorer")
     require(scorer.term_weights.shape == (terms, classes), "scorer")
     require(min(scorer.temperatures) > 0 and len(scorer.temperatures) == 2, "scorer")
+
+
+def _check_table(tree: Tree, table: TokenTable) -> None:
+    for rows in (table.general, table.fitted):
+        count = len(rows.keys)
+        require(rows.keys.dtype == np.int64 and (np.diff(rows.keys) > 0).all(), "table")
+        require(rows.directions.shape == (count, tree.centroids.space.width), "table")
+        require(rows.directions.dtype == np.int8 and rows.scales.dtype == np.float32, "table")
+        require(rows.keys.shape == rows.scales.shape == (count,), "table")
+        require(((rows.scales > 0) & (rows.scales < 1e9)).all(), "table")
+    require(_are_below(table.holders, 2**31, len(table.fitted.keys)), "table")
+    require(table.corpus_size >= 0 and table.unknown >= 0 and tree.handoff, "table")
+    try:
+        results = Router(tree).route_without_model(["a text to try"], force=True)
+    except Exception:
+        # The tokenizer's library raises no narrower kind.
+        raise Malformed("table") from None
+    json.dumps([each and each.to_json() for each in results], allow_nan=False)
+    handoff = settings_of(tree)["handoff"]
+    require(np.isfinite(np.hstack(list(handoff.values()))).all(), "table")
 
 
 def _check_filing(tree: Tree) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from topictree.routing.naming.redaction import (
     without_terms,
 )
 from topictree.routing.naming.words import KeywordSearch
+from topictree.routing.table.table import TokenTable
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
@@ -56,7 +57,8 @@ def forget(
     `doubt_names` says that an erased document once had a text that is gone. A name outlives the
     version that drew it, so any name may have come from that text, wherever the document is now.
     """
-    remaining = cache(remaining)
+    tree = _forget_in_table(tree, erased, doubt_names)
+    remaining = cache(partial(_as_filed, tree.pipeline.lone_table, remaining))
     editor = Editor.of(tree)
     touched = {document.leaf for document in erased} - {-1}
     for document in erased:
@@ -75,6 +77,8 @@ def forget(
         scorer = cells.reset((editor.centroids != before).any(axis=1), editor.centroids)
     else:
         scorer = None
+    if editor.space is not tree.centroids.space:
+        tree = replace(tree, pipeline=tree.pipeline.with_table(None), handoff=None)
     calibration = tree.calibration
     nearest = similarities(calibration.landmarks, tree.centroids.points).argmax(axis=1)
     landmarks = calibration.landmarks[~np.isin(tree.centroids.owners[nearest], remade)]
@@ -82,6 +86,32 @@ def forget(
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
     baselines = replace(tree.baselines, corpus=None, filed_by=None)
     return editor.applied_to(replace(tree, baselines=baselines, scorer=None), scorer)
+
+
+def _forget_in_table(tree: Tree, erased: Sequence[Erased], doubt: bool) -> Tree:
+    """A table outlives the version that it was fitted for, so it may know any erased document."""
+    if tree.pipeline.table is None:
+        return tree
+    texts = [document.text for document in erased if document.text]
+    lost = max(1, sum(not document.text for document in erased)) if doubt else 0
+    return replace(
+        tree,
+        pipeline=tree.pipeline.with_table(tree.pipeline.table.without_texts(texts, lost)),
+        handoff=tree.handoff and tree.handoff.without_texts(texts, lost),
+    )
+
+
+def _as_filed(
+    table: TokenTable | None, remaining: Callable[[int], Remaining], leaf: int
+) -> Remaining:
+    """Where a table reads alone, few documents have a stored vector. More texts than survivors
+    are stand-ins from other leaves.
+    """
+    survivors = remaining(leaf)
+    texts = list(filter(None, survivors.texts))
+    if table is None or not 0 < len(texts) <= survivors.count:
+        return survivors
+    return replace(survivors, vectors=lambda: table.predict(texts).vectors)
 
 
 def _forget_centroids(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Status = Literal["routed", "ambiguous", "out_of_scope", "empty", "error"]
+Reader = Literal["model", "table"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,8 @@ class Choice:
 class RouteResult:
     """`typicality` is None where nothing was scored. `explanation` is there on request.
 
-    `label` has the user's own names on the path.
+    `label` has the user's own names on the path. `read_by` is None where there was nothing to read,
+    and "model" for a document that came as a vector.
     """
 
     tree: str
@@ -50,6 +52,7 @@ class RouteResult:
     error: str | None = None
     explanation: tuple[Choice, ...] | None = None
     label: tuple[str, ...] = ()
+    read_by: Reader | None = None
 
     @classmethod
     def from_json(cls, result: Mapping[str, Any]) -> "RouteResult":
@@ -66,6 +69,7 @@ class RouteResult:
             why
             and tuple(Choice(_steps(c["candidates"]), tuple(c["matched_keywords"])) for c in why),
             tuple(result["label"]),
+            result.get("read_by"),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -78,6 +82,7 @@ class RouteResult:
             "alternatives": [step.to_json() for step in self.alternatives],
             "typicality": self.typicality,
             "truncated": self.truncated,
+            "read_by": self.read_by,
         }
         if self.error is not None:
             result["error"] = self.error

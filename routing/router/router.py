@@ -1,25 +1,50 @@
-"""Routing: clean, embed, walk, and give each document its result."""
+"""Routing: clean, read by the table or the model, walk, and give each document its result."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, cast
 
 import numpy as np
 
-from topictree.routing.embedding.encoder import Encoder, load_encoder
+from topictree.routing.embedding.encoder import Embedded, load_encoder
 from topictree.routing.errors import InvalidInput, TopicTreeError
-from topictree.routing.router.results import Choice, RouteResult, Status, Step
+from topictree.routing.router.attempts import Attempt
+from topictree.routing.router.results import Choice, Reader, RouteResult, Status, Step
 from topictree.routing.router.walk import Walker, Walks
+from topictree.routing.table.handoff import Handoff
+from topictree.routing.table.table import TokenTable
 from topictree.routing.tree.outline import Topic
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks
 
 Document = str | Sequence[float] | np.ndarray | None
+Documents = Sequence[Document] | np.ndarray
+# One for all the documents, or one for each.
+Flags = bool | Sequence[bool]
 
 # A leaf less likely than this is no alternative worth naming.
 LEAST_ALTERNATIVE = 0.01
 # How many children an explanation shows at each fork.
 EXPLAINED_CANDIDATES = 5
 _DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What one reader made of the documents in `rows`. Only those that `stand` are its to answer.
+
+    `texts` are cleaned, with "" for a vector. `shrinkage` is as for `Walker.walk`.
+    """
+
+    reader: Reader
+    rows: np.ndarray
+    texts: list[str]
+    vectors: np.ndarray
+    truncated: np.ndarray
+    walks: Walks
+    stand: np.ndarray
+    shrinkage: np.ndarray | None = None
 
 
 class Router:
@@ -33,47 +58,61 @@ class Router:
         self._paths = [fitted.outline.paths[leaf.id] for leaf in fitted.outline.leaves]
 
     def warm(self) -> None:
-        """Load the model, where there is one, and run it once."""
-        if self.fitted.pipeline.model is not None:
+        """Load the table and the model, where they are needed, and run each once."""
+        pipeline = self.fitted.pipeline
+        if pipeline.model and not pipeline.lone_table:
+            load_encoder(pipeline.model).encode(["ready"])
+        if pipeline.model:
             self.route(["ready"])
 
     def route(
         self,
-        documents: Sequence[Document] | np.ndarray,
+        documents: Documents,
         *,
-        force: bool | Sequence[bool] = False,
-        explain: bool | Sequence[bool] = False,
+        force: Flags = False,
+        explain: Flags = False,
         greedy: bool = False,
     ) -> list[RouteResult]:
         """A result for each text or vector, in order. An invalid one gets the status `error`."""
-        if isinstance(documents, str):
-            raise InvalidInput("Give a list of documents to route, not one string.")
-        count = len(documents)
-        forced = [force] * count if isinstance(force, bool) else list(force)
-        explained = [explain] * count if isinstance(explain, bool) else list(explain)
-        return [
-            result
-            for chunk in chunks(count)
-            for result in self._route(documents[chunk], forced[chunk], explained[chunk], greedy)
-        ]
+        results = self._route(documents, force, explain, greedy, with_model=True)
+        return cast(list[RouteResult], results)
 
-    def probabilities(self, documents: Sequence[Document] | np.ndarray) -> np.ndarray:
+    def route_without_model(
+        self, documents: Documents, *, force: Flags = False, explain: Flags = False
+    ) -> list[RouteResult | None]:
+        """The results that `route` gives, but None for each text that the model must read."""
+        return self._route(documents, force, explain, greedy=False, with_model=False)
+
+    def probabilities(self, documents: Documents) -> np.ndarray:
         """(documents, leaves). The row of an empty or invalid document is all zeros."""
         found = np.zeros((len(documents), len(self._paths)), np.float32)
         for chunk in chunks(len(documents)):
-            vectors, texts, _, unrouted = self._embed(documents[chunk])
-            found[chunk] = self.walker.probabilities(vectors, texts)
-            found[chunk][list(unrouted)] = 0
+            texts, vectors, _ = self._sort_out(documents[chunk])
+            for read in self._readings(texts, vectors, greedy=False, with_model=True):
+                chances = self.walker.probabilities(read.vectors, read.texts, read.shrinkage)
+                found[chunk][read.rows[read.stand]] = chances[read.stand]
         return found
 
-    def _embed(
-        self, documents: Sequence[Document] | np.ndarray
-    ) -> tuple[np.ndarray, list[str], np.ndarray, dict[int, RouteResult]]:
-        """Vectors, cleaned texts, which were truncated, and the results of those with neither."""
-        vectors = np.zeros((len(documents), self.fitted.centroids.space.width), np.float32)
-        truncated = np.zeros(len(documents), bool)
-        texts = [""] * len(documents)
-        unrouted: dict[int, RouteResult] = {}
+    def _route(
+        self, documents: Documents, force: Flags, explain: Flags, greedy: bool, with_model: bool
+    ) -> list[RouteResult | None]:
+        if isinstance(documents, str):
+            raise InvalidInput("Give a list of documents to route, not one string.")
+        count = len(documents)
+        forced, explained = _each(force, count), _each(explain, count)
+        results: list[RouteResult | None] = []
+        for chunk in chunks(count):
+            texts, vectors, answered = self._sort_out(documents[chunk])
+            for read in self._readings(texts, vectors, greedy, with_model):
+                answered.update(self._results(read, forced[chunk], explained[chunk]))
+            results += map(answered.get, range(chunk.stop - chunk.start))
+        return results
+
+    def _sort_out(
+        self, documents: Documents
+    ) -> tuple[dict[int, str], dict[int, np.ndarray], dict[int, RouteResult]]:
+        """By row: the cleaned texts, the vectors, and the results of documents that are neither."""
+        texts, vectors, unrouted = {}, {}, {}
         for row, document in enumerate(documents):
             try:
                 if document is not None and not isinstance(document, str):
@@ -84,42 +123,50 @@ class Router:
                     unrouted[row] = RouteResult(self.tree, self.version, "empty")
             except TopicTreeError as error:
                 unrouted[row] = RouteResult(self.tree, self.version, "error", error=str(error))
-        if rows := [row for row, text in enumerate(texts) if text]:
-            embedded = self._encoder().encode([texts[row] for row in rows])
-            vectors[rows], truncated[rows] = embedded.vectors, embedded.truncated
-        return vectors, texts, truncated, unrouted
+        return texts, vectors, unrouted
 
-    def _route(
-        self,
-        documents: Sequence[Document] | np.ndarray,
-        forced: list[bool],
-        explained: list[bool],
-        greedy: bool,
-    ) -> list[RouteResult]:
-        vectors, texts, truncated, unrouted = self._embed(documents)
-        labels, results = self.fitted.outline.labels, []
-        walks = self.walker.walk(vectors, texts, greedy=greedy)
-        for row, (leaf, status, path, alternatives, typicality) in enumerate(
-            self._read(walks, forced)
-        ):
-            if row in unrouted:
-                results.append(unrouted[row])
-                continue
-            why = self._explain(vectors[row], leaf, texts[row]) if explained[row] else None
-            results.append(
-                RouteResult(
-                    self.tree,
-                    self.version,
-                    status,
-                    path,
-                    alternatives,
-                    typicality,
-                    bool(truncated[row]),
-                    explanation=why,
-                    label=labels[path[-1].id] if path else (),
-                )
+    def _readings(
+        self, texts: dict[int, str], vectors: dict[int, np.ndarray], greedy: bool, with_model: bool
+    ) -> Iterator[_Reading]:
+        """The vectors as they came, then the texts by the table, then the rest by the model."""
+
+        def walked(reader: Reader, texts: dict[int, str], embedded: Embedded) -> _Reading:
+            listed, stand = list(texts.values()), np.ones(len(texts), bool)
+            walks = self.walker.walk(embedded.vectors, listed, greedy=greedy)
+            rows = np.array(list(texts))
+            return _Reading(
+                reader, rows, listed, embedded.vectors, embedded.truncated, walks, stand
             )
-        return results
+
+        if vectors:
+            given = Embedded(
+                np.array([*vectors.values()], np.float32), np.zeros(len(vectors), bool)
+            )
+            yield walked("model", dict.fromkeys(vectors, ""), given)
+        pipeline, handoff = self.fitted.pipeline, self.fitted.handoff
+        if texts and pipeline.lone_table:
+            yield walked("table", texts, pipeline.lone_table.predict([*texts.values()]))
+            return
+        if texts and pipeline.table and handoff and not greedy:
+            yield (read := self._attempted(pipeline.table, handoff, texts))
+            texts = {row: texts[row] for row in read.rows[~read.stand].tolist()}
+        if texts and pipeline.model and with_model:
+            yield walked("model", texts, load_encoder(pipeline.model).encode([*texts.values()]))
+
+    def _attempted(self, table: TokenTable, handoff: Handoff, by_row: dict[int, str]) -> _Reading:
+        texts = list(by_row.values())
+        prediction = table.predict(texts)
+        attempt = Attempt.of(self.fitted, self.walker, handoff, texts, prediction)
+        return _Reading(
+            "table",
+            np.array(list(by_row)),
+            texts,
+            prediction.vectors,
+            prediction.truncated,
+            attempt.walks,
+            attempt.stands(handoff) & ~handoff.is_exception(texts),
+            attempt.shrinkage,
+        )
 
     def _cleaned(self, text: str) -> str:
         cleaned = self.fitted.pipeline.clean(text)
@@ -129,10 +176,6 @@ class Router:
                 " vectors only. Build it with --model to route text."
             )
         return cleaned
-
-    def _encoder(self) -> Encoder:
-        assert self.fitted.pipeline.model is not None
-        return load_encoder(self.fitted.pipeline.model)
 
     def _checked(self, document: Any) -> np.ndarray:
         """The vector, scaled so that float32 holds it and its square."""
@@ -151,12 +194,13 @@ class Router:
         # Scaling by a power of two loses no bits.
         return vector if 1e-9 < largest < 1e9 else np.ldexp(vector, -np.frexp(largest)[1])
 
-    def _read(
-        self, walks: Walks, forced: list[bool]
-    ) -> list[tuple[int, Status, tuple[Step, ...], tuple[Step, ...], float]]:
-        """Each walk as its leaf, status, path, alternatives and typicality."""
-        read = []
-        for leaf, confidences, sure, rivals, chances, typicality, outside, force in zip(
+    def _results(
+        self, read: _Reading, forced: list[bool], explained: list[bool]
+    ) -> Iterator[tuple[int, RouteResult]]:
+        walks, labels = read.walks, self.fitted.outline.labels
+        columns = zip(
+            range(len(read.rows)),
+            read.rows.tolist(),
             walks.leaves.tolist(),
             _rounded(walks.confidences),
             walks.sure_steps.tolist(),
@@ -164,8 +208,11 @@ class Router:
             _rounded(walks.rival_confidences),
             _rounded(walks.typicality),
             walks.out_of_scope.tolist(),
-            forced,
+            read.truncated.tolist(),
             strict=True,
+        )
+        for at, row, leaf, confidences, sure, rivals, chances, typicality, outside, cut in compress(
+            columns, read.stand.tolist()
         ):
             path = tuple(map(_step, self._paths[leaf], confidences))
             status: Status = "routed" if sure == len(path) else "ambiguous"
@@ -176,16 +223,28 @@ class Router:
                 for rival, chance in zip(rivals, chances, strict=True)
                 if chance >= LEAST_ALTERNATIVE
             )
-            if sure < len(path) and not force:
+            if sure < len(path) and not forced[row]:
                 path, alternatives = path[:sure], (path[-1], *alternatives)[: len(rivals)]
-            read.append((leaf, status, path, alternatives, typicality))
-        return read
+            result = RouteResult(
+                self.tree,
+                self.version,
+                status,
+                path,
+                alternatives,
+                typicality,
+                cut,
+                explanation=self._explain(read, at) if explained[row] else None,
+                label=labels[path[-1].id] if path else (),
+                read_by=read.reader,
+            )
+            yield row, result
 
-    def _explain(self, vector: np.ndarray, leaf: int, text: str) -> tuple[Choice, ...]:
+    def _explain(self, read: _Reading, at: int) -> tuple[Choice, ...]:
         from topictree.routing.naming.words import matched_keywords
 
-        outline = self.fitted.outline
-        probabilities = self.walker.probabilities(vector[None], [text])[0]
+        outline, leaf, text = self.fitted.outline, read.walks.leaves[at], read.texts[at]
+        shrinkage = None if read.shrinkage is None else read.shrinkage[[at]]
+        probabilities = self.walker.probabilities(read.vectors[[at]], [text], shrinkage)[0]
         choices = []
         for taken in self._paths[leaf]:
             steps = [
@@ -196,6 +255,10 @@ class Router:
             matched = tuple(matched_keywords(text, taken.keywords))
             choices.append(Choice(tuple(steps[:EXPLAINED_CANDIDATES]), matched))
         return tuple(choices)
+
+
+def _each(flags: Flags, count: int) -> list[bool]:
+    return [flags] * count if isinstance(flags, bool) else list(flags)
 
 
 def _step(topic: Topic, confidence: float) -> Step:

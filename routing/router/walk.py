@@ -23,7 +23,8 @@ class Walks:
 
     `confidences` (documents, depth) follows the path to `leaves`, and repeats the leaf's where the
     path is shorter than the tree is deep. `sure_steps` is how much of the path can be relied on.
-    `rivals` are the likeliest other leaves. `fits` are the cosines to the nearest centroid.
+    `rivals` are the likeliest other leaves. `fits` are the cosines to the nearest centroid, and
+    `scope_fits` to the nearest centroid or landmark.
     """
 
     leaves: np.ndarray
@@ -35,6 +36,7 @@ class Walks:
     out_of_scope: np.ndarray
     sure: np.ndarray
     fits: np.ndarray
+    scope_fits: np.ndarray
 
 
 class Walker:
@@ -67,13 +69,15 @@ class Walker:
         *,
         greedy: bool = False,
         typicality: bool = True,
+        shrinkage: np.ndarray | None = None,
     ) -> Walks:
         """`texts` are cleaned, with "" for a document that came as a vector. Without `typicality`,
-        that is only roughly right for documents in scope.
+        that is only roughly right for documents in scope. `shrinkage` scales each document's
+        cosines, for vectors that are only estimates.
         """
         calibration = self._tree.calibration
         texts = texts or [""] * len(vectors)
-        grid = self._tree.centroids.space.locate(vectors)
+        grid = self._locate(vectors, shrinkage)
         scores = self._scorer.scores(grid, texts)
         weights, fits, rows = scores.weights, scores.fits.copy(), np.arange(len(grid))
         if len(self._landmarks):
@@ -118,13 +122,23 @@ class Walker:
             fits < calibration.out_of_scope_below,
             sure,
             scores.fits,
+            fits,
         )
 
-    def probabilities(self, vectors: np.ndarray, texts: Sequence[str] | None = None) -> np.ndarray:
+    def probabilities(
+        self,
+        vectors: np.ndarray,
+        texts: Sequence[str] | None = None,
+        shrinkage: np.ndarray | None = None,
+    ) -> np.ndarray:
         """(documents, leaves), each row summing to 1."""
-        grid = self._tree.centroids.space.locate(vectors)
+        grid = self._locate(vectors, shrinkage)
         weights = self._scorer.scores(grid, texts or [""] * len(vectors)).weights
         return weights / weights.sum(axis=1, keepdims=True)
+
+    def _locate(self, vectors: np.ndarray, shrinkage: np.ndarray | None) -> np.ndarray:
+        grid = self._tree.centroids.space.locate(vectors)
+        return grid if shrinkage is None else np.rint(grid * shrinkage.astype(np.float32)[:, None])
 
     def _likeliest_other_label(self, weights: np.ndarray, leaves: np.ndarray) -> np.ndarray:
         """The weight of the best label or discovered leaf, beside the label of each leaf."""

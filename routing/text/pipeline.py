@@ -1,16 +1,19 @@
-"""How a version reads text: its cleaning rules and its model."""
+"""How a version reads text: its cleaning rules, its model and its token table."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from heapq import nsmallest
 from typing import Any
 
-from topictree.routing.embedding.encoder import identify_model
+import numpy as np
+
+from topictree.routing.embedding.encoder import identify_model, load_encoder
 from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress, silent
+from topictree.routing.table.table import TokenTable
 from topictree.routing.text.boilerplate import learn_boilerplate
 from topictree.routing.text.cleaning import RULES_VERSION, CleaningRules
 from topictree.routing.text.languages import needs_multilingual_model
@@ -24,15 +27,38 @@ SAMPLE_SIZE = 2000
 
 @dataclass(frozen=True)
 class TextPipeline:
-    """With no model, only vectors can be routed. `remark` is for a build to tell its user."""
+    """With no model, only vectors can be routed. `remark` is for a build to tell its user.
+
+    `table` stands in for the model, and goes when that changes. It is stored apart from the JSON.
+    """
 
     rules: CleaningRules = field(default_factory=CleaningRules)
     model: ModelIdentity | None = None
     remark: str | None = field(default=None, compare=False)
+    table: TokenTable | None = None
+
+    def __post_init__(self) -> None:
+        if self.table and not (self.model and self.model.key == self.table.model):
+            object.__setattr__(self, "table", None)
 
     def clean(self, text: str) -> str:
         """The text that the model is given; "" for an empty document."""
         return self.rules.clean(text)
+
+    @property
+    def lone_table(self) -> TokenTable | None:
+        """The table, if that reads every text and the model none."""
+        return self.table if self.table and self.table.alone else None
+
+    def with_table(self, table: TokenTable | None) -> "TextPipeline":
+        return self if table is self.table else replace(self, table=table)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """Cleaned texts, read as the corpus is."""
+        if self.lone_table:
+            return self.lone_table.predict(texts).vectors
+        assert self.model is not None
+        return load_encoder(self.model).encode(texts).vectors
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -46,7 +72,9 @@ class TextPipeline:
         }
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "TextPipeline":
+    def from_json(
+        cls, fields: Mapping[str, Any], table: TokenTable | None = None
+    ) -> "TextPipeline":
         rules, model = fields["rules"], fields["model"]
         version = rules.get("version", 1)
         if version > RULES_VERSION:
@@ -57,6 +85,7 @@ class TextPipeline:
             CleaningRules(frozenset(rules["shingles"]), frozenset(rules["lines"]), version),
             ModelIdentity.from_json(model) if model else None,
             fields["remark"],
+            table,
         )
 
 

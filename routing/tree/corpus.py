@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from topictree.routing.table.sample import TextSample
 from topictree.routing.tree.labels import Category, Label
 from topictree.routing.vectors.geometry import chunks, for_each_run
 
@@ -20,7 +21,8 @@ class Corpus:
     it in chunks and never change it. `texts` fetches the cleaned texts of some rows, so that no
     stage needs them all at once; a document that came as a vector alone has "".
     `embed_phrases` embeds candidate names, and is None where the model is unknown. `labels`
-    has one for each row, or is empty if the user gave none.
+    has one for each row, or is empty if the user gave none. Where a new token table gave the
+    vectors, `held_out` has the model's own for some texts that the table was not fitted to.
     """
 
     ids: Sequence[str]
@@ -29,6 +31,7 @@ class Corpus:
     embed_phrases: Callable[[Sequence[str]], np.ndarray] | None = None
     labels: Sequence[Label] = ()
     taxonomy: Sequence[Category] = ()
+    held_out: TextSample | None = None
 
     def __len__(self) -> int:
         return len(self.vectors)

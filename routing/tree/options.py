@@ -19,6 +19,7 @@ MOST_LEAVES = 20_000
 MAX_DEPTH = 5
 AUTO: Any = "auto"
 NAMES = ("terms", "llm", "llm-all")
+EFFORTS = ("low", "auto", "high")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class BuildOptions:
     `topics` is the exact number of leaves, and `levels` the exact count at each level from the
     top. `cut` ("gap" or "adaptive") and `height` take the leaves from a cut of the dendrogram.
     With labels and no `discover`, the topics are exactly the labels. `precision` is how often a
-    routed label is to be right; 0 forgets it.
+    routed label is to be right; 0 forgets it. `effort` says who reads a text: the model ("high"),
+    the token table ("low"), or the table where it is sure ("auto").
 
     `names` says who names new topics: phrases of the documents ("terms"), a chat endpoint ("llm"),
     or a `Namer`. "llm-all" has the endpoint name the existing ones too, and is stored as "llm".
@@ -46,6 +48,7 @@ class BuildOptions:
     discover: bool = True
     precision: float | None = None
     names: "str | Namer" = "terms"
+    effort: str = "auto"
 
     def __post_init__(self) -> None:
         if self.topics == AUTO:
@@ -84,6 +87,8 @@ class BuildOptions:
             raise InvalidInput("The false-alarm rate must lie between 0 and 0.5.")
         if self.names not in NAMES and not callable(getattr(self.names, "name", None)):
             raise InvalidInput("The names come from 'terms', 'llm', 'llm-all' or a namer.")
+        if self.effort not in EFFORTS:
+            raise InvalidInput(f"The effort must be 'low', 'auto' or 'high', not {self.effort!r}.")
         if self.precision == 0:
             object.__setattr__(self, "precision", None)
         if self.precision is not None and not 0.5 <= self.precision < 1:

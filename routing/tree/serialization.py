@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from topictree.routing.table.handoff import Handoff
+from topictree.routing.table.table import Rows, TokenTable
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration, LabelCheck
 from topictree.routing.tree.centroids import Centroids, Filing, Space
@@ -82,6 +84,7 @@ def settings_of(tree: Tree) -> dict[str, Any]:
             "false_alarm_rate": options.false_alarm_rate,
             "discover": options.discover,
             "precision": options.precision,
+            "effort": options.effort,
         },
         "summarised": tree.summarised,
         "temperature": calibration.temperature,
@@ -96,6 +99,8 @@ def settings_of(tree: Tree) -> dict[str, Any]:
             "held_out": calibration.labels.held_out,
         },
         "scorer": scorer and {"temperatures": list(scorer.temperatures), "noise": scorer.noise},
+        "table": tree.pipeline.table and _table_settings(tree.pipeline.table),
+        "handoff": tree.handoff and _handoff_settings(tree.handoff),
         "notes": {
             "pins": [list(pin) for pin in tree.curation.pins.items()],
             "corrections": dict(tree.curation.corrections),
@@ -110,7 +115,7 @@ def settings_of(tree: Tree) -> dict[str, Any]:
 
 def arrays_of(tree: Tree) -> dict[str, np.ndarray]:
     """Those whose size does not grow with the corpus."""
-    return {
+    arrays = {
         "centre": tree.centroids.space.centre,
         "axes": tree.centroids.space.axes,
         "centroids": tree.centroids.points,
@@ -119,12 +124,20 @@ def arrays_of(tree: Tree) -> dict[str, np.ndarray]:
         "fit_quantiles": tree.calibration.fit_quantiles,
         "anchor.anchors": tree.baselines.anchors,
         "anchor.rests": tree.baselines.latest,
-    } | (_scorer_arrays(tree.scorer) if tree.scorer else {})
+    }
+    if tree.scorer:
+        arrays |= _scorer_arrays(tree.scorer)
+    if tree.pipeline.table:
+        arrays |= _table_arrays(tree.pipeline.table)
+    if tree.handoff:
+        arrays["handoff.exceptions"] = tree.handoff.exceptions
+    return arrays
 
 
 def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> Tree:
     """The inverse of `settings_of` and `arrays_of`."""
     options, notes = settings["options"], settings["notes"]
+    table, handoff = settings.get("table"), settings.get("handoff")
     pins = dict(notes["pins"])
     # Where no corrections were stored, each was a pin.
     pinned = {document: outline.leaves[arrays["owners"][row]].id for document, row in pins.items()}
@@ -141,8 +154,8 @@ def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> 
             settings["least_lead"],
             _label_check_from(settings["labels"]) if "labels" in settings else LabelCheck(),
         ),
-        TextPipeline.from_json(settings["reading"]),
-        BuildOptions.of(options),
+        TextPipeline.from_json(settings["reading"], table and _table_from(table, arrays)),
+        BuildOptions.of({"effort": "high", **options}),
         Curation(pins, frozenset(notes["shaped"]), frozenset(notes["moved"]), corrections),
         Baselines(
             arrays["anchor.anchors"],
@@ -153,6 +166,7 @@ def tree_from(outline: Outline, settings: Mapping[str, Any], arrays: Arrays) -> 
         ),
         settings["summarised"],
         scorer=_scorer_from(settings["scorer"], arrays) if settings.get("scorer") else None,
+        handoff=handoff and _handoff_from(handoff, arrays),
     )
 
 
@@ -187,6 +201,66 @@ def _scorer_from(settings: Mapping[str, Any], arrays: Arrays) -> Scorer:
         arrays["scorer.term_documents"],
         tuple(settings["temperatures"]),
         settings["noise"],
+    )
+
+
+def _table_settings(table: TokenTable) -> dict[str, Any]:
+    return {
+        "model": table.model,
+        "corpus_size": table.corpus_size,
+        "unknown": table.unknown,
+        "alone": table.alone,
+    }
+
+
+def _table_arrays(table: TokenTable) -> dict[str, np.ndarray]:
+    arrays = {"table.tokenizer": table.tokenizer, "table.holders": table.holders}
+    for name, rows in (("table.general", table.general), ("table.fitted", table.fitted)):
+        arrays[f"{name}.keys"] = rows.keys
+        arrays[f"{name}.directions"] = rows.directions
+        arrays[f"{name}.scales"] = rows.scales
+    return arrays
+
+
+def _table_from(settings: Mapping[str, Any], arrays: Arrays) -> TokenTable:
+    general, fitted = (
+        Rows(arrays[f"{name}.keys"], arrays[f"{name}.directions"], arrays[f"{name}.scales"])
+        for name in ("table.general", "table.fitted")
+    )
+    return TokenTable(
+        settings["model"],
+        arrays["table.tokenizer"],
+        general,
+        fitted,
+        arrays["table.holders"],
+        settings["corpus_size"],
+        settings["unknown"],
+        settings["alone"],
+    )
+
+
+def _handoff_settings(handoff: Handoff) -> dict[str, Any]:
+    return {
+        "cosine_weights": list(handoff.cosine_weights),
+        "shrinkage_weights": list(handoff.shrinkage_weights),
+        "least_lead": handoff.least_lead,
+        "least_clearance": handoff.least_clearance,
+        "share": handoff.share,
+        "agreement": handoff.agreement,
+        "held_out": handoff.held_out,
+    }
+
+
+def _handoff_from(settings: Mapping[str, Any], arrays: Arrays) -> Handoff:
+    return Handoff(
+        tuple(settings["cosine_weights"]),
+        tuple(settings["shrinkage_weights"]),
+        settings["least_lead"],
+        settings["least_clearance"],
+        settings["share"],
+        settings["agreement"],
+        settings["held_out"],
+        arrays["handoff.exceptions"],
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from topictree.routing.table.handoff import Handoff
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration
 from topictree.routing.tree.centroids import Centroids, Filing
@@ -68,7 +69,8 @@ class Tree:
 
     Only `filing` and `dendrogram` grow with the corpus. They are empty in a tree that was loaded
     just to route. With no `scorer`, a document goes to the nearest centroid. `notices` are for the
-    build that made it to tell its user, and are not stored.
+    build that made it to tell its user, and are not stored. `handoff` says when the pipeline's
+    table may answer.
     """
 
     outline: Outline
@@ -83,6 +85,7 @@ class Tree:
     dendrogram: Dendrogram = NO_DENDROGRAM
     scorer: Scorer | None = None
     notices: tuple[str, ...] = ()
+    handoff: Handoff | None = None
 
     @property
     def digest(self) -> str:

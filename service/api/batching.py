@@ -1,4 +1,4 @@
-"""Micro-batching with no timer: a thread routes whatever is waiting."""
+"""Micro-batching with no timer: each lane routes whatever is waiting."""
 
 import asyncio
 import logging
@@ -21,6 +21,8 @@ SHORT_REQUEST = 1_000
 _SHORT_TURN = 16_000
 # About one text of the most that the model reads, so that long requests alternate text by text.
 _LONG_TURN = 4_000
+# The table reads this much in the time that the model takes for that.
+_LONG_TABLE_TURN = 64_000
 # A vector or an empty text costs something too.
 _LEAST_COST = 8
 # Before a turn, the event loop writes the last turn's replies and reads what is on its sockets.
@@ -36,7 +38,9 @@ class QueueFull(Exception):
 
 @dataclass(eq=False, slots=True)
 class Work:
-    """The documents of one request, all for one router. `waiting` holds the rows still to route."""
+    """The documents of one request, all for one router. `waiting` holds the rows that its lane has
+    still to route, and `deferred` those that the token table left to the model.
+    """
 
     router: Router
     documents: Sequence[Document]
@@ -44,6 +48,7 @@ class Work:
     explain: bool
     future: asyncio.Future[list[RouteResult]]
     waiting: list[int]
+    deferred: list[int] = field(default_factory=list)
     results: dict[int, RouteResult] = field(default_factory=dict)
     error: Exception | None = None
 
@@ -54,10 +59,16 @@ Row = tuple[Work, int]
 class _Lane:
     """A queue and the thread that routes it. The queue belongs to the event loop, and the thread
     sees one turn's rows at a time.
+
+    A lane with a `model_lane` behind it uses no model, and passes on what needs one. An `inline`
+    lane routes on the event loop, for work that takes less time than handing it to a thread.
     """
 
-    def __init__(self, name: str, turn: int) -> None:
+    def __init__(
+        self, name: str, turn: int, model_lane: "_Lane | None" = None, *, inline: bool = False
+    ) -> None:
         self._name, self._turn = name, turn
+        self._model_lane, self._inline = model_lane, inline
         self._queue: OrderedDict[Work, None] = OrderedDict()
         self._arrived = asyncio.Event()
 
@@ -81,9 +92,16 @@ class _Lane:
             by_router[work.router].append((work, row))
         for router, rows in by_router.items():
             metrics.BATCH_SIZE.observe(len(rows))
-            await asyncio.wrap_future(thread.submit(_route, router, rows))
+            with_model = self._model_lane is None
+            if self._inline:
+                _route(router, rows, with_model)
+            else:
+                await asyncio.wrap_future(thread.submit(_route, router, rows, with_model))
             for work, _ in rows:
                 _deliver(work)
+                if self._model_lane and work.deferred and not (work.waiting or work.future.done()):
+                    work.waiting, work.deferred = work.deferred[::-1], []
+                    self._model_lane.add(work)
 
     def _take(self) -> list[Row]:
         """One turn's rows. A request that does not fit goes to the back with what it has left."""
@@ -101,11 +119,18 @@ class _Lane:
 class Batcher:
     """Short requests and long ones are routed by separate threads, so a short one never queues
     behind the cleaning or embedding of long texts. The two meet only inside the model.
+
+    Where a tree has a token table, each has another lane in front, so that what the table can
+    answer never waits for the model.
     """
 
     def __init__(self, max_requests: int, max_batches: int) -> None:
         self._short = _Lane("short requests", _SHORT_TURN)
         self._long = _Lane("long requests", _LONG_TURN)
+        self._table_lanes = {
+            self._short: _Lane("short by table", _SHORT_TURN, self._short, inline=True),
+            self._long: _Lane("long by table", _LONG_TABLE_TURN, self._long),
+        }
         self._limits = {"single": max_requests, "batch": max_batches}
         self._unanswered = dict.fromkeys(self._limits, 0)
         for kind in self._limits:
@@ -125,35 +150,41 @@ class Batcher:
         # Rows of like length share a turn, so that little of it is padding.
         rows = sorted(range(len(documents)), key=costs.__getitem__)
         lane = self._short if sum(costs) <= SHORT_REQUEST else self._long
+        if router.fitted.pipeline.table:
+            lane = self._table_lanes[lane]
         lane.add(Work(router, documents, force, explain, future, rows))
         return future
 
     async def run(self) -> None:
         """Route what is submitted, until cancelled."""
-        await asyncio.gather(self._short.run(), self._long.run())
+        lanes = (self._short, self._long, *self._table_lanes.values())
+        await asyncio.gather(*(lane.run() for lane in lanes))
 
     def _count(self, kind: str, change: int) -> None:
         self._unanswered[kind] += change
         metrics.QUEUED.labels(kind).set(self._unanswered[kind])
 
 
-def _route(router: Router, rows: list[Row]) -> None:
+def _route(router: Router, rows: list[Row], with_model: bool) -> None:
     """Route rows together. If that fails, find which are to blame and fail only those."""
     try:
-        results = router.route(
+        results = (router.route if with_model else router.route_without_model)(
             [work.documents[row] for work, row in rows],
             force=[work.force for work, _ in rows],
             explain=[work.explain for work, _ in rows],
         )
         for (work, row), result in zip(rows, results, strict=True):
-            work.results[row] = result
+            if result is None:
+                work.deferred.append(row)
+            else:
+                work.results[row] = result
     except Exception as error:
         if len(rows) == 1:
             _fail(*rows[0], error)
             return
         for work, row in rows:
             if not work.error:
-                _route(router, [(work, row)])
+                _route(router, [(work, row)], with_model)
 
 
 def _fail(work: Work, row: int, error: Exception) -> None:

@@ -41,6 +41,9 @@ class Rebuild(Body):
     false_alarm_rate: float | None = Field(
         None, description="The share of the corpus's own kind to call out of scope."
     )
+    effort: Literal["low", "auto", "high"] | None = Field(
+        None, description="Who reads a text: a token table, the table where sure, or the model."
+    )
 
 
 class NewSchedule(Body):

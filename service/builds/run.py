@@ -9,6 +9,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, delete
 
 from topictree.routing.builder.build import build
+from topictree.routing.builder.table import table_notice
 from topictree.routing.errors import Conflict, InvalidInput, TopicTreeError, Unavailable
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
@@ -276,8 +277,8 @@ def _build(
         now=inputs.arrival,
         progress=progress,
     )
-    gathered = gather(selection, encoding, progress, executor)
-    corpus, pipeline = gathered.corpus, encoding.pipeline
+    gathered = gather(selection, encoding, progress, executor, options.effort)
+    corpus, pipeline = gathered.corpus, gathered.pipeline
     objections: tuple[str, ...] = ()
     revision: Revision | None
     if base is None:
@@ -312,7 +313,7 @@ def _build(
         return _Candidate(embedded=gathered.embedded)
 
     model, members = pipeline.model, gathered.members
-    planned = base is None or pipeline is not base.fitted.pipeline
+    planned = base is None or encoding.pipeline is not base.fitted.pipeline
     return _Candidate(
         revision,
         gathered.embedded,
@@ -326,7 +327,7 @@ def _build(
 
 
 def _notices(gathered: Gathered, revision: Revision, remark: str | None) -> tuple[str, ...]:
-    notices = [remark] if remark else []
+    notices = list(filter(None, [remark, table_notice(revision.tree)]))
     notices += revision.tree.notices
     if gathered.empty:
         notices.append(

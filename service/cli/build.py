@@ -81,6 +81,14 @@ def _build_options(
             "their documents. llm-all names the existing ones too.",
         ),
     ] = None,
+    effort: Annotated[
+        str | None,
+        typer.Option(
+            metavar="low|auto|high",
+            help="Who reads a text: a token table, the table where it is sure (at first), or the "
+            "model.",
+        ),
+    ] = None,
 ) -> dict[str, Any]:
     """The options that were given. They are checked here, before a long corpus is read."""
     options: dict[str, Any] = {
@@ -94,6 +102,7 @@ def _build_options(
         "names": names,
         "exact": exact,
         "false_alarm_rate": false_alarm_rate,
+        "effort": effort,
     }
     given = {name: value for name, value in options.items() if value is not None}
     BuildOptions(**given)

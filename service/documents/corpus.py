@@ -47,7 +47,7 @@ class Encoding:
 class Gathered:
     """`corpus` leaves out the `empty` documents, which cleaning left with no text. `embedded`
     counts the texts that the model had to read. `inputs` are the digests of the cleaned texts,
-    or 0 where a vector was supplied.
+    or 0 where a vector was supplied. `pipeline` has the table that the effort called for.
     """
 
     corpus: Corpus
@@ -55,10 +55,15 @@ class Gathered:
     inputs: np.ndarray
     embedded: int
     empty: int
+    pipeline: TextPipeline
 
 
 def gather(
-    selection: Selection, encoding: Encoding, progress: Progress, executor: Executor
+    selection: Selection,
+    encoding: Encoding,
+    progress: Progress,
+    executor: Executor,
+    effort: str | None = None,
 ) -> Gathered:
     ledger, model = selection.ledger, encoding.pipeline.model
     gathered = gathering.gather(
@@ -66,6 +71,7 @@ def gather(
         encoding.pipeline,
         encoding.width,
         _StoredEmbeddings(selection.database, selection.tree, model.key) if model else None,
+        effort=effort,
         progress=progress,
         executor=executor,
     )
@@ -74,7 +80,9 @@ def gather(
         ledger.keys[usable], ledger.text_digests[usable], ledger.vector_digests[usable]
     )
     empty = int((~usable).sum())
-    return Gathered(gathered.corpus, members, gathered.inputs, gathered.embedded, empty)
+    return Gathered(
+        gathered.corpus, members, gathered.inputs, gathered.embedded, empty, gathered.pipeline
+    )
 
 
 def read_into_memory(selection: Selection, encoding: Encoding) -> DocumentTable:

@@ -3,7 +3,9 @@ import threading
 
 import pytest
 
+from tests.routing.table.subjects import WordModel, make_texts
 from tests.service.samples import plant_tree, subject_vector
+from topictree import TopicTree
 from topictree.routing.errors import Unavailable
 from topictree.routing.router.router import Router
 from topictree.service.api.batching import Batcher, QueueFull
@@ -152,5 +154,41 @@ def test_a_short_request_is_answered_while_the_first_of_eight_long_ones_is_at_wo
             slow.gate.set()
             await asyncio.gather(*futures, return_exceptions=True)
             running.cancel()
+
+    asyncio.run(run())
+
+
+def test_what_the_table_answers_does_not_wait_for_the_model():
+    texts = make_texts(800, seed=0)[0]
+    plain = Router(TopicTree.from_texts(texts, model=WordModel(), topics=6)._snapshot.tree)
+    expected = plain.route(texts, force=True)
+    by = {
+        reader: next(row for row, result in enumerate(expected) if result.read_by == reader)
+        for reader in ("table", "model")
+    }
+    entered, gate = threading.Event(), threading.Event()
+
+    class SlowModel(Router):
+        def route(self, documents, **options):
+            entered.set()
+            gate.wait(60)
+            return super().route(documents, **options)
+
+    async def run():
+        batcher, router = Batcher(max_requests=8, max_batches=2), SlowModel(plain.fitted)
+        running = asyncio.create_task(batcher.run())
+        slow = batcher.submit(router, [texts[by["model"]]], True, False)
+        mixed = batcher.submit(router, texts, True, False)
+        await asyncio.to_thread(entered.wait, 60)
+        try:
+            assert await batcher.submit(router, [texts[by["table"]]], True, False) == [
+                expected[by["table"]]
+            ]
+            assert not slow.done() and not mixed.done()
+        finally:
+            gate.set()
+        assert await slow == [expected[by["model"]]]
+        assert await mixed == expected
+        running.cancel()
 
     asyncio.run(run())
