@@ -185,8 +185,6 @@ def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database)
     assert filed == [len(MORE.ids)]
     with database.read() as connection:
         build = read_build(connection, require_version(connection, "default")).fitted
-    vectors = np.concatenate([planted.vectors, MORE.vectors])
-    afresh = file_corpus(build, Corpus([*planted.ids, *MORE.ids], vectors, lambda rows: []))
     texts, vectors = planted.texts + MORE.texts, np.concatenate([planted.vectors, MORE.vectors])
     afresh = file_corpus(build, Corpus(texts, vectors, lambda rows: [texts[row] for row in rows]))
     assert np.array_equal(astuple(build.filing), astuple(afresh))
