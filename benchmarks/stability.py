@@ -14,7 +14,7 @@ from benchmarks.corpora import Labelled, add_arguments, embedded, load
 from topictree.routing.builder.build import build
 from topictree.routing.retraining.gate import Verdict, gate
 from topictree.routing.retraining.rebuild import rebuild
-from topictree.routing.router.router import Router
+from topictree.routing.router.walk import Walker
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Change
@@ -74,8 +74,10 @@ class Nightly:
         return sum(verdict.held for verdict in self.verdicts)
 
     def paths(self, rows: np.ndarray) -> list[tuple[str, ...]]:
-        results = Router(self.build).route(self.vectors[rows], force=True)
-        return [tuple(step.id for step in result.path) for result in results]
+        outline = self.build.outline
+        walks = Walker(self.build).walk(self.vectors[rows], [self.texts[row] for row in rows])
+        paths = [tuple(topic.id for topic in outline.paths[leaf.id]) for leaf in outline.leaves]
+        return [paths[leaf] for leaf in walks.leaves]
 
     def route(self, rows: np.ndarray) -> np.ndarray:
         return np.array([path[-1] for path in self.paths(rows)])

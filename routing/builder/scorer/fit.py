@@ -32,6 +32,8 @@ from topictree.routing.vectors.kmeans import nearest_centroids
 MOST_CLASSES, LEAST_DOCUMENTS = 500, 100
 # Labels are fitted again, though none has changed, once the corpus is this many times as large.
 GROWN = 2
+# A row stays out of new classes if the old centroids keep this much of its probability.
+STAYING = 0.25
 # The bounds hold where a corpus is too clear-cut to show a temperature.
 TEMPERATURES = (0.5, 4.0)
 
@@ -100,7 +102,10 @@ def fit_scorer(
     guesses = None
     if frozen.any() or not guided:
         guesses = _first_guesses(editor, classes, data, start, inherited.known)
-    heads = self_train(data, _anchored(evidence, editor, classes, data), guesses, start, frozen)
+    taught = _anchored(evidence, editor, classes, data)
+    if guesses is not None and frozen.any():
+        taught = _staying(taught, guesses, frozen)
+    heads = self_train(data, taught, guesses, start, frozen)
     scorer = as_scorer(heads, classes, data)
 
     if inherited.scorer and frozen.any():
@@ -185,9 +190,13 @@ def _anchored(evidence: Evidence, editor: Editor, classes: Classes, data: Traini
     anchors = np.concatenate(rows)
     allowed = np.zeros((len(anchors), len(classes)), np.float32)
     allowed[np.arange(len(anchors)), evidence.members[anchors]] = 1
-    return Evidence(
-        np.append(evidence.rows, anchors), np.vstack([evidence.allowed, allowed]), evidence.members
-    )
+    return evidence.plus(anchors, allowed)
+
+
+def _staying(evidence: Evidence, guesses: np.ndarray, frozen: np.ndarray) -> Evidence:
+    """With the rows that no new centroid clearly draws kept to the classes that were there."""
+    rows = np.setdiff1d(np.flatnonzero(guesses[:, frozen].sum(axis=1) > STAYING), evidence.rows)
+    return evidence.plus(rows, np.tile(frozen, (len(rows), 1)))
 
 
 def _temperature(head: Linear, data: TrainingSet) -> float:

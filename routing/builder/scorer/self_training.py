@@ -33,6 +33,11 @@ class Evidence:
     allowed: np.ndarray
     members: np.ndarray
 
+    def plus(self, rows: np.ndarray, allowed: np.ndarray) -> "Evidence":
+        return Evidence(
+            np.append(self.rows, rows), np.vstack([self.allowed, allowed]), self.members
+        )
+
     def only(self, chosen: np.ndarray) -> "Evidence":
         return Evidence(self.rows[chosen], self.allowed[chosen], self.members)
 
