@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from topictree.routing.digests import digest_texts, positions
 from topictree.routing.errors import InvalidInput
 from topictree.routing.text.normalization import normalize
 
@@ -64,3 +65,14 @@ def texts_of(given: Iterable[Any]) -> list[str]:
         if not isinstance(text, str):
             raise InvalidInput(f"The text at index {row} is a {type(text).__name__}, not a string.")
     return [tidy(str(text)) for text in rows]
+
+
+def ids_by_text(
+    ids: Sequence[str], texts: Sequence[str], known_ids: Sequence[str], known_digests: np.ndarray
+) -> list[str]:
+    """A text that came with no id of its own takes that of a known document with the same text."""
+    known, found = set(known_ids), positions(digest_texts(texts), known_digests).tolist()
+    return [
+        known_ids[row] if row >= 0 and id_ not in known and id_ == content_id(text) else id_
+        for id_, text, row in zip(ids, texts, found, strict=True)
+    ]

@@ -77,7 +77,12 @@ def finish(
         summarised=summarised,
         progress=progress,
     )
-    baselines = replace(tree.baselines, corpus=corpus.fingerprint, filed_by=tree.digest)
+    fingerprint: str | None = corpus.fingerprint
+    # An edit learns no labels, so a build must still find any that came with these documents.
+    unlearned = refit in (Refit.NOTHING, Refit.NEW_CLASSES) and any(corpus.labels)
+    if unlearned and previous and previous.baselines.corpus != fingerprint:
+        fingerprint = None
+    baselines = replace(tree.baselines, corpus=fingerprint, filed_by=tree.digest)
     return replace(
         tree,
         baselines=baselines,

@@ -23,8 +23,8 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
     """`X` is texts, or a matrix of vectors. The parameters are the options of `TopicTree`.
 
     With `y`, its values become labelled topics and are what `predict` gives. None, NaN, "" and -1
-    mark unlabelled rows. Without `y`, the classes are the ids of the leaf topics. After `fit`,
-    `tree_` is the `TopicTree`.
+    mark unlabelled rows. Without `y`, the classes are the labels of the `taxonomy`, or else the
+    ids of the leaf topics. After `fit`, `tree_` is the `TopicTree`.
     """
 
     def __init__(
@@ -39,6 +39,9 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         model: Any = None,
         exact: bool = BuildOptions.exact,
         false_alarm_rate: float = BuildOptions.false_alarm_rate,
+        taxonomy: Any = None,
+        discover: bool = BuildOptions.discover,
+        precision: float | None = None,
     ) -> None:
         self.topics = topics
         self.levels = levels
@@ -49,6 +52,9 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         self.model = model
         self.exact = exact
         self.false_alarm_rate = false_alarm_rate
+        self.taxonomy = taxonomy
+        self.discover = discover
+        self.precision = precision
 
     def fit(self, X: Any, y: Any = None) -> Self:
         rows, options = _documents(X), self.get_params(deep=False)
@@ -76,6 +82,12 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
             keys = (label_key(outline.labels[leaf.id]) for leaf in leaves)
             columns = np.array([places.get(key, -1) for key in keys])
             counts = np.bincount(numbers)
+        elif outline.guided:
+            named = [" > ".join(outline.labels[leaf.id]) for leaf in leaves]
+            classes = np.unique([name for name in named if name])
+            columns = np.array([classes.searchsorted(name) if name else -1 for name in named])
+            sizes = [leaf.size for leaf in leaves]
+            counts = np.bincount(columns + 1, sizes, len(classes) + 1)[1:] + 1
         else:
             classes, columns = np.unique([leaf.id for leaf in leaves], return_inverse=True)
             counts = np.bincount(columns, [leaf.size for leaf in leaves])

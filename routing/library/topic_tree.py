@@ -1,30 +1,49 @@
 """A topic tree in memory, with no database and no server."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.digests import digest_texts, positions
-from topictree.routing.edits.commands import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
+from topictree.routing.edits.commands import (
+    Create,
+    Edit,
+    Lock,
+    Merge,
+    Move,
+    Pin,
+    Rename,
+    Split,
+    Unpin,
+)
 from topictree.routing.embedding.encoder import TextEncoder, identify_model
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.files import written
 from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
-from topictree.routing.inputs import documents_of, tidy
+from topictree.routing.inputs import documents_of, rows_of, tidy
 from topictree.routing.library.snapshot import Snapshot, load_snapshot, write_snapshot
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import DEFAULT_BUDGET
 from topictree.routing.router.results import RouteResult, Step
 from topictree.routing.router.router import Document, Router
+from topictree.routing.tree.label_summary import LabelSummary
 from topictree.routing.tree.lineage import Change, follow
 from topictree.routing.tree.outline import Topic
+from topictree.routing.tree.review_item import ReviewItem
+from topictree.routing.tree.taxonomy import entries_of
+
+if TYPE_CHECKING:
+    from topictree.routing.edits.corrections import Correction
+    from topictree.routing.router.evaluation import Evaluation
+    from topictree.routing.router.label_scores import LabelScores
 
 # A topic's id, its name if no other topic has that, or an object with its id.
 TopicLike = str | Topic | Step
@@ -47,8 +66,12 @@ class TopicTree:
     """Made by `from_texts`, `from_vectors` or `load`. Edits and `update` return a new tree.
 
     Building and updating take the fields of `BuildOptions` as keywords, such as `topics`, `levels`
-    and `model`. A model is a name, a folder, or any object with `encode(texts)`.
+    and `model`. A model is a name, a folder, or any object with `encode(texts)`. They also take
+    a `taxonomy`: a YAML or JSON file, or the list that it holds.
     """
+
+    # On a tree that `correct` returned: what the corrections did.
+    correction: "Correction | None" = None
 
     def __init__(self, snapshot: Snapshot, model: Any = None) -> None:
         self._snapshot, self._outline = snapshot, snapshot.tree.outline
@@ -88,7 +111,7 @@ class TopicTree:
     def _built(cls, rows: DocumentTable, options: dict[str, Any], progress: Progress) -> Self:
         from topictree.routing.library import building
 
-        return cls(building.first_build(rows, options, progress), options.get("model"))
+        return cls(building.first_build(rows, options, progress), options.get("model"))._warned(4)
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, model: TextEncoder | None = None) -> Self:
@@ -154,22 +177,85 @@ class TopicTree:
         """
         from topictree.routing.library import building
 
-        if not 0 <= gate_budget <= 1:
-            raise InvalidInput("The gate's budget is a share, from 0 to 1.")
         snapshot, objections = building.update(
             self._snapshot,
             DocumentTable.of(texts, vectors, ids, labels),
             options,
             fresh=fresh,
             replacing=replace,
-            budget=gate_budget,
+            budget=_checked_budget(gate_budget),
             progress=progress,
         )
         model = options.get("model")
         updated = type(self)(snapshot, self._encoder if model is None else model)
         if objections and not approve:
             raise Held(objections, updated)
-        return updated
+        return updated._warned(3)
+
+    def correct(
+        self,
+        texts: Column = None,
+        labels: Column = None,
+        *,
+        ids: Column = None,
+        vectors: ArrayLike | None = None,
+        approve: bool = False,
+        gate_budget: float = DEFAULT_BUDGET,
+        progress: Progress = silent,
+    ) -> Self:
+        """Label documents, known or new, and refit. A known one needs only its id or its text.
+
+        A label may be a topic's id, and a new name makes a topic. The new tree's `correction` says
+        what changed. Raises `Held` as `update` does.
+        """
+        from topictree.routing.library import building
+
+        if texts is None and vectors is None and ids is not None and not isinstance(ids, str):
+            ids = rows_of(ids)
+            texts = [""] * len(ids)
+        rows, budget = DocumentTable.of(texts, vectors, ids, labels), _checked_budget(gate_budget)
+        snapshot, objections, report = building.correct(self._snapshot, rows, budget, progress)
+        corrected = type(self)(snapshot, self._encoder)
+        corrected.correction = report
+        if objections and not approve:
+            raise Held(objections, corrected)
+        return corrected._warned(3)
+
+    def _warned(self, stacklevel: int) -> Self:
+        if self.label_summary and self.label_summary.warning:
+            warnings.warn(self.label_summary.warning, stacklevel=stacklevel)
+        return self
+
+    def review(self, limit: int = 20, *, progress: Progress = silent) -> list[ReviewItem]:
+        """The documents that are most worth a person's answer."""
+        from topictree.routing.library import building
+
+        return building.review(self._snapshot, limit, progress)
+
+    def evaluate(self, documents: Iterable[Document], labels: Iterable[Any]) -> "Evaluation":
+        """Route labelled texts or vectors, and score the result."""
+        from topictree.routing.router.evaluation import evaluate
+
+        return evaluate(self.route(documents, force=True), labels, self._snapshot.tree)
+
+    def cross_validate(self, *, progress: Progress = silent) -> "LabelScores":
+        """Score the tree on its own labels, leaving each out in turn."""
+        from topictree.routing.library import building
+
+        return building.cross_validate(self._snapshot, progress)
+
+    def create(
+        self,
+        name: str,
+        *,
+        parent: TopicLike | None = None,
+        examples: Iterable[str] = (),
+        description: str = "",
+    ) -> Self:
+        """Make a topic of your own, from its name and any examples."""
+        under = None if parent is None else self.topic(parent).id
+        texts = (examples,) if isinstance(examples, str) else tuple(examples)
+        return self._edited(Create(name, under, texts, description))
 
     def rename(self, topic: TopicLike, name: str) -> Self:
         return self._edited(Rename(self.topic(topic).id, name))
@@ -256,6 +342,16 @@ class TopicTree:
     def leaves(self) -> tuple[Topic, ...]:
         return self._outline.leaves
 
+    @property
+    def taxonomy(self) -> list[dict[str, Any]]:
+        """Your own topics, in the form that `taxonomy=` takes."""
+        return entries_of(self._outline)
+
+    @property
+    def label_summary(self) -> LabelSummary | None:
+        """The accuracy that the last fit found on held-out labels. None if the tree has none."""
+        return LabelSummary.of(self._snapshot.tree)
+
     @cached_property
     def _rows(self) -> np.ndarray:
         """For each row that was given, its row of the filing, or -1."""
@@ -308,6 +404,12 @@ class TopicTree:
         from topictree.routing.pictures.notebook import outline_html
 
         return outline_html(self._outline)
+
+
+def _checked_budget(budget: float) -> float:
+    if not 0 <= budget <= 1:
+        raise InvalidInput("The gate's budget is a share, from 0 to 1.")
+    return budget
 
 
 def _unpickled(kind: type[TopicTree], snapshot: Snapshot, encoder: TextEncoder | None) -> TopicTree:

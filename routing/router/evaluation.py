@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,16 @@ import numpy as np
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.quality import adjusted_rand, mutual_information
 from topictree.routing.inputs import rows_of
+from topictree.routing.router.label_scores import (
+    Confusion,
+    LabelScore,
+    PrecisionPoint,
+    coverage_curve,
+    score_labels,
+)
 from topictree.routing.router.results import RouteResult
-
-COVERAGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+from topictree.routing.tree.labels import as_label
+from topictree.routing.tree.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,9 @@ class CoveragePoint:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`ari`, `nmi` and `purity` compare the leaves with the finest labels."""
+    """`ari`, `nmi` and `purity` compare the leaves with the finest labels. The fields from
+    `accuracy` on are those of `LabelScores`, and are filled only for a tree that has labels.
+    """
 
     documents: int
     statuses: dict[str, int]
@@ -53,23 +62,33 @@ class Evaluation:
     purity: float
     levels: tuple[LevelScore, ...]
     coverage: tuple[CoveragePoint, ...]
+    accuracy: float | None = None
+    macro_f1: float | None = None
+    labels: tuple[LabelScore, ...] = ()
+    confusions: tuple[Confusion, ...] = ()
+    precision_by_coverage: tuple[PrecisionPoint, ...] = ()
+    routed: float | None = None
+    routed_precision: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def evaluate(results: Sequence[RouteResult], label_paths: Iterable[Any]) -> Evaluation:
+def evaluate(
+    results: Sequence[RouteResult], label_paths: Iterable[Any], tree: Tree | None = None
+) -> Evaluation:
     """`results` were routed with `force`. Each document has a label, or several, coarse to fine.
 
-    A document with no path or no label is counted in `statuses` and not scored.
+    A document with no path or no label is counted in `statuses` and not scored. Given the `tree`,
+    a label still finds its topic after a rename, a move or a merge.
     """
     given = list(map(_label_path, rows_of(label_paths)))
     if len(given) != len(results):
         raise InvalidInput(f"There are {len(given):,} labels for {len(results):,} results.")
-    scored = [(r.path, p) for r, p in zip(results, given, strict=True) if r.path and p]
+    scored = [(r, p) for r, p in zip(results, given, strict=True) if r.path and p]
     if not scored:
         raise InvalidInput("No document has both a text and a label, so there is nothing to score.")
-    paths, labels = zip(*scored, strict=True)
+    paths, labels = [result.path for result, _ in scored], [label for _, label in scored]
     topic_levels = _levels([tuple(step.id for step in path) for path in paths])
     label_levels = _levels(labels)
     levels = tuple(
@@ -81,21 +100,35 @@ def evaluate(results: Sequence[RouteResult], label_paths: Iterable[Any]) -> Eval
     )
     finest = _score(len(topic_levels), topic_levels[-1], len(label_levels), label_levels[-1])
     confidences = np.array([path[-1].confidence for path in paths])
-    order = np.argsort(-confidences, kind="stable")
-    errors = np.cumsum(~_in_majority(topic_levels[-1], label_levels[-1])[order])
-    kept = [max(1, round(share * len(order))) for share in COVERAGES]
-    return Evaluation(
+    errors = ~_in_majority(topic_levels[-1], label_levels[-1])
+    evaluation = Evaluation(
         len(scored),
         dict(Counter(result.status for result in results)),
         finest.ari,
         finest.nmi,
         finest.purity,
         levels,
-        tuple(
-            CoveragePoint(share, float(confidences[order[n - 1]]), float(errors[n - 1] / n))
-            for share, n in zip(COVERAGES, kept, strict=True)
-        ),
+        tuple(CoveragePoint(*point) for point in coverage_curve(confidences, errors)),
     )
+    guided = tree.outline.guided if tree else any(result.label for result in results)
+    return replace(evaluation, **_against_labels(scored, tree)) if guided else evaluation
+
+
+def _against_labels(scored: Sequence[tuple[RouteResult, Any]], tree: Tree | None) -> dict[str, Any]:
+    labels = [as_label(label) for _, label in scored]
+    if tree is not None:
+        # Imported here, since it brings in the builder.
+        from topictree.routing.builder.labels.feedback import current_labels
+
+        current = current_labels(tree, labels)
+        labels = [current.get(label, label) for label in labels]
+    answers, routed = [], []
+    for (result, _), label in zip(scored, labels, strict=True):
+        if label:
+            named = [step for step in result.path if result.label[-1:] == (step.name,)]
+            answers.append((label, result.label, named[0].confidence if named else 0.0))
+            routed.append(result.status == "routed")
+    return vars(score_labels(answers, routed)) | {"documents": len(scored)} if answers else {}
 
 
 def _label_path(labels: Any) -> tuple[Hashable, ...]:

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 from topictree.service.api import (
     curation,
     documents,
+    labels,
     openapi,
     operations,
     retraining,
@@ -50,7 +51,8 @@ def create_app(settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.body_budget = BodyBudget(settings.max_body_bytes)
-    for group in (route, trees, documents, retraining, versions, tree_files, curation, operations):
+    admin = (documents, retraining, versions, tree_files, curation, labels)
+    for group in (route, trees, *admin, operations):
         app.include_router(group.endpoints)
     mount_explorer(app)
     mount_docs(app)

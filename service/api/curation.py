@@ -7,6 +7,7 @@ from fastapi import Body as InBody
 from pydantic import Field
 
 from topictree.routing.edits.commands import edit_from_json
+from topictree.routing.tree.labels import LONGEST_EXAMPLE, MOST_EXAMPLES
 from topictree.routing.tree.outline import MAX_NAME_LENGTH
 from topictree.service.api.bodies import JsonRoute
 from topictree.service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
@@ -14,6 +15,8 @@ from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.versions import edits, topics
 from topictree.service.versions.history import VersionInfo
+
+Text = Annotated[str, Field(max_length=LONGEST_EXAMPLE, pattern=r"^[^\x00]*$")]
 
 
 class _Edit(Body):
@@ -79,15 +82,25 @@ class Unpin(_Edit):
     document: Label
 
 
+class Create(_Edit):
+    model_config = examples({"action": "create", "name": "Fraud", "examples": ["I was scammed"]})
+
+    action: Literal["create"]
+    name: Annotated[Label, Field(max_length=MAX_NAME_LENGTH)]
+    parent: Label | None = Field(None, description="Null is the top level.")
+    examples: list[Text] = Field([], max_length=MOST_EXAMPLES, fail_fast=True)
+    description: Text = ""
+
+
 AnyEdit = Annotated[
-    Rename | Merge | Move | Split | Lock | Pin | Unpin, InBody(discriminator="action")
+    Rename | Merge | Move | Split | Lock | Pin | Unpin | Create, InBody(discriminator="action")
 ]
 
 endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Curation"], route_class=JsonRoute)
 
 
 @endpoints.post("/edits")
-def edit_tree(runtime: Running, tree: TreeName, body: AnyEdit) -> VersionInfo:
+def edit_tree(runtime: Running, tree: TreeName, body: AnyEdit) -> edits.Created | VersionInfo:
     """Make one edit. It becomes the active version, and survives rebuilds."""
     fields = body.model_dump(exclude={"action", "base_version"})
     if isinstance(body, Merge):

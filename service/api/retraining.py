@@ -1,7 +1,7 @@
 """Admin endpoints: rebuilds and their jobs, the schedule, a tree's settings, and drift."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field
@@ -43,6 +43,13 @@ class Rebuild(Body):
     )
     effort: Literal["low", "auto", "high"] | None = Field(
         None, description="Who reads a text: a token table, the table where sure, or the model."
+    )
+    taxonomy: list[Any] | None = Field(
+        None, description="Your own topics: a list of `{name, description, examples, children}`."
+    )
+    discover: bool | None = Field(None, description="If false, the topics are exactly the labels.")
+    precision: float | None = Field(
+        None, description="How often a routed label is to be right. 0 forgets a stored target."
     )
 
 

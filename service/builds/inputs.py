@@ -23,6 +23,7 @@ from topictree.service.store.history import taken_ids
 from topictree.service.store.vectors import supplied_width
 from topictree.service.store.versions import LoadedVersion, Version, read_build, require_version
 from topictree.service.trees.policy import Policy
+from topictree.service.versions.publish import held_corrections
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Import:
 class BuildInputs:
     """`selection` is what to build from. `leaving` is what to drop if the build succeeds.
 
-    `base` is the active version, `taken` every topic id given out so far, and `arrival` lies after
-    every stored document and no later than the imported ones.
+    `base` is the active version, `held` a held build, and `taken` every topic id given out so far.
+    `arrival` lies after every stored document and no later than the imported ones.
     """
 
     arrival: int
@@ -75,7 +76,7 @@ def read_inputs(database: Database, tree: str, importing: Import | None) -> Buil
         base = held = None
         if row and row.active_version:
             base = read_build(connection, require_version(connection, tree))
-        if row and row.held_version:
+        if row and row.held_version and not held_corrections(connection, tree):
             held = require_version(connection, tree, row.held_version)
         now, width = database_now(connection), supplied_width(connection, tree) if row else None
         arrival, taken = next_arrival(connection, tree), taken_ids(connection, tree)

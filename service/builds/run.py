@@ -18,6 +18,7 @@ from topictree.routing.retraining.imported import against_shrinking
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.options import BuildOptions, gives_count
+from topictree.routing.tree.taxonomy import categories_of, has_categories
 from topictree.service.builds.inputs import BuildInputs, Import, choose_encoding, read_inputs
 from topictree.service.documents.corpus import Gathered, gather
 from topictree.service.documents.ingest import (
@@ -47,6 +48,7 @@ from topictree.service.versions.loading import encoding_of
 from topictree.service.versions.prune import EncoderInputs, prune
 from topictree.service.versions.publish import (
     check_base,
+    held_corrections,
     release_hold,
     until_published,
     write_version,
@@ -108,10 +110,11 @@ def build_tree(
 ) -> BuildReport:
     """Build from `batches` and the stored documents. A failure stores nothing but embeddings.
 
-    `options` holds only the fields of `BuildOptions` that the user gave. `on_publish` runs last
-    inside the publishing transaction, whatever the outcome, and may raise to undo it. `progress` is
-    never called inside a transaction. A build that is overtaken, by an edit, a rollback, an erasure
-    or another build, starts again from what that left. One whose tree is deleted fails.
+    `options` holds only the fields of `BuildOptions` that the user gave, and a `taxonomy`'s
+    entries. `on_publish` runs last inside the publishing transaction, whatever the outcome, and may
+    raise to undo it. `progress` is never called inside a transaction. A build that is overtaken, by
+    an edit, a rollback, an erasure or another build, starts again from what that left. One whose
+    tree is deleted fails.
     """
     check_name(tree)
     given = {name: value for name, value in (options or {}).items() if value is not None}
@@ -197,9 +200,8 @@ def _publish(
         report = _record(connection, tree, inputs, candidate)
         if on_publish is not None:
             on_publish(connection, report.outcome, report.version)
-    return replace(
-        report, imported=imported, embedded=candidate.embedded, notices=candidate.notices
-    )
+    notices = candidate.notices + report.notices
+    return replace(report, imported=imported, embedded=candidate.embedded, notices=notices)
 
 
 def _drop(
@@ -225,6 +227,9 @@ def _record(
         return BuildReport(tree, "unchanged", row.active_version, row.held_version)
     reasons = [_ROLLED_BACK] * row.rolled_back + list(candidate.objections)
     reason = " ".join(reasons) or None
+    notices: tuple[str, ...] = ()
+    if reason and (waiting := held_corrections(connection, tree)):
+        notices = (f"The corrections of version {waiting} are no longer held. Send them again.",)
     base, revision = inputs.base, candidate.revision
     new_options = base is not None and base.fitted.options != revision.tree.options
     number = write_version(
@@ -242,7 +247,7 @@ def _record(
     change = compare_versions(connection, tree, row.active_version, number) if inputs.base else None
     if reason is None:
         return BuildReport(tree, "activated", number, change=change)
-    return BuildReport(tree, "held", number, number, reason, change=change)
+    return BuildReport(tree, "held", number, number, reason, change=change, notices=notices)
 
 
 _SUMMARIES = {"build": "First build", "fresh": "Fresh build", "rebuild": "Rebuild"}
@@ -257,10 +262,14 @@ def _build(
 ) -> _Candidate:
     base, selection = inputs.base, inputs.selection
     stored = base.fitted.options if base else None
+    given = dict(given)
+    taxonomy = categories_of(given.pop("taxonomy")) if "taxonomy" in given else ()
+    if base and has_categories(base.fitted.outline, taxonomy):
+        taxonomy = ()
     options = (stored or BuildOptions()).updated(given)
     # A plain rebuild may add and retire topics. Counts bind only when they are asked for.
     plain = not fresh and options == stored and not gives_count(given)
-    if plain and "model" not in given and inputs.already_built:
+    if plain and not taxonomy and "model" not in given and inputs.already_built:
         return _Candidate()
     if not plain and (options.leaf_count or 0) > len(selection) and gives_count(given):
         raise InvalidInput(
@@ -278,7 +287,7 @@ def _build(
         progress=progress,
     )
     gathered = gather(selection, encoding, progress, executor, options.effort)
-    corpus, pipeline = gathered.corpus, gathered.pipeline
+    corpus, pipeline = replace(gathered.corpus, taxonomy=taxonomy), gathered.pipeline
     objections: tuple[str, ...] = ()
     revision: Revision | None
     if base is None:

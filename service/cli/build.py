@@ -2,6 +2,7 @@
 
 import shlex
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -89,6 +90,28 @@ def _build_options(
             "model.",
         ),
     ] = None,
+    taxonomy: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Your own topics, in YAML or JSON: a list of name, description, examples and "
+            "children.",
+        ),
+    ] = None,
+    discover: Annotated[
+        bool | None,
+        typer.Option(
+            "--discover/--no-discover",
+            help="With labels, whether to find subtopics and subjects that no label covers.",
+        ),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="How often a routed label is to be right, such as 0.95. 0 forgets it.",
+        ),
+    ] = None,
 ) -> dict[str, Any]:
     """The options that were given. They are checked here, before a long corpus is read."""
     options: dict[str, Any] = {
@@ -103,6 +126,8 @@ def _build_options(
         "exact": exact,
         "false_alarm_rate": false_alarm_rate,
         "effort": effort,
+        "discover": discover,
+        "precision": precision,
     }
     given = {name: value for name, value in options.items() if value is not None}
     BuildOptions(**given)
@@ -110,6 +135,10 @@ def _build_options(
         check_method(linkage, metric or "euclidean")
     elif metric is not None:
         check_metric(metric)
+    if taxonomy is not None:
+        from topictree.routing.tree.taxonomy_file import read_taxonomy
+
+        given["taxonomy"] = read_taxonomy(taxonomy)
     return given
 
 
@@ -204,15 +233,21 @@ def build(
         emit({**to_json(view), **to_json(report), "rows": documents and documents.account})
     else:
         _print_result(report, view)
+    if view.labels and view.labels.warning:
+        note(view.labels.warning)
     if documents:
         note_categories(documents.reader)
     held = report.version if report.outcome == "held" else report.held_version
     if held is not None:
-        flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"
-        note(f"\nVersion {held} is held, and is not routing yet. {report.reason or ''}".rstrip())
-        note(f"To read the change: topictree diff{flag}")
-        note(f"To approve it: topictree activate {held}{flag}")
-        raise typer.Exit(HELD)
+        exit_held(tree, held, report.reason)
+
+
+def exit_held(tree: str, version: int, reason: str | None) -> None:
+    flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"
+    note(f"\nVersion {version} is held, and is not routing yet. {reason or ''}".rstrip())
+    note(f"To read the change: topictree diff{flag}")
+    note(f"To approve it: topictree activate {version}{flag}")
+    raise typer.Exit(HELD)
 
 
 def _note_work(report: "BuildReport") -> None:

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from topictree.routing.edits.commands import Edit, Lock, Merge, Move, Pin, Rename, Split, Unpin
+from topictree.routing.edits.commands import (
+    Create,
+    Edit,
+    Lock,
+    Merge,
+    Move,
+    Pin,
+    Rename,
+    Split,
+    Unpin,
+)
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.options import CURATE, DEFAULT_TREE, AsJson, Limit, Tree
 from topictree.service.cli.show import TopicName, topic_id
@@ -28,6 +38,24 @@ def _edit(tree: str, as_json: bool, make: Callable[[Callable[[str], str]], Edit]
         emit(version)
     else:
         say(f"{version.summary}. Version {version.version} is active.")
+
+
+@commands.command(rich_help_panel=CURATE)
+def create(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The new topic's name.")],
+    parent: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Without it, the top level.")
+    ] = None,
+    example: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A text that belongs there. Repeat it.")
+    ] = None,
+    description: Annotated[str, typer.Option(metavar="TEXT", help="What the topic covers.")] = "",
+    tree: Tree = DEFAULT_TREE,
+    as_json: AsJson = False,
+) -> None:
+    """Make a topic of your own, from its name and any examples."""
+    texts = tuple(example or ())
+    _edit(tree, as_json, lambda id_of: Create(name, parent and id_of(parent), texts, description))
 
 
 @commands.command(rich_help_panel=CURATE)
@@ -102,7 +130,7 @@ def pin(
 
 @commands.command(rich_help_panel=CURATE)
 def unpin(document: DocumentId, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
-    """Take back a pin."""
+    """Take back a pin or a correction."""
     _edit(tree, as_json, lambda _: Unpin(document))
 
 

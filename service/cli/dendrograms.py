@@ -71,7 +71,9 @@ def export(
     output = None if output == Path("-") else output
     kind = choose_format(kind or ("json" if as_json and not output else None), output)
     with open_database(create=False) as database:
-        done = export_tree(database, tree, kind, output, version=version, with_text=with_text)
+        done = export_tree(
+            database, tree, kind, output, version=version, with_text=with_text, as_json=as_json
+        )
     for notice in done.notices:
         note(notice)
     if output and as_json:

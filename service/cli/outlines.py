@@ -43,6 +43,10 @@ def print_tree(view: "TreeView", *, depth: int | None = None, keywords: bool = F
     model = f"Model {view.model}" if view.model else "No model, so it routes vectors only"
     linked = "summarised before linking" if view.summarised else "exact"
     say(f"{model}. Linkage {view.options['linkage']}, {linked}.")
+    if view.labels and view.labels.accuracy is not None:
+        held_out = count(view.labels.held_out, "held-out label")
+        target = f" Precision target {view.labels.precision}." * bool(view.labels.precision)
+        say(f"Accuracy on {held_out}: {view.labels.accuracy:.1%}.{target}")
 
 
 def _branches(outline: Outline) -> Iterator[tuple[Topic, str]]:

@@ -8,6 +8,7 @@ from topictree.service.cli.terminal import count, one_line, say, table
 
 if TYPE_CHECKING:
     from topictree.routing.router.evaluation import Evaluation
+    from topictree.routing.router.label_scores import LabelScores
 
 _MEANINGS = {
     "routed": "",
@@ -20,6 +21,8 @@ _MEANINGS = {
 def print_result(result: RouteResult) -> None:
     meaning = _MEANINGS[result.status]
     say(f"{result.status}: {meaning or _names(result.path)}")
+    if result.label:
+        say(f"Label: {_label(result.label)}")
     if result.path:
         say()
         table(
@@ -58,6 +61,10 @@ def _names(path: Iterable[Step]) -> str:
     return one_line(" > ".join(step.name for step in path))
 
 
+def _label(names: Iterable[str]) -> str:
+    return one_line(" > ".join(names)) or "(no label)"
+
+
 def _chances(steps: Iterable[Step]) -> str:
     return one_line("; ".join(f"{step.name} ({step.id}) {step.confidence:.0%}" for step in steps))
 
@@ -67,7 +74,45 @@ def describe_statuses(statuses: Mapping[str, int]) -> str:
     return ", ".join(f"{statuses[status]:,} {status}" for status in commonest) or "nothing to route"
 
 
+def print_label_scores(scores: "LabelScores | Evaluation", noun: str = "document") -> None:
+    say(
+        f"{count(scores.documents, noun)}: accuracy {scores.accuracy:.1%}, "
+        f"macro F1 {scores.macro_f1:.3f}"
+    )
+    if scores.routed_precision is not None:
+        say(f"{scores.routed:.1%} were routed to a label, {scores.routed_precision:.1%} rightly.")
+    say()
+    table(
+        ("Label", "Documents", "Precision", "Recall", "F1"),
+        (
+            (
+                *(_label(each.label), f"{each.documents:,}"),
+                "-" if each.precision is None else f"{each.precision:.1%}",
+                *(f"{each.recall:.1%}", f"{each.f1:.3f}"),
+            )
+            for each in scores.labels
+        ),
+        right=range(1, 5),
+    )
+    if scores.confusions:
+        say("\nThe commonest confusions:\n")
+        rows = ((_label(c.label), _label(c.answer), f"{c.documents:,}") for c in scores.confusions)
+        table(("Label", "Answer", "Documents"), rows, right=(2,))
+    say("\nThe most confident documents, and how many get their own label:\n")
+    table(
+        ("Coverage", "Least confidence", "Precision"),
+        (
+            (f"{point.coverage:.0%}", f"{point.confidence:.2f}", f"{point.precision:.1%}")
+            for point in scores.precision_by_coverage
+        ),
+        right=range(3),
+    )
+
+
 def print_evaluation(scores: "Evaluation") -> None:
+    if scores.accuracy is not None:
+        print_label_scores(scores)
+        say()
     say(
         f"{count(scores.documents, 'document')}, leaf topics against labels: "
         f"ARI {scores.ari:.3f}, NMI {scores.nmi:.3f}, purity {scores.purity:.1%}"
@@ -84,6 +129,8 @@ def print_evaluation(scores: "Evaluation") -> None:
         ),
         right=range(7),
     )
+    if scores.accuracy is not None:
+        return
     say("\nThe most confident documents, and how many lack their leaf's commonest label:\n")
     table(
         ("Coverage", "Least confidence", "Error"),

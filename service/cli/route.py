@@ -18,7 +18,6 @@ from topictree.service.cli.options import (
     DEFAULT_TREE,
     ROUTE,
     AsJson,
-    CorpusPath,
     LabelColumns,
     Tree,
     Version,
@@ -27,6 +26,7 @@ from topictree.service.cli.options import (
 from topictree.service.cli.results import (
     describe_statuses,
     print_evaluation,
+    print_label_scores,
     print_result,
     print_row,
 )
@@ -159,7 +159,11 @@ def _print_rows(rows: "Rows", results: list["RouteResult"], as_json: bool) -> No
 @commands.command(rich_help_panel=ROUTE)
 @reads_corpus
 def evaluate(
-    corpus: CorpusPath,
+    *,
+    corpus: Annotated[
+        str | None,
+        typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input."),
+    ] = None,
     reading: ReadOptions,
     label_columns: LabelColumns = None,
     greedy: Greedy = False,
@@ -167,10 +171,18 @@ def evaluate(
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
-    """Route labelled documents and score the result."""
+    """Route labelled documents and score the result.
+
+    Without CORPUS, score the tree on its own labels, leaving each out in turn.
+    """
     from topictree.routing.router.evaluation import evaluate as score
     from topictree.service.exports.routed_rows import Routing, route_rows
 
+    if corpus is None:
+        if label_columns or greedy or reading != ReadOptions():
+            raise InvalidInput("--label-column, --greedy and the reading options need a CORPUS.")
+        _cross_validate(tree, version, as_json)
+        return
     if not label_columns:
         raise InvalidInput("Name the column of true labels with --label-column.")
     routing = Routing(_load_router(tree, version), force=True, greedy=greedy)
@@ -186,10 +198,21 @@ def evaluate(
             results += routed
             labels += rows.labels or ()
             progress("routing", len(results), len(documents))
-    evaluation = score(results, labels)
+    evaluation = score(results, labels, routing.router.fitted)
     if unscored := len(results) - evaluation.documents:
         note(f"Left out {count(unscored, 'document')} with no label or nothing to read.")
     if as_json:
         emit({"tree": tree, "version": routing.router.version, **evaluation.to_json()})
     else:
         print_evaluation(evaluation)
+
+
+def _cross_validate(tree: str, version: int | None, as_json: bool) -> None:
+    from topictree.service.trees.labels import measure_accuracy
+
+    with open_database(create=False) as database, progress_bar() as progress:
+        scores = measure_accuracy(database, tree, version, progress)
+    if as_json:
+        emit(scores)
+    else:
+        print_label_scores(scores, "held-out label")

@@ -30,7 +30,7 @@ from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import decode_label, from_arrival, to_arrival
 from topictree.service.store.filing_index import NO_STATUS, read_indexed, read_parts
 from topictree.service.store.tables import documents
-from topictree.service.store.versions import Version, read_outline, require_version
+from topictree.service.store.versions import Version, read_outline, read_settings, require_version
 
 _PAGE = 1000
 # Past this many names, a table gives the fields as JSON in one column.
@@ -40,7 +40,8 @@ _MOST_FIELD_COLUMNS = 200
 @dataclass(frozen=True)
 class Document:
     """`date` is the document's own. `path` runs down to the leaf in which the active version filed
-    it, and is empty, with no `status`, if it was added or rewritten since.
+    it, and is empty, with no `status`, if it was added or rewritten since. `label` is that of
+    the version's correction, or else the stored one.
     """
 
     id: str
@@ -63,7 +64,8 @@ def get_document(database: Database, tree: str, document_id: str) -> Document:
         if not rows:
             raise NotFound(f"The tree {tree!r} has no document {document_id!r}.")
         outline, filed = _outline(connection, version), _look_up(connection, tree, rows)
-    return _document(rows[0], outline, filed.get(key))
+        corrected = _corrections(connection, version)
+    return _document(rows[0], outline, filed.get(key), corrected)
 
 
 def list_documents(
@@ -105,7 +107,8 @@ def list_documents(
             for row in matching(connection, np.array(keys[first : first + _PAGE]), (), *_COLUMNS)
         ]
         filed = filed if by_filing else _look_up(connection, tree, rows)
-    return [_document(row, outline, filed.get(row.key)) for row in rows]
+        corrected = _corrections(connection, version)
+    return [_document(row, outline, filed.get(row.key), corrected) for row in rows]
 
 
 def every_document(
@@ -163,6 +166,13 @@ def _outline(connection: Connection, version: Version | None) -> Outline:
     return read_outline(connection, version.tree, version.number) if version else Outline(())
 
 
+def _corrections(connection: Connection, version: Version | None) -> dict[str, str]:
+    """The topic of each corrected document."""
+    if version is None:
+        return {}
+    return read_settings(connection, version.tree, version.number)["notes"].get("corrections", {})
+
+
 def _look_up(connection: Connection, tree: str, rows: Sequence[Row[Any]]) -> _Filed:
     """The rows are newest first."""
     filed: _Filed = {}
@@ -179,14 +189,16 @@ def _by_key(entries: np.ndarray, keys: list[int]) -> _Filed:
     return {key: (leaf, status) for key, leaf, status in found.tolist()}
 
 
-def _document(row: Row[Any], outline: Outline, filed: tuple[int, int] | None) -> Document:
+def _document(
+    row: Row[Any], outline: Outline, filed: tuple[int, int] | None, corrected: dict[str, str]
+) -> Document:
     path = outline.paths[outline.leaves[filed[0]].id] if filed else ()
     return Document(
         id=row.id,
         text=row.text,
         date=from_arrival(row.time) if row.dated else None,
         fields=json.loads(row.fields or "{}"),
-        label=decode_label(row.label),
+        label=outline.labels.get(corrected.get(row.id, "")) or decode_label(row.label),
         status=STATUSES[filed[1]] if filed and filed[1] != NO_STATUS else None,
         path=tuple(TopicName(topic.id, topic.name) for topic in path),
         has_vector=row.vector_digest != NO_VECTOR,

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, select, update
 
 from topictree.routing.digests import DIGEST, digest_texts, positions
-from topictree.routing.edits.commands import Pin, Unpin, edit_to_json
+from topictree.routing.edits.commands import edit_to_json, without_documents
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.service.documents.capture import captured_ids
@@ -132,10 +132,9 @@ def _remove_from_logs(connection: Connection, tree: str, targets: _Targets) -> N
         connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, condition))
     ids = set(targets.ids)
     for number, edit in read_edits(connection, tree).items():
-        if isinstance(edit, Pin | Unpin) and edit.document in ids:
-            logged = edit_to_json(edit) | {"document": ""}
+        if (kept := without_documents(edit, ids)) != edit:
             entry = update(edits).filter_by(tree=tree, version=number)
-            connection.execute(entry.values(edit=logged))
+            connection.execute(entry.values(edit=edit_to_json(kept)))
 
 
 # Enough of a leaf to tell whether other documents bear out its keywords.

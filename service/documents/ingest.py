@@ -125,7 +125,7 @@ def add_documents(
     incoming = receive(tree, batches, progress)
     with database.read() as connection:
         plan = plan_import(connection, tree, incoming)
-        _refuse_unusable(connection, plan)
+        refuse_unusable(connection, plan)
     if not overwrite:
         refuse_overwriting(plan, updates_expected)
     sent_ahead = send_vectors_ahead(database, plan, progress)
@@ -134,7 +134,7 @@ def add_documents(
         return store_import(connection, incoming, plan, sent_ahead)
 
 
-def _refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
+def refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
     """One document that no build can use would fail every build from now on."""
     row = find_tree(connection, plan.tree)
     if row is None:

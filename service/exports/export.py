@@ -11,6 +11,8 @@ import numpy as np
 from topictree.routing.errors import InvalidInput
 from topictree.routing.files import as_text, written
 from topictree.routing.library.snapshot import write_snapshot
+from topictree.routing.tree.taxonomy import entries_of
+from topictree.routing.tree.taxonomy_file import is_json, write_taxonomy
 from topictree.routing.vectors.geometry import members_of
 from topictree.service.exports.assignments import Texts, write_assignments_csv, write_tree_json
 from topictree.service.exports.formats import PICTURES, WITH_TEXT
@@ -44,6 +46,7 @@ def export_tree(
     *,
     version: int | None = None,
     with_text: bool = False,
+    as_json: bool = False,
 ) -> Export:
     """With no `output`, write to standard output. No text is exported unless `with_text`."""
     _check(database, kind, output, with_text)
@@ -51,7 +54,9 @@ def export_tree(
     texts = partial(document_texts, database, tree) if with_text else None
     outline, dendrogram = stored.fitted.outline, stored.fitted.dendrogram
     files, notices = [output] if output else [], []
-    if kind == "linkage" and output:
+    if kind == "taxonomy":
+        _write_taxonomy(stored, output, as_json)
+    elif kind == "linkage" and output:
         files.append(write_linkage(output, outline, dendrogram, stored.ids))
     else:
         with written(output) as stream:
@@ -79,6 +84,13 @@ def _check(database: Database, kind: str, output: Path | None, with_text: bool) 
     own_file = database.engine.url.database if database.is_sqlite else None
     if output and own_file and output.resolve() == Path(own_file).resolve():
         raise InvalidInput(f"{output} is the database. Export to another file.")
+
+
+def _write_taxonomy(stored: LoadedVersion, output: Path | None, as_json: bool) -> None:
+    if not (entries := entries_of(stored.fitted.outline)):
+        raise InvalidInput(f"The tree {stored.tree!r} has no labels, so it has no taxonomy.")
+    with written(output) as stream, as_text(stream) as text:
+        write_taxonomy(text, entries, as_json=is_json(output) if output else as_json)
 
 
 def _write_picture(stream: BinaryIO, stored: LoadedVersion, kind: str) -> list[str]:

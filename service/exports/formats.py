@@ -14,6 +14,7 @@ SUFFIXES = {
     "svg": ".svg",
     "png": ".png",
     "html": ".html",
+    "taxonomy": ".yaml",
 }
 PICTURES = ("svg", "png")
 WITH_TEXT = ("tree", "json", "csv", "html")

@@ -84,7 +84,7 @@ def _failures_since_last_build(connection: Connection, tree: str) -> list[Row]:
         ),
         connection.scalar(
             select(func.max(versions.c.created_at)).where(
-                versions.c.tree == tree, versions.c.kind != "edit"
+                versions.c.tree == tree, versions.c.kind.not_in(("edit", "correction"))
             )
         ),
     ]

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row, select, update
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.hierarchy.methods import check_method, check_metric
 from topictree.routing.tree.options import BuildOptions
+from topictree.routing.tree.taxonomy import categories_of
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import digest_text
@@ -22,7 +23,7 @@ State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Trigger = Literal["request", "schedule"]
 
 # A model's name may be a path or a download, which whoever holds a token must not choose.
-_QUEUEABLE_OPTIONS = {field.name for field in fields(BuildOptions)} - {"model"}
+_QUEUEABLE_OPTIONS = {field.name for field in fields(BuildOptions)} - {"model"} | {"taxonomy"}
 _ID_BYTES = 8
 
 
@@ -63,7 +64,9 @@ def queue_rebuild(
     options = dict(options or {})
     if refused := sorted(options.keys() - _QUEUEABLE_OPTIONS):
         raise InvalidInput(f"A queued build does not take the option {refused[0]!r}.")
-    checked = BuildOptions(**options)
+    if "taxonomy" in options:
+        categories_of(options["taxonomy"])
+    checked = BuildOptions(**{name: v for name, v in options.items() if name != "taxonomy"})
     check_metric(checked.metric)
     # A metric given alone goes with the tree's own linkage, which the build checks.
     if "linkage" in options:

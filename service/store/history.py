@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from sqlalchemy import Connection, insert, select
 
-from topictree.routing.edits.commands import Edit, edit_from_json
+from topictree.routing.edits.commands import Edit, edit_from_json, edit_to_json
 from topictree.routing.tree.lineage import Change
 from topictree.service.store.tables import edits, lineage, topic_ids, versions
 
@@ -62,6 +62,10 @@ def changes_along(
         for heir in change.successors
         if heir in withdrawn
     ] + forwards
+
+
+def write_edit(connection: Connection, tree: str, number: int, edit: Edit) -> None:
+    connection.execute(insert(edits).values(tree=tree, version=number, edit=edit_to_json(edit)))
 
 
 def read_edits(connection: Connection, tree: str) -> dict[int, Edit]:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import and_, delete, select
 
 from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
+from topictree.routing.tree.label_summary import LabelSummary
 from topictree.routing.tree.outline import Outline, Topic
 from topictree.routing.tree.tree import Tree
 from topictree.service.store.catalog import page, require_tree
@@ -52,7 +53,7 @@ class TopicSummary:
 
 @dataclass(frozen=True)
 class TreeView:
-    """`documents` are those that the version was built from."""
+    """`documents` are those that the version was built from. `labels` is null if it has none."""
 
     tree: str
     version: int
@@ -62,6 +63,7 @@ class TreeView:
     model: str | None
     summarised: bool
     options: dict[str, Any]
+    labels: LabelSummary | None
 
     @property
     def outline(self) -> Outline:
@@ -110,6 +112,7 @@ def view_of(tree: str, number: int, fitted: Tree) -> TreeView:
         model.name if model else None,
         fitted.summarised,
         asdict(fitted.options),
+        LabelSummary.of(fitted),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from topictree.routing.edits.commands import Edit, Pin
+from topictree.routing.edits.commands import Edit, documents_in, without_documents
 from topictree.routing.errors import Conflict
 from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
@@ -154,7 +154,9 @@ def _activate_with_edits(
     replay = _replay(database, tree, held.number, progress)
     if replay is None or replay.active.stamp != active.stamp:
         raise Overtaken(f"The active version of the tree {tree!r} changed meanwhile. Try again.")
-    summary = f"Version {held.number} with the edits made since"
+    start, summary = held, f"Version {held.number} with the edits made since"
+    if held.kind == "correction":
+        start, summary = active, f"The corrections of version {held.number}"
     if replay.skipped:
         summary += f", but for {replay.skipped} that no longer applied"
     with database.write(tree) as connection:
@@ -170,9 +172,10 @@ def _activate_with_edits(
             summary=summary,
             base=active,
             members=replay.members,
-            corpus_digest=held.corpus_digest,
-            vectors_since=held.vectors_since,
+            corpus_digest=start.corpus_digest,
+            vectors_since=start.vectors_since,
         )
+        release_hold(connection, tree)
         return describe_version(connection, tree)
 
 
@@ -187,6 +190,8 @@ def _forks(connection: Connection, version: Version) -> tuple[set[int], set[int]
 
 
 def _refuse_undone_edits(connection: Connection, version: Version) -> None:
+    if version.kind == "correction":
+        return
     if undone := _forks(connection, version)[0] & read_edits(connection, version.tree).keys():
         raise Conflict(
             f"Version {version.number} was built on the edit of version {min(undone)}, which has "
@@ -195,8 +200,13 @@ def _refuse_undone_edits(connection: Connection, version: Version) -> None:
 
 
 def _missed_edits(connection: Connection, version: Version) -> list[Edit]:
-    """For the held version: the edits that the active one has and it lacks, oldest first."""
-    _, since = _forks(connection, version)
+    """For the held version: the edits that the active one has and it lacks, oldest first.
+
+    Held corrections are instead made again on the active version, and so are their own edit.
+    """
+    only_held, since = _forks(connection, version)
+    if version.kind == "correction":
+        since = {version.number} if since or len(only_held) > 1 else set()
     return [edit for n, edit in read_edits(connection, version.tree).items() if n in since]
 
 
@@ -210,14 +220,22 @@ def _replay(database: Database, tree: str, number: int, progress: Progress) -> _
         active = read_build(connection, require_version(connection, tree))
         lineage = changes_along(read_lineage(connection, tree), {number}, ())
         taken = taken_ids(connection, tree)
-        # A pinned document may have been added after the version was built.
-        pinned = {edit.document for edit in edits if isinstance(edit, Pin)}
-        selection = select_members(database, connection, held, pinned)
+        # A corrected document may have been added after the version was built.
+        named = {document for edit in edits for document in documents_in(edit)}
+        start = active if held.kind == "correction" else held
+        selection = select_members(database, connection, start, named)
 
     # Imported here, since it brings in the builder, which a server that only routes never needs.
+    from topictree.routing.edits.apply import apply_edit
     from topictree.routing.edits.replay import replay_edits
 
-    gathered = gather(selection, encoding_of(held), progress, IN_PROCESS)
+    gathered = gather(selection, encoding_of(start), progress, IN_PROCESS)
+    if start is active:
+        edit = without_documents(edits[0], named.difference(gathered.corpus.ids))
+        revision, _ = apply_edit(
+            active.fitted, edit, gathered.corpus, taken=taken, progress=progress
+        )
+        return _Replay(held, active, revision, gathered.members, 0, 0)
     revision, skipped = replay_edits(
         Revision(held.fitted, tuple(lineage)),
         edits,

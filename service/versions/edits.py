@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
 from topictree.routing.edits.commands import (
+    Create,
     Edit,
     Lock,
     Merge,
@@ -14,7 +15,6 @@ from topictree.routing.edits.commands import (
     Pin,
     Rename,
     Split,
-    edit_to_json,
 )
 from topictree.routing.errors import NotFound
 from topictree.routing.executor import IN_PROCESS
@@ -24,7 +24,7 @@ from topictree.service.documents.selection import Selection
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.documents import check_unerased
-from topictree.service.store.history import taken_ids
+from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.tables import edits, versions
 from topictree.service.store.versions import LoadedVersion, read_build, require_version
 from topictree.service.versions.history import VersionInfo, describe_version
@@ -44,6 +44,13 @@ class EditRecord:
     details: dict[str, Any]
     summary: str
     made_at: datetime
+
+
+@dataclass(frozen=True)
+class Created(VersionInfo):
+    """The version that made a topic, and that topic's id."""
+
+    topic: str
 
 
 def edit_tree(
@@ -92,9 +99,9 @@ def _attempt(
             base=base,
             members=members if refiled else None,
         )
-        logged = edit_to_json(edit)
-        connection.execute(insert(edits).values(tree=tree, version=number, edit=logged))
-        return describe_version(connection, tree)
+        write_edit(connection, tree, number, edit)
+        made = describe_version(connection, tree)
+    return Created(**vars(made), topic=edit.id) if isinstance(edit, Create) else made
 
 
 def _select(
@@ -122,6 +129,8 @@ def _summary(edit: Edit) -> str:
             return f"Merged {merged} into {edit.into}"
         case Split():
             return f"Split {edit.topic} into {', '.join(edit.ids)}"
+        case Create():
+            return f"Created {edit.id}, {edit.name!r}"
         case Pin():
             return f"Pinned a document to {edit.topic}"
     return "Unpinned a document"

@@ -117,7 +117,8 @@ def write_version(
         update_tree(connection, tree, held_version=number, held_since=since)
     else:
         switch_to(connection, tree, number)
-        if kind != "edit":
+        # A build supersedes a held build. Corrections wait until someone decides on them.
+        if kind not in ("edit", "correction") and not held_corrections(connection, tree):
             release_hold(connection, tree)
     return number
 
@@ -129,6 +130,12 @@ def switch_to(connection: Connection, tree: str, number: int) -> None:
             before = require_version(connection, tree, spared).spared_until
             update_version(connection, tree, spared, spared_until=max(until, before or until))
     update_tree(connection, tree, active_version=number)
+
+
+def held_corrections(connection: Connection, tree: str) -> int | None:
+    """The number of the held version, if it is one of corrections."""
+    held = require_tree(connection, tree).held_version
+    return held if held and require_version(connection, tree, held).kind == "correction" else None
 
 
 def release_hold(connection: Connection, tree: str) -> None:
