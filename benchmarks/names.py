@@ -11,11 +11,11 @@ from topictree import TopicTree
 from topictree.routing.embedding.encoder import identify_model, load_encoder
 
 
-def measure(corpus: corpora.Labelled, vectors: np.ndarray) -> list[str]:
+def measure(corpus: corpora.Labelled, vectors: np.ndarray, topics: int | None) -> list[str]:
     vectors, labels = vectors[corpus.train], np.array(corpus.labels)[corpus.train]
     texts = np.array(corpus.texts, object)[corpus.train]
     tree = TopicTree.from_vectors(
-        vectors, texts, ids=range(len(texts)), model=corpora.DEFAULT_MODEL
+        vectors, texts, ids=range(len(texts)), model=corpora.DEFAULT_MODEL, topics=topics
     )
     numbers = {leaf.id: number for number, leaf in enumerate(tree.leaves)}
     filed = np.array([numbers[path[-1].id] for path in tree.paths])
@@ -42,6 +42,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     corpora.add_arguments(parser)
     parser.add_argument("--names", nargs="+", default=corpora.BENCHMARK_CORPORA)
+    parser.add_argument("--count", action="store_true", help="as many leaves as labels")
     arguments = parser.parse_args()
 
     print_header(
@@ -54,7 +55,8 @@ def main() -> None:
     )
     for name in arguments.names:
         corpus = corpora.load(arguments.corpora, name)
-        print_row(name, *measure(corpus, corpora.embedded(arguments.corpora, name)))
+        topics = len(set(corpus.labels)) if arguments.count else None
+        print_row(name, *measure(corpus, corpora.embedded(arguments.corpora, name), topics))
 
 
 if __name__ == "__main__":
