@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from topictree.routing.library.topic_tree import Held, TopicTree
     from topictree.routing.naming.namer import Namer, TopicBrief
     from topictree.routing.router.evaluation import Evaluation, evaluate
-    from topictree.routing.router.results import Choice, RouteResult, Step
+    from topictree.routing.router.results import Choice, Part, RouteResult, Step
     from topictree.routing.tree.outline import Topic
 
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "InvalidInput",
     "Namer",
     "NotFound",
+    "Part",
     "RouteResult",
     "Step",
     "Topic",
@@ -93,7 +94,7 @@ _NAMES = {
     "library.topic_tree": ("Held", "TopicTree"),
     "naming.namer": ("Namer", "TopicBrief"),
     "router.evaluation": ("Evaluation", "evaluate"),
-    "router.results": ("Choice", "RouteResult", "Step"),
+    "router.results": ("Choice", "Part", "RouteResult", "Step"),
     "tree.outline": ("Topic",),
 }
 

@@ -54,13 +54,14 @@ class Client:
         *,
         force: bool = False,
         explain: bool = False,
+        multi: bool = False,
         version: int | None = None,
     ) -> list[RouteResult]:
         """A result for each text or vector, in order. An invalid one gets the status `error`.
 
         Many documents take several requests. Name a `version` to have one answer them all.
         """
-        walk = {"force": force, "explain": explain, "version": version}
+        walk = {"force": force, "explain": explain, "multi": multi, "version": version}
         batches = _batches(map(_encoded, documents_of(documents)))
         return [result for batch in batches for result in self._route(batch, tree, walk)]
 

@@ -1,5 +1,6 @@
 """Routing results as rows of a table."""
 
+import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,12 @@ if TYPE_CHECKING:
 
 
 def flat(result: RouteResult) -> dict[str, Any]:
-    """The topic is the last of the path. Paths and labels are joined by " > "."""
+    """The topic is the last of the path. Paths and labels are joined by " > ".
+
+    A result with parts also has their topics, joined by "; ", and all of them as JSON.
+    """
     last = result.path[-1] if result.path else None
-    return {
+    columns = {
         "status": result.status,
         "topic_id": last and last.id,
         "topic": last and last.name,
@@ -25,6 +29,12 @@ def flat(result: RouteResult) -> dict[str, Any]:
         "error": result.error,
         "label": " > ".join(result.label) or None,
     }
+    if result.parts is not None:
+        topics = [part.path[-1] for part in result.parts if part.path]
+        columns["part_topic_ids"] = "; ".join(topic.id for topic in topics)
+        columns["part_topics"] = "; ".join(topic.name for topic in topics)
+        columns["parts"] = json.dumps([part.to_json() for part in result.parts], ensure_ascii=False)
+    return columns
 
 
 def to_frame(results: Iterable[RouteResult], index: Any = None) -> "pandas.DataFrame":
@@ -32,6 +42,8 @@ def to_frame(results: Iterable[RouteResult], index: Any = None) -> "pandas.DataF
     import pandas
 
     first = ["status", "topic_id", "topic", "label", "confidence"]
-    columns = list(dict.fromkeys([*first, *flat(RouteResult("", 0, "empty"))]))
-    frame = pandas.DataFrame(list(map(flat, results)), index=index, columns=columns)
+    rows = list(map(flat, results))
+    widest = max([flat(RouteResult("", 0, "empty")), *rows], key=len)
+    columns = list(dict.fromkeys([*first, *widest]))
+    frame = pandas.DataFrame(rows, index=index, columns=columns)
     return frame.astype({"confidence": float, "typicality": float})

@@ -142,14 +142,15 @@ class TopicTree:
         force: bool = False,
         explain: bool = False,
         greedy: bool = False,
+        multi: bool = False,
     ) -> list[RouteResult]:
         """A result for each text or vector, in order. An invalid one gets the status `error`.
 
         `force` always walks to a leaf. `greedy` is the baseline that descends between the
-        children's own centroids.
+        children's own centroids. `multi` adds `parts`, one for each subject of a text.
         """
         rows = documents_of(documents)
-        return self._router.route(rows, force=force, explain=explain, greedy=greedy)
+        return self._router.route(rows, force=force, explain=explain, greedy=greedy, multi=multi)
 
     @cached_property
     def _router(self) -> Router:

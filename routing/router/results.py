@@ -35,8 +35,32 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
+class Part:
+    """One subject of a text. `spans` are (start, end) in code points of the text as given."""
+
+    status: Status
+    path: tuple[Step, ...]
+    label: tuple[str, ...]
+    spans: tuple[tuple[int, int], ...]
+
+    @classmethod
+    def from_json(cls, part: Mapping[str, Any]) -> "Part":
+        spans = tuple((start, end) for start, end in part["spans"])
+        return cls(part["status"], _steps(part["path"]), tuple(part["label"]), spans)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "path": [step.to_json() for step in self.path],
+            "label": list(self.label),
+            "spans": [list(span) for span in self.spans],
+        }
+
+
+@dataclass(frozen=True, slots=True)
 class RouteResult:
-    """`typicality` is None where nothing was scored. `explanation` is there on request.
+    """`typicality` is None where nothing was scored. `explanation` and `parts` come on
+    request.
 
     `label` has the user's own names on the path. `read_by` is None where there was nothing to read,
     and "model" for a document that came as a vector.
@@ -53,6 +77,7 @@ class RouteResult:
     explanation: tuple[Choice, ...] | None = None
     label: tuple[str, ...] = ()
     read_by: Reader | None = None
+    parts: tuple[Part, ...] | None = None
 
     @classmethod
     def from_json(cls, result: Mapping[str, Any]) -> "RouteResult":
@@ -70,6 +95,7 @@ class RouteResult:
             and tuple(Choice(_steps(c["candidates"]), tuple(c["matched_keywords"])) for c in why),
             tuple(result["label"]),
             result.get("read_by"),
+            tuple(map(Part.from_json, result["parts"])) if "parts" in result else None,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -88,6 +114,8 @@ class RouteResult:
             result["error"] = self.error
         if self.explanation is not None:
             result["explanation"] = [choice.to_json() for choice in self.explanation]
+        if self.parts is not None:
+            result["parts"] = [part.to_json() for part in self.parts]
         return result
 
 

@@ -72,10 +72,16 @@ class Router:
         force: Flags = False,
         explain: Flags = False,
         greedy: bool = False,
+        multi: Flags = False,
     ) -> list[RouteResult]:
         """A result for each text or vector, in order. An invalid one gets the status `error`."""
-        results = self._route(documents, force, explain, greedy, with_model=True)
-        return cast(list[RouteResult], results)
+        routed = self._route(documents, force, explain, greedy, with_model=True)
+        results, count = cast(list[RouteResult], routed), len(documents)
+        if not any(wanted := _each(multi, count)):
+            return results
+        from topictree.routing.router.parts import with_parts
+
+        return with_parts(self, documents, results, wanted, _each(force, count))
 
     def route_without_model(
         self, documents: Documents, *, force: Flags = False, explain: Flags = False

@@ -6,6 +6,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +26,8 @@ _LONG_TURN = 4_000
 _LONG_TABLE_TURN = 64_000
 # A vector or an empty text costs something too.
 _LEAST_COST = 8
+# Looking for several subjects reads a text about this many times.
+_MULTI_READINGS = 4
 # Before a turn, the event loop writes the last turn's replies and reads what is on its sockets.
 # That waits for nothing, and under load it makes turns larger and so cheaper for each document.
 _ROUNDS_OF_THE_LOOP = 8
@@ -46,6 +49,7 @@ class Work:
     documents: Sequence[Document]
     force: bool
     explain: bool
+    multi: bool
     future: asyncio.Future[list[RouteResult]]
     waiting: list[int]
     deferred: list[int] = field(default_factory=list)
@@ -110,7 +114,7 @@ class _Lane:
             work, _ = self._queue.popitem(last=False)
             while work.waiting and room > 0:
                 rows.append((work, work.waiting.pop()))
-                room -= _cost(work.documents[rows[-1][1]])
+                room -= _cost(work.documents[rows[-1][1]], work.multi)
             if work.waiting:
                 self._queue[work] = None
         return rows
@@ -137,7 +141,12 @@ class Batcher:
             self._count(kind, 0)
 
     def submit(
-        self, router: Router, documents: Sequence[Document], force: bool, explain: bool
+        self,
+        router: Router,
+        documents: Sequence[Document],
+        force: bool,
+        explain: bool,
+        multi: bool = False,
     ) -> asyncio.Future[list[RouteResult]]:
         """Queue one or more documents. Ending the future early drops those not yet begun."""
         kind = "single" if len(documents) == 1 else "batch"
@@ -146,13 +155,13 @@ class Batcher:
         future = asyncio.get_running_loop().create_future()
         self._count(kind, 1)
         future.add_done_callback(lambda _: self._count(kind, -1))
-        costs = [_cost(document) for document in documents]
+        costs = [_cost(document, multi) for document in documents]
         # Rows of like length share a turn, so that little of it is padding.
         rows = sorted(range(len(documents)), key=costs.__getitem__)
         lane = self._short if sum(costs) <= SHORT_REQUEST else self._long
-        if router.fitted.pipeline.table:
+        if router.fitted.pipeline.table and not multi:
             lane = self._table_lanes[lane]
-        lane.add(Work(router, documents, force, explain, future, rows))
+        lane.add(Work(router, documents, force, explain, multi, future, rows))
         return future
 
     async def run(self) -> None:
@@ -168,7 +177,8 @@ class Batcher:
 def _route(router: Router, rows: list[Row], with_model: bool) -> None:
     """Route rows together. If that fails, find which are to blame and fail only those."""
     try:
-        results = (router.route if with_model else router.route_without_model)(
+        route = partial(router.route, multi=[work.multi for work, _ in rows])
+        results = (route if with_model else router.route_without_model)(
             [work.documents[row] for work, row in rows],
             force=[work.force for work, _ in rows],
             explain=[work.explain for work, _ in rows],
@@ -208,5 +218,6 @@ def _deliver(work: Work) -> None:
         work.future.set_result([work.results[row] for row in range(len(work.documents))])
 
 
-def _cost(document: Document) -> int:
-    return _LEAST_COST + (len(document) if isinstance(document, str) else 0)
+def _cost(document: Document, multi: bool) -> int:
+    characters = len(document) if isinstance(document, str) else 0
+    return _LEAST_COST + characters * (_MULTI_READINGS if multi else 1)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -63,6 +63,7 @@ class Routable(BaseModel):
 class Walk(Body):
     force: bool = Field(False, description="Walk to a leaf, whatever the status.")
     explain: bool = Field(False, description="Add each step's scores and matched keywords.")
+    multi: bool = Field(False, description="Add `parts`: one for each subject of the text.")
     version: Count | None = Field(None, description="Use this version, not the active one.")
 
 
@@ -125,6 +126,8 @@ async def route_batch(request: Request, tree: TreeName, body: BatchRequest) -> R
     if documents:
         routed = await _routed(request, router, list(documents.values()), body)
         results.update(zip(documents, routed, strict=True))
+    if body.multi:
+        results |= {row: replace(r, parts=()) for row, r in results.items() if r.parts is None}
     return await asyncio.to_thread(_batch_reply, body.documents, results)
 
 
@@ -156,7 +159,7 @@ async def _routed(
 ) -> list[RouteResult]:
     runtime = runtime_of(request)
     try:
-        pending = runtime.batcher.submit(router, documents, walk.force, walk.explain)
+        pending = runtime.batcher.submit(router, documents, walk.force, walk.explain, walk.multi)
     except QueueFull:
         raise HTTPException(429, "The routing queue is full. Try again shortly.") from None
     watcher = asyncio.create_task(_abandon_when_gone(request, pending))

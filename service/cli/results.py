@@ -47,7 +47,17 @@ def print_row(id: str, result: RouteResult) -> None:
     confidence = f"{result.path[-1].confidence:.0%}" if result.path else ""
     detail = result.error or _names(result.path)
     say(f"{one_line(id):<10}  {result.status:<12}  {confidence:>4}  {detail}".rstrip())
+    print_parts(result)
     _print_explanation(result)
+
+
+def print_parts(result: RouteResult, text: str | None = None) -> None:
+    """With the `text`, each part quotes it. A row of a file lists its parts if it has several."""
+    parts = result.parts or ()
+    for number, part in enumerate(parts if text or len(parts) > 1 else (), 1):
+        say(f"  Part {number}, {part.status}: {_names(part.path)}".rstrip(": "))
+        if text:
+            say("    " + one_line(" … ".join(text[start:end] for start, end in part.spans)))
 
 
 def _print_explanation(result: RouteResult) -> None:

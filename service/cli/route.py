@@ -27,6 +27,7 @@ from topictree.service.cli.results import (
     describe_statuses,
     print_evaluation,
     print_label_scores,
+    print_parts,
     print_result,
     print_row,
 )
@@ -68,6 +69,9 @@ def route(
     explain: Annotated[
         bool, typer.Option("--explain", help="Give each fork's scores and matched keywords.")
     ] = False,
+    multi: Annotated[
+        bool, typer.Option("--multi", help="Give each subject of a text its own part.")
+    ] = False,
     greedy: Greedy = False,
     tree: Tree = DEFAULT_TREE,
     version: Version = None,
@@ -84,15 +88,16 @@ def route(
         from topictree.service.exports.routed_rows import Routing
 
         reading = replace(with_remembered(reading, tree), purpose="route")
-        _route_file(Routing(router, force, explain, greedy), file, reading, output, as_json)
+        _route_file(Routing(router, force, explain, greedy, multi), file, reading, output, as_json)
         return
-    (result,) = router.route([text], force=force, explain=explain, greedy=greedy)
+    (result,) = router.route([text], force=force, explain=explain, greedy=greedy, multi=multi)
     if result.error is not None:
         raise InvalidInput(result.error)
     if as_json:
         emit(result)
     else:
         print_result(result)
+        print_parts(result, text)
 
 
 def _load_router(tree: str, version: int | None) -> "Router":
@@ -129,7 +134,7 @@ def _route_file(
         with nullcontext(silent) if shown else progress_bar() as progress:
 
             def routed() -> Iterator[tuple["Rows", list["RouteResult"]]]:
-                batches = reader.batches(keep_cells=output is not None)
+                batches = reader.batches(keep_cells=output is not None or routing.multi)
                 for rows, results in route_rows(routing, reader, batches, executor):
                     statuses.update(result.status for result in results)
                     progress("routing", statuses.total(), total)

@@ -4,6 +4,7 @@ import json
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -99,13 +100,16 @@ class _Spool:
     def __enter__(self) -> "_Spool":
         self._file = tempfile.TemporaryFile()
         own: dict[str, None] = {}
+        blank = RouteResult("", 0, "empty")
         for rows, results in self._routed:
             own |= {column: None for each in rows.cells or () for column in each}
+            if any(result.parts is not None for result in results):
+                blank = replace(blank, parts=())
             pairs = zip(rows.cells or (), results, strict=True)
             pickle.dump(
                 [cells | _flat(result, self._prefix) for cells, result in pairs], self._file
             )
-        self.columns = [*own, *_flat(RouteResult("", 0, "empty"), self._prefix)]
+        self.columns = [*own, *_flat(blank, self._prefix)]
         self._end = self._file.tell()
         return self
 

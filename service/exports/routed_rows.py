@@ -2,16 +2,18 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import Executor
+from topictree.routing.router.offsets import Locator
 from topictree.routing.router.results import RouteResult
 from topictree.routing.router.router import Document, Router
 from topictree.service.readers.reader import Reader
 from topictree.service.readers.rows import Rows
+from topictree.service.readers.table import reach
 
 # Texts take about a second to embed by the hundred, and progress should show meanwhile.
 _TEXTS_AT_ONCE = 1024
@@ -25,10 +27,11 @@ class Routing:
     force: bool = False
     explain: bool = False
     greedy: bool = False
+    multi: bool = False
 
     def route(self, documents: Sequence[Document] | np.ndarray) -> list[RouteResult]:
         return self.router.route(
-            documents, force=self.force, explain=self.explain, greedy=self.greedy
+            documents, force=self.force, explain=self.explain, greedy=self.greedy, multi=self.multi
         )
 
     def check(self, reader: Reader) -> None:
@@ -62,8 +65,24 @@ def route_rows(
     for results in executor.map(Routing.route, routing, shards()):
         rows = waiting.popleft()
         for position, error in rows.errors.items():
-            results[position] = RouteResult(router.tree, router.version, "error", error=error)
+            failed = RouteResult(router.tree, router.version, "error", error=error)
+            results[position] = replace(failed, parts=results[position].parts)
+        if routing.multi and rows.cells and len(reader.choice.text) == 1:
+            cells = (reach(row, reader.choice.text[0]) for row in rows.cells)
+            results = list(map(_with_spans_in_cell, results, rows.texts, cells))
         yield rows, results
+
+
+def _with_spans_in_cell(result: RouteResult, text: str, cell: object) -> RouteResult:
+    """Reading trims a cell and changes its line ends, which shifts every offset."""
+    if not (result.parts and isinstance(cell, str) and cell != text):
+        return result
+    locator = Locator(cell)
+    parts = (
+        replace(part, spans=tuple(locator.spans(text[slice(*span)] for span in part.spans)))
+        for part in result.parts
+    )
+    return replace(result, parts=tuple(parts))
 
 
 def _documents(rows: Rows, empty: list[bool]) -> Sequence[Document] | np.ndarray:
