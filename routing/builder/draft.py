@@ -31,6 +31,7 @@ def draft_topics(
     check_method(options.linkage, options.metric)
     if not len(corpus):
         raise InvalidInput("The corpus holds no documents.")
+    corpus = corpus.as_embedded()
     if (options.leaf_count or 1) > len(corpus.distinct):
         raise _too_many(options, len(corpus.distinct))
     summary = summarise(corpus, options, progress, executor)

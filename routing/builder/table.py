@@ -41,7 +41,7 @@ def with_table(
     table, model = tree.pipeline.table, tree.pipeline.model
     handoff = previous.handoff if previous and previous.pipeline.table is table else None
     if table and table.alone:
-        measured = corpus.held_out and _measured_alone(tree, table, corpus.held_out)
+        measured = corpus.sample and _measured_alone(tree, table, corpus.sample.held_out())
         return replace(tree, handoff=measured or handoff)
     if model is None or tree.options.effort == "high" or len(corpus.distinct) < LEAST_TEXTS:
         return _without_table(tree)

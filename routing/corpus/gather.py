@@ -149,13 +149,13 @@ def gather(
         embed(rows[~documents.supplied[rows]])
         return np.asarray(vectors[rows])
 
-    held_out = None
+    sample = sample_rows = None
     if effort == "low" and model:
         hashes = inputs.view(np.uint64)
         if documents.supplied.any():
             hashes = np.where(documents.supplied, vector_hashes(vectors), hashes)
         distinct = first_rows(hashes)
-        table, held_out = lone_table(pipeline, distinct, texts, embed_sample, progress)
+        table, sample, sample_rows = lone_table(pipeline, distinct, texts, embed_sample, progress)
         pipeline = pipeline.with_table(table)
     elif effort and pipeline.lone_table:
         pipeline = pipeline.with_table(None)
@@ -172,7 +172,8 @@ def gather(
         texts,
         pipeline.embed if model else None,
         documents.labels(),
-        held_out=held_out,
+        sample=sample,
+        sample_rows=sample_rows,
     )
     return Gathered(corpus, usable, inputs, embedded, pipeline)
 

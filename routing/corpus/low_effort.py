@@ -24,8 +24,9 @@ def lone_table(
     texts_of: Texts,
     embed: Callable[[np.ndarray], np.ndarray],
     progress: Progress,
-) -> tuple[TokenTable | None, TextSample | None]:
-    """The pipeline's table while it still suits the corpus, else a new one with its held-out texts.
+) -> tuple[TokenTable | None, TextSample | None, np.ndarray]:
+    """The pipeline's table while it still suits the corpus, else a new one with its sample and
+    the sample's rows.
 
     `distinct` are the rows to sample, in order, and `embed` gives the model's vectors for some.
     There is no table if there are too few texts.
@@ -35,13 +36,13 @@ def lone_table(
     model, table = pipeline.model, pipeline.table
     rows, texts = draw_sample(distinct, texts_of, SAMPLE_TEXTS, SAMPLE_CHARACTERS)
     if table and table.alone and not is_outgrown(table, len(distinct), held_out_texts(texts)):
-        return table, None
+        return table, None, rows
     if model is None or len(texts) < LEAST_TEXTS:
-        return None, None
+        return None, None, rows
     sample = TextSample(texts, embed(rows))
     progress("fitting the token table")
     table = fit_table(model.key, load_encoder(model).vocabulary(), sample, len(distinct))
-    return replace(table, alone=True), sample.held_out()
+    return replace(table, alone=True), sample, rows
 
 
 def read_by_table(

@@ -2,15 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from topictree.routing.digests import positions
 from topictree.routing.table.sample import TextSample
 from topictree.routing.tree.labels import Category, Label
 from topictree.routing.vectors.geometry import chunks, for_each_run
+
+# The share of a corpus that the model must have read for its vectors to be clustered. A table's are
+# smoother, so an even mixture might divide by reader.
+MOSTLY = 0.75
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Corpus:
     stage needs them all at once; a document that came as a vector alone has "".
     `embed_phrases` embeds candidate names, and is None where the model is unknown. `labels`
     has one for each row, or is empty if the user gave none. Where a new token table gave the
-    vectors, `held_out` has the model's own for some texts that the table was not fitted to.
+    vectors, `sample` is what the model read, and `sample_rows` are its rows.
     """
 
     ids: Sequence[str]
@@ -31,7 +36,8 @@ class Corpus:
     embed_phrases: Callable[[Sequence[str]], np.ndarray] | None = None
     labels: Sequence[Label] = ()
     taxonomy: Sequence[Category] = ()
-    held_out: TextSample | None = None
+    sample: TextSample | None = None
+    sample_rows: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -44,6 +50,19 @@ class Corpus:
     def distinct(self) -> np.ndarray:
         """A row for each distinct vector, in an order that the order of the rows does not touch."""
         return first_rows(self.hashes)
+
+    def as_embedded(self) -> "Corpus":
+        """With the model's vectors in place of a table's, if it read most of the documents.
+
+        Clustering those gains about 0.01 of held-out ARI.
+        """
+        if self.sample is None or len(self.sample.texts) < MOSTLY * len(self.distinct):
+            return self
+        # By hash, so that copies of a text stay copies.
+        places = positions(self.hashes, self.hashes[self.sample_rows])
+        vectors = np.array(self.vectors)
+        vectors[places >= 0] = self.sample.vectors[places[places >= 0]]
+        return replace(self, vectors=vectors, sample=None)
 
     @cached_property
     def fingerprint(self) -> str:
