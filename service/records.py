@@ -38,7 +38,11 @@ def dumps(value: Any) -> bytes:
 
 def json_line(value: Any) -> str:
     """In printable ASCII, which is safe on any terminal and in any locale."""
-    return _BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], dumps(value).decode())
+    text = dumps(value).decode()
+    # Searching takes longer than writing the JSON did.
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _BEYOND_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def to_json(value: Any) -> Any:

@@ -56,6 +56,8 @@ class Router:
         self.version = version
         self.walker = Walker(fitted)
         self._paths = [fitted.outline.paths[leaf.id] for leaf in fitted.outline.leaves]
+        self._ids = [[topic.id for topic in path] for path in self._paths]
+        self._names = [[topic.name for topic in path] for path in self._paths]
 
     def warm(self) -> None:
         """Load the table and the model, where they are needed, and run each once."""
@@ -204,6 +206,7 @@ class Router:
         self, read: _Reading, forced: list[bool], explained: list[bool]
     ) -> Iterator[tuple[int, RouteResult]]:
         walks, labels = read.walks, self.fitted.outline.labels
+        ids, names = self._ids, self._names
         columns = zip(
             range(len(read.rows)),
             read.rows.tolist(),
@@ -220,15 +223,15 @@ class Router:
         for at, row, leaf, confidences, sure, rivals, chances, typicality, outside, cut in compress(
             columns, read.stand.tolist()
         ):
-            path = tuple(map(_step, self._paths[leaf], confidences))
+            path = tuple(map(Step, ids[leaf], names[leaf], confidences))
             status: Status = "routed" if sure == len(path) else "ambiguous"
             if outside:
                 status, sure = "out_of_scope", 0
-            alternatives = tuple(
-                _step(self._paths[rival][-1], chance)
-                for rival, chance in zip(rivals, chances, strict=True)
-                if chance >= LEAST_ALTERNATIVE
-            )
+            alternatives: tuple[Step, ...] = ()
+            for rival, chance in zip(rivals, chances, strict=True):
+                if chance < LEAST_ALTERNATIVE:
+                    break
+                alternatives += (Step(ids[rival][-1], names[rival][-1], chance),)
             if sure < len(path) and not forced[row]:
                 path, alternatives = path[:sure], (path[-1], *alternatives)[: len(rivals)]
             result = RouteResult(

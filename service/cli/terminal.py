@@ -45,7 +45,7 @@ def note(text: str) -> None:
 
 def emit(value: object) -> None:
     """Print one line of JSON."""
-    say(json_line(value))
+    sys.stdout.write(json_line(value) + "\n")
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
