@@ -75,7 +75,7 @@ def _statuses(path: str, method: str, operation: dict[str, Any]) -> list[int]:
         (401,): role != "none",
         (404,): "{" in path,
         (408, 413, 415, 429): "requestBody" in operation,
-        (409,): role == "admin" and method != "get",
+        (409,): role == "admin" and (method != "get" or path.endswith(("/review", "/accuracy"))),
         (422,): "parameters" in operation,
         (503,): path.startswith(("/v1/trees", "/v1/admin", "/readyz")),
     }

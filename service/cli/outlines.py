@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from topictree.routing.tree.outline import Outline, Topic
 from topictree.service.cli.terminal import count, listing, say, table
 
 if TYPE_CHECKING:
+    from topictree.routing.tree.outline import Outline, Topic
     from topictree.service.trees.catalog import TreeView
     from topictree.service.versions.history import VersionDiff
 
@@ -49,7 +49,7 @@ def print_tree(view: "TreeView", *, depth: int | None = None, keywords: bool = F
         say(f"Accuracy on {held_out}: {view.labels.accuracy:.1%}.{target}")
 
 
-def _branches(outline: Outline) -> Iterator[tuple[Topic, str]]:
+def _branches(outline: "Outline") -> Iterator[tuple["Topic", str]]:
     """Each topic, and the lines that join it to its parent."""
     indents: dict[str, str] = {}
     for topic in outline.topics:

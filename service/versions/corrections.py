@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from sqlalchemy import Connection
@@ -223,5 +223,5 @@ def _batches(rows: list[Labelled]) -> list[Batch]:
 
 def _report(tree: str, version: int, correction: "Correction", erased: int) -> CorrectionReport:
     made = tuple(TopicName(topic.id, topic.name) for topic in correction.topics_made)
-    fields = vars(correction) | {"topics_made": made}
+    fields: dict[str, Any] = vars(correction) | {"topics_made": made}
     return CorrectionReport(tree, "unchanged", version, None, erased=erased, **fields)
