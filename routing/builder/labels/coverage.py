@@ -12,10 +12,10 @@ from topictree.routing.vectors.geometry import leaf_centroids, similarities
 # Labels fall unevenly even on covered leaves. This is the shape of their negative binomial.
 EVENNESS = 8.0
 # A leaf that is left out still holds this share of the usual labels, on strays from other subjects.
-STRAYS = 0.1
+STRAYS = 0.2
 # A class's own rate of labels is trusted against the overall rate with the weight of this many.
 RATE_PRIOR = 3.0
-ROUNDS = 8
+ROUNDS, FIRST_PRIOR = 12, 0.25
 # Labels reach leaves that have none only if the leaves with some hold this share of the corpus.
 LEAST_LABELLED_SHARE = 0.25
 # A leaf is related to another at this share of the usual cosine between neighbouring leaves.
@@ -54,7 +54,7 @@ def _by_counts(
     given = np.bincount(kinds)
     sizes = np.zeros((len(labels) + 1, len(given)))
     np.add.at(sizes, (leaves + 1, nearest), 1)
-    chances, prior = np.zeros(len(labels)), 0.1
+    chances, prior = np.zeros(len(labels)), FIRST_PRIOR
     for _ in range(ROUNDS):
         covered = np.append(1, 1 - chances) @ sizes
         usual = given.sum() / max(covered.sum(), 1)

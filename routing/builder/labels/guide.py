@@ -21,6 +21,8 @@ from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
 from topictree.routing.vectors.kmeans import nearest_centroids
 
+SPARE_CHANCE = 0.2
+
 
 @dataclass(frozen=True)
 class Covered:
@@ -65,7 +67,9 @@ def take_covered_leaves(
         chances = uncovered_chances(
             examples.points, members, len(leaves), rows, examples.topics[finest][firsts]
         )
-    staying = np.argsort(-chances, kind="stable")[: (chances >= 0.5).sum()]
+    # Under a count, a leaf that may well be left out is a better use of it than a subtopic.
+    least = SPARE_CHANCE if options.leaf_count else 0.5
+    staying = np.argsort(-chances, kind="stable")[: (chances >= least).sum()]
     if options.leaf_count:
         others = len({*classes.topics}) - len(leaves)
         if others > options.leaf_count:

@@ -14,13 +14,15 @@ ROUNDS, EPOCHS = 3, 2
 SUPERVISED_SHARE, SUPERVISED_EPOCHS = 0.9, 6
 # How much of a row's guess comes from its neighbours, in each of so many steps.
 SPREAD, SPREAD_STEPS = 0.7, 3
+# Neighbours blur the borders that labels draw, so they lose their say as this share is labelled.
+WELL_LABELLED = 0.33
 # The labels themselves are spread further, since the nearest may be several links away.
 REACH, REACH_STEPS = 0.9, 10
 # A class's probabilities are divided by its total to this power. That keeps large classes from
 # swallowing small ones, and still lets real queues be uneven.
 EVENING = 0.25
-# Labelled rows weigh this share of the others in all, and each at most this many others.
-LABELLED_WEIGHT, MOST_WEIGHT = 0.2, 10.0
+# Labelled rows weigh this share of the others in all, and each between so many others.
+LABELLED_WEIGHT, ROW_WEIGHTS = 0.2, (2.0, 10.0)
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,9 @@ def _targets(
     own = guesses.copy()
     own[evidence.rows] = labelled
     targets = own
-    for _ in range(0 if supervised else SPREAD_STEPS):
-        targets = np.float32(1 - SPREAD) * own + np.float32(SPREAD) * (data.graph @ targets)
+    spread = np.float32(SPREAD * (1 - len(evidence.rows) / len(data) / WELL_LABELLED))
+    for _ in range(SPREAD_STEPS if spread > 0 and not supervised else 0):
+        targets = (1 - spread) * own + spread * (data.graph @ targets)
     targets = np.square(targets * np.maximum(targets.mean(axis=0), np.float32(1e-9)) ** -EVENING)
     targets /= targets.sum(axis=1, keepdims=True)
     targets[evidence.rows] = labelled
@@ -125,5 +128,5 @@ def _targets(
         weights *= evidence.members >= 0
     if len(evidence.rows):
         share = LABELLED_WEIGHT * weights.sum() / len(evidence.rows)
-        weights[evidence.rows] = np.clip(share, 1, MOST_WEIGHT)
+        weights[evidence.rows] = np.clip(share, *ROW_WEIGHTS)
     return targets, weights
