@@ -4,18 +4,20 @@ Where labels are plentiful, a leaf with far fewer than its share is left out. Wh
 many covered leaves have none by chance, and a leaf is left out if it is unlike all that have some.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.special import expit, gammaln
 
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
-# Labels fall unevenly even on covered leaves. This is the shape of their negative binomial.
-EVENNESS = 8.0
+# Labels fall unevenly even on covered leaves: very much so if each class was given a few, whatever
+# its size. These are the shapes of their negative binomial that are tried.
+EVENNESSES = (0.25, 0.5, 1, 2, 4, 8, 16)
 # A leaf that is left out still holds this share of the usual labels, on strays from other subjects.
 STRAYS = 0.2
-# A class's own rate of labels is trusted against the overall rate with the weight of this many.
-RATE_PRIOR = 3.0
-ROUNDS, FIRST_PRIOR = 12, 0.25
+# The shares of leaves left out that are tried. Any but the first must be this many nats likelier.
+UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 1.0
 # Labels reach leaves that have none only if the leaves with some hold this share of the corpus.
 LEAST_LABELLED_SHARE = 0.25
 # A leaf is related to another at this share of the usual cosine between neighbouring leaves.
@@ -35,11 +37,9 @@ def uncovered_chances(
     kinds = np.unique(kinds, return_inverse=True)[1]
     label_centroids = leaf_centroids(points[rows], kinds, kinds.max() + 1)
     centroids = leaf_centroids(points, leaves + 1, count + 1)[1:]
-    labels = np.bincount(leaves[rows] + 1, minlength=count + 1)[1:]
+    labels, sizes = (np.bincount(own + 1, minlength=count + 1) for own in (leaves[rows], leaves))
+    chances, labels = _by_counts(labels, sizes), labels[1:]
     reached = np.isin(leaves, [-1, *np.flatnonzero(labels)]).mean()
-    chances = _by_counts(
-        similarities(points, label_centroids).argmax(axis=1), leaves, labels, kinds
-    )
     if reached < LEAST_LABELLED_SHARE or len(label_centroids) < 2:
         return np.where(_typically_labelled(points, leaves, centroids, rows), chances, 1.0)
     covered = (labels > 0) & (chances < 0.5)
@@ -47,25 +47,19 @@ def uncovered_chances(
     return np.where(related, chances, np.maximum(chances, 0.9))
 
 
-def _by_counts(
-    nearest: np.ndarray, leaves: np.ndarray, labels: np.ndarray, kinds: np.ndarray
-) -> np.ndarray:
-    """Expectation-maximisation of a mixture of covered and uncovered leaves."""
-    given = np.bincount(kinds)
-    sizes = np.zeros((len(labels) + 1, len(given)))
-    np.add.at(sizes, (leaves + 1, nearest), 1)
-    chances, prior = np.zeros(len(labels)), FIRST_PRIOR
-    for _ in range(ROUNDS):
-        covered = np.append(1, 1 - chances) @ sizes
-        usual = given.sum() / max(covered.sum(), 1)
-        rates = np.minimum((given + RATE_PRIOR) / (covered + RATE_PRIOR / usual), 1)
-        expected = sizes[1:] @ rates + 1e-9
-        evidence = _log_chance(labels, STRAYS * expected, 1) - _log_chance(
-            labels, expected, EVENNESS
-        )
-        chances = expit(evidence + np.log(prior / (1 - prior)))
-        prior = float(np.clip(chances.mean(), 1e-3, 0.9))
-    return chances
+def _by_counts(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """From the likeliest mixture of covered and uncovered leaves. The first entry of each array is
+    for the points that are under a label already.
+    """
+    fits = []
+    for share, evenness in product(UNCOVERED_SHARES, EVENNESSES):
+        weights = np.append(1, np.full(len(sizes) - 1, 1 - share + share * STRAYS))
+        expected = sizes[1:] * min(1, labels.sum() / (sizes @ weights)) + 1e-9
+        covered = np.log1p(-share) + _log_chance(labels[1:], expected, evenness)
+        uncovered = np.log(share) + _log_chance(labels[1:], STRAYS * expected, 1)
+        likelihood = np.logaddexp(covered, uncovered).sum() - DOUBT * (share > UNCOVERED_SHARES[0])
+        fits.append((likelihood, expit(uncovered - covered)))
+    return max(fits, key=lambda fit: fit[0])[1]
 
 
 def _log_chance(counts: np.ndarray, means: np.ndarray, shape: float) -> np.ndarray:

@@ -18,6 +18,9 @@ SPREAD, SPREAD_STEPS = 0.7, 3
 WELL_LABELLED = 0.33
 # The labels themselves are spread further, since the nearest may be several links away.
 REACH, REACH_STEPS = 0.9, 10
+# With fewer labels than this for each class, as with names alone, regression would learn the first
+# guesses' mistakes. So many rounds that only move centroids come first.
+SCARCE, CENTROID_ROUNDS = 2, 3
 # A class's probabilities are divided by its total to this power. That keeps large classes from
 # swallowing small ones, and still lets real queues be uneven.
 EVENING = 0.25
@@ -104,7 +107,12 @@ def _first_guesses(data: TrainingSet, evidence: Evidence, supervised: bool) -> n
     for _ in range(REACH_STEPS):
         reached = sources + np.float32(REACH) * (data.graph @ reached)
     reached /= reached.sum(axis=1, keepdims=True) + np.float32(1e-12)
-    return softmax(np.log(reached + np.float32(1e-3)) + logits / 2)
+    guesses = softmax(np.log(reached + np.float32(1e-3)) + logits / 2)
+    for _ in range(CENTROID_ROUNDS if len(evidence.rows) < SCARCE * guesses.shape[1] else 0):
+        targets, weights = _targets(data, evidence, guesses, supervised)
+        centroids = _at_centroids(data, targets * weights[:, None], False)
+        guesses = softmax(centroids.logits(data.points, data.terms))
+    return guesses
 
 
 def _targets(
