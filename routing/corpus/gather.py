@@ -112,15 +112,18 @@ def gather(
             f"The tree has no model, and no vector for {lacking:,} document{'s' * (lacking > 1)}. "
             "Supply vectors for all, or name the model that made them."
         )
-    inputs, lengths = _read_inputs(documents, pipeline, progress)
+    inputs, lengths, as_given = _read_inputs(documents, pipeline, progress)
     usable = documents.supplied | (lengths > 0)
     if not usable.any():
         raise InvalidInput("None of the documents has any text to read.")
     if not usable.all():
         documents, inputs, lengths = documents[usable], inputs[usable], lengths[usable]
+        as_given = as_given[usable]
 
     def texts(rows: Sequence[int] | np.ndarray) -> list[str]:
-        return [pipeline.clean(text) for text in documents.texts(np.asarray(rows, int))]
+        rows = np.asarray(rows, int)
+        given = zip(documents.texts(rows), as_given[rows].tolist(), strict=True)
+        return [text if is_clean else pipeline.clean(text) for text, is_clean in given]
 
     vectors, keys, embedded = documents.matrix(width, progress), documents.keys, 0
     unread = np.flatnonzero(~documents.supplied)
@@ -180,17 +183,23 @@ def gather(
 
 def _read_inputs(
     documents: Documents, pipeline: TextPipeline, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """The digest and the length of what the model would be given; 0 where a vector was supplied."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The digest and the length of what the model would be given; 0 where a vector was supplied.
+
+    Also which texts cleaning left as they were, so that no later stage cleans those again.
+    """
     keys = documents.keys
     inputs, lengths = np.zeros(len(keys), DIGEST), np.zeros(len(keys), int)
+    as_given = np.zeros(len(keys), bool)
     rows = np.flatnonzero(~documents.supplied)
     rows = rows[np.argsort(keys[rows])]
     for chunk in chunks(len(rows), _TEXTS_AT_ONCE):
         progress("cleaning", chunk.start, len(rows))
-        texts = [pipeline.clean(text) for text in documents.texts(rows[chunk])]
+        given = documents.texts(rows[chunk])
+        texts = list(map(pipeline.clean, given))
+        as_given[rows[chunk]] = list(map(str.__eq__, given, texts))
         inputs[rows[chunk]], lengths[rows[chunk]] = digest_texts(texts), list(map(len, texts))
-    return inputs, lengths
+    return inputs, lengths, as_given
 
 
 def _shards(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:

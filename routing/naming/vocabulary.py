@@ -3,13 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, compress, count
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from topictree.routing.naming.function_words import LANGUAGES, Role
 from topictree.routing.naming.people import find_people
 from topictree.routing.naming.words import BREAK, chunks, role_by_script, split_chunk
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # A language's list applies once it fits this share of the texts best. Applying all of them always
 # would cost English "war", "die" and "van".
@@ -71,9 +74,12 @@ def commonest(groups: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return order[np.flatnonzero(np.diff(groups[order], prepend=-1))]
 
 
-def incidence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+def incidence(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> "csr_array":
     """A one wherever a pair occurs, however often."""
-    matrix = sparse.csr_array((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape=shape)
+    # Imported late, since erasure reads words too and runs on installs without SciPy.
+    from scipy.sparse import csr_array
+
+    matrix = csr_array((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape=shape)
     matrix.data[:] = 1
     return matrix
 
