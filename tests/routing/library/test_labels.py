@@ -118,7 +118,7 @@ def test_bad_corrections_are_refused_by_their_place(tree, given, error, sentence
 
 def test_a_created_topic_draws_documents_like_its_examples(tree):
     made = tree.create("Travel", examples=["flight luggage boarding"])
-    assert made.route(["flight luggage boarding"])[0].label == ("Travel",)
+    assert made.route(["airport luggage"], force=True)[0].label == ("Travel",)
     assert made.topic(tree.create("Cards", parent="Billing").topic("Cards").parent).labelled
 
 
