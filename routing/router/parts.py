@@ -21,6 +21,7 @@ from topictree.routing.router.cuts import SHORT_CHARACTERS, Sign, likely_cuts, s
 from topictree.routing.router.offsets import Locator
 from topictree.routing.router.results import Part, RouteResult
 from topictree.routing.text.courtesy import GOODBYE, has_substance, without_greeting
+from topictree.routing.tree.tree import Tree
 
 if TYPE_CHECKING:
     from topictree.routing.router.router import Router
@@ -31,7 +32,10 @@ MOST_SENTENCES = 200
 # Each round may cut every piece in two, and reads the text once for each cut that it tries.
 ROUNDS = 3
 # How much more typical than the whole its sides must be. The clearer the sign, the less it takes.
-LEAST_GAIN = {Sign.NOTHING: 0.1, Sign.CLAUSE: -0.05, Sign.SENTENCE: -0.1, Sign.ANNOUNCED: -0.3}
+LEAST_GAIN = {Sign.NOTHING: 0.05, Sign.CLAUSE: -0.1, Sign.SENTENCE: -0.15, Sign.ANNOUNCED: -0.35}
+# The sentences of one request often go to neighbouring leaves, so the gain counts for this much
+# less for each unit of cosine between the two leaves.
+NEIGHBOUR_COST = 0.3
 # A long text has full stops and "also" whatever it is about, so no sign counts in it.
 LEAST_GAIN_IN_LONG_TEXT = 0.05
 # Of two cuts that will do, one with a clearer sign wins unless the other gains this much more.
@@ -122,6 +126,7 @@ def _pieces(router: "Router", texts: dict[int, str], known: dict[str, RouteResul
     """In order. Those of all texts are routed together, a round at a time, into `known`."""
     waiting = [_Piece(row, 0, text) for row, text in texts.items()]
     finished: list[_Piece] = []
+    tree = router.fitted
     for round_ in range(ROUNDS + 1):
         trials = {piece: _divisions(piece, round_) for piece in waiting}
         asked = {
@@ -134,7 +139,7 @@ def _pieces(router: "Router", texts: dict[int, str], known: dict[str, RouteResul
         known.update(zip(asked, router.route([*asked]), strict=True))
         waiting = []
         for whole, divisions in trials.items():
-            ranks = {each: rank for each in divisions if (rank := _rank(whole, each, known))}
+            ranks = {each: rank for each in divisions if (rank := _rank(whole, each, known, tree))}
             if ranks:
                 waiting += max(ranks, key=ranks.__getitem__).pieces
             elif round_:
@@ -169,12 +174,13 @@ def _divisions(whole: _Piece, round_: int) -> list[_Division]:
 
 
 def _rank(
-    whole: _Piece, division: _Division, known: dict[str, RouteResult]
+    whole: _Piece, division: _Division, known: dict[str, RouteResult], tree: Tree
 ) -> tuple[bool, float] | None:
     """Higher is better. None if the text is better left whole."""
     sign, results = division.sign, [known[piece.text] for piece in division.pieces]
     gain = fmean(map(_typicality, results)) - _typicality(known[whole.text])
     leaves = list(map(_leaf, results))
+    gain -= NEIGHBOUR_COST * _closeness(tree, *leaves[:2])
     differ = all(first != second for first, second in pairwise(leaves)) and all(
         leaf or piece.announced for leaf, piece in zip(leaves, division.pieces, strict=True)
     )
@@ -187,6 +193,15 @@ def _rank(
     else:
         will_do = (differ and gain > least) or (holds_more and gain > 0)
     return (differ, gain + SIGN_WORTH * sign) if will_do else None
+
+
+def _closeness(tree: Tree, first: str | None, second: str | None) -> float:
+    """The greatest cosine between the centroids of two different leaves, and at least 0."""
+    if not (first and second) or first == second:
+        return 0.0
+    points, owners = tree.centroids.points, tree.centroids.owners
+    ones, others = (points[owners == tree.outline.spans[leaf].start] for leaf in (first, second))
+    return max(float((ones @ others.T).max()), 0.0)
 
 
 def _typicality(result: RouteResult) -> float:
