@@ -26,6 +26,8 @@ HELD_OUT, LEAST_HELD_OUT = 1500, LEAST_TEXTS // HELD_OUT_ONE_IN // 2
 # The least sure document that the table answers has this chance of another leaf by the model, or
 # of being out of scope. Most have far less, so that about one leaf in a hundred differs.
 OTHER_LEAF_RISK, OUT_OF_SCOPE_RISK = 0.125, 0.05
+# A version tries the table on this many of its own documents at most, which takes a few seconds.
+CHECKED = 100_000
 
 
 def with_table(
@@ -42,7 +44,7 @@ def with_table(
     handoff = previous.handoff if previous and previous.pipeline.table is table else None
     if table and table.alone:
         measured = corpus.sample and _measured_alone(tree, table, corpus.sample.held_out())
-        return replace(tree, handoff=measured or handoff)
+        return replace(tree, handoff=measured or handoff or Handoff())
     if model is None or tree.options.effort == "high" or len(corpus.distinct) < LEAST_TEXTS:
         return _without_table(tree)
 
@@ -63,7 +65,7 @@ def with_table(
         unchecked = np.flatnonzero(known.leaves < 0)
     else:
         handoff = _calibrate(tree, table, held_out)
-    misfiled = _misfiled(tree, table, handoff, corpus, unchecked)
+    misfiled = _misfiled(tree, table, handoff, corpus, _most_at_risk(tree, corpus, unchecked))
     exceptions = np.unique(np.concatenate([handoff.exceptions, *misfiled]))
     return replace(tree, handoff=replace(handoff, exceptions=exceptions))
 
@@ -76,7 +78,9 @@ def table_notice(tree: Tree) -> str | None:
             f"A token table needs a model and {LEAST_TEXTS} distinct texts, so this tree has none "
             "and routes as with high effort."
         )
-    return handoff and (
+    if not (handoff and handoff.held_out):
+        return None
+    return (
         f"The token table answers {handoff.share:.0%} of documents. Of {handoff.held_out:,} "
         f"held-out texts, {handoff.agreement:.1%} get the topic that the model alone gives."
     )
@@ -144,6 +148,17 @@ def _measured_alone(tree: Tree, table: TokenTable, held_out: TextSample) -> Hand
     by_table = walker.walk(table.predict(texts).vectors, texts).leaves
     same = by_table == walker.walk(held_out.vectors, texts).leaves
     return Handoff(agreement=float(same.mean()), held_out=len(texts))
+
+
+def _most_at_risk(tree: Tree, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """`CHECKED` of the rows at most: corrected and unrouted ones, then those of least margin."""
+    if len(rows) <= CHECKED:
+        return rows
+    filing, corrections = tree.filing, tree.curation.corrections
+    margins = np.where(filing.statuses == STATUSES.index("routed"), filing.margins, -1)
+    if corrections:
+        margins[[id_ in corrections for id_ in corpus.ids]] = -2
+    return np.sort(rows[np.lexsort((corpus.hashes[rows], margins[rows]))[:CHECKED]])
 
 
 def _misfiled(

@@ -72,6 +72,15 @@ def test_the_corpus_routes_where_it_is_filed(trees, texts, effort):
     assert leaves(trees[effort], texts).tolist() == [path[-1].id for path in trees[effort].paths]
 
 
+def test_in_a_large_corpus_the_documents_that_are_checked_are_those_at_risk(
+    trees, model, texts, monkeypatch
+):
+    monkeypatch.setattr("topictree.routing.builder.table.CHECKED", len(texts) // 3)
+    tree = TopicTree.from_texts(texts, model=model, topics=len(SUBJECTS))
+    checked, every = (fitted(each).handoff.exceptions for each in (tree, trees["auto"]))
+    assert set(checked) <= set(every) and len(checked) >= 0.9 * len(every) > 0
+
+
 @WITH_TABLE
 def test_a_result_does_not_depend_on_its_batch(trees, unseen, effort):
     tree, some = trees[effort], [*unseen[:60], "", " ".join(unseen), "?", None]
