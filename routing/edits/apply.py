@@ -69,7 +69,7 @@ def apply_edit(
     else:
         edited = _regrouped(tree, editor)
     lineage = net_lineage(tree.outline, editor.outline, editor.changes)
-    if corpus is not None and isinstance(edit, Correct):
+    if corpus is not None and isinstance(edit, Correct | Create):
         before = file_corpus(tree, corpus, progress=progress, executor=executor).leaves
         lineage = succession(
             tree.outline, editor.outline, before, edited.filing.leaves, editor.changes

@@ -22,16 +22,26 @@ UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 
 LEAST_LABELLED_SHARE = 0.25
 # A leaf is related to another at this share of the usual cosine between neighbouring leaves.
 RELATED, LEAST_RELATED = 0.4, 0.15
+# A name takes the leaves and the groups that have these shares of its best cosine to a leaf. A
+# group is closer to anything than its leaves are on average, so it needs more.
+CALLED_LEAF, CALLED_GROUP, LEAST_CALLED = 0.7, 0.9, 0.25
 
 
 def uncovered_chances(
-    points: np.ndarray, leaves: np.ndarray, count: int, rows: np.ndarray, kinds: np.ndarray
+    points: np.ndarray,
+    leaves: np.ndarray,
+    groups: np.ndarray,
+    rows: np.ndarray,
+    kinds: np.ndarray,
+    named: np.ndarray,
 ) -> np.ndarray:
-    """For each of `count` discovered leaves, the chance that no label covers it.
+    """For each discovered leaf, the chance that no label covers it.
 
     `leaves` has each point's discovered leaf, or -1 if it is under a label already. `rows` are the
-    labelled points, and `kinds` their classes.
+    labelled points, and `kinds` their classes. Those marked `named` are names or examples from a
+    taxonomy, and not documents. `groups` is (topics, leaves), and marks the leaves under each.
     """
+    count = groups.shape[1]
     if not len(rows):
         return np.ones(count)
     kinds = np.unique(kinds, return_inverse=True)[1]
@@ -41,7 +51,10 @@ def uncovered_chances(
     chances, labels = _by_counts(labels, sizes), labels[1:]
     reached = np.isin(leaves, [-1, *np.flatnonzero(labels)]).mean()
     if reached < LEAST_LABELLED_SHARE or len(label_centroids) < 2:
-        return np.where(_typically_labelled(points, leaves, centroids, rows), chances, 1.0)
+        chances = np.where(_typically_labelled(points, leaves, centroids, rows[~named]), chances, 1)
+        return np.where(
+            _called(centroids, groups, label_centroids[np.unique(kinds[named])]), 0, chances
+        )
     covered = (labels > 0) & (chances < 0.5)
     related = _related(centroids, covered, label_centroids, chances < 0.5)
     return np.where(related, chances, np.maximum(chances, 0.9))
@@ -77,6 +90,16 @@ def _typically_labelled(
     for leaf in set(leaves[rows].tolist()) - {-1}:
         typical[leaf] = fits[rows[leaves[rows] == leaf]].max() >= np.median(fits[leaves == leaf])
     return typical
+
+
+def _called(centroids: np.ndarray, groups: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """The leaves, and the groups' leaves, that a name fits nearly as well as it fits any leaf."""
+    cosines, broad = similarities(centroids, names), similarities(groups @ centroids, names)
+    best = cosines.max(axis=0)
+    called = (cosines >= np.maximum(LEAST_CALLED, CALLED_LEAF * best)).any(axis=1)
+    return called | groups[
+        (broad >= np.maximum(LEAST_CALLED, CALLED_GROUP * best)).any(axis=1)
+    ].any(axis=0)
 
 
 def _related(

@@ -37,10 +37,10 @@ def take_covered_leaves(
     examples: Examples,
     options: BuildOptions,
     movable: Collection[str],
-    *,
-    only_new: bool,
+    claiming: Collection[str] | None,
 ) -> Covered:
-    """Remove the discovered leaves that labels cover. What a person touched is never removed.
+    """Remove the discovered leaves that labels cover. What a person touched is never removed. If
+    `claiming` is given, a published leaf may only be covered by those labels.
 
     One that stays, and is `movable`, goes under the coarse label that its documents bear.
     """
@@ -51,7 +51,7 @@ def take_covered_leaves(
         topic
         for topic in dict.fromkeys(classes.topics[classes.pooled :])
         if not (editor.topics[topic].labelled or editor.frozen(topic))
-        and not (only_new and editor.topics[topic].name)
+        and (claiming is None or claiming or not editor.topics[topic].name)
         and touched.isdisjoint(t for t in editor.path(topic) if t == topic or t in editor.shaped)
     ]
     if not leaves or not editor.outline.guided:
@@ -62,11 +62,15 @@ def take_covered_leaves(
 
     chances = np.zeros(len(leaves))
     if options.discover:
-        finest = np.isin(examples.topics, classes.topics[: classes.pooled])
+        finest = np.isin(examples.topics, list(claiming or classes.topics[: classes.pooled]))
         rows, firsts = np.unique(examples.given[finest], return_index=True)
-        chances = uncovered_chances(
-            examples.points, members, len(leaves), rows, examples.topics[finest][firsts]
+        kinds, named = examples.topics[finest][firsts], examples.rows[rows] < 0
+        paths = [editor.path(leaf) for leaf in leaves]
+        above = sorted({topic for path in paths for topic in path[:-1]})
+        groups = np.array([[topic in path for path in paths] for topic in above], bool).reshape(
+            -1, len(leaves)
         )
+        chances = uncovered_chances(examples.points, members, groups, rows, kinds, named)
     # Under a count, a leaf that may well be left out is a better use of it than a subtopic.
     least = SPARE_CHANCE if options.leaf_count else 0.5
     staying = np.argsort(-chances, kind="stable")[: (chances >= least).sum()]
@@ -148,7 +152,9 @@ def fill_labels(
         parts |= meet_count(undivided, points, options.leaf_count - len(editor.outline.leaves))
     for label, own in points.items():
         found = parts.get(label, [])
-        if len(found) > (label in undivided):
+        # A label needs no subtopic that is all of it, unless that has an id to keep.
+        published = any(p.source and p.source.name and p.source.id in movable for p in found)
+        if len(found) > (label in undivided) or published:
             add_subtopics(editor, label, found, options, movable)
         elif not editor.children(label) and all(cell.topic != label for cell in editor.cells):
             editor.cells.append(Cell.at(label, Part(own).centroid))

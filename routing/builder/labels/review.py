@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
-from typing import Literal
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from topictree.routing.router.walk import Walker
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.labels import Label
+from topictree.routing.tree.review_item import Reason
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import group_sums, leaf_centroids, members_of, take
 from topictree.routing.vectors.kmeans import refine
@@ -31,8 +31,6 @@ REGION_DOCUMENTS = 10
 # A stored label looks wrong if a scorer that never saw it is this sure of another.
 SURELY_ANOTHER = 0.7
 SUGGESTIONS = 3
-
-Reason = Literal["unlabelled", "doubtful", "looks_wrong"]
 
 
 @dataclass(frozen=True)

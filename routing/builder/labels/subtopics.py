@@ -57,7 +57,10 @@ def meet_count(
         topic: [part for n, part in enumerate(own) if not n or (topic, n) in kept]
         for topic, own in parts.items()
     }
-    parts = {topic: own if own[1:] else [Part(points[topic])] for topic, own in parts.items()}
+    parts = {
+        topic: own if own[1:] else [Part(points[topic], own[0].source if own else None)]
+        for topic, own in parts.items()
+    }
     for _ in range(spare - len(kept) if parts else 0):
         size, topic, number = max(
             (len(part.points), topic, n) for topic in parts for n, part in enumerate(parts[topic])

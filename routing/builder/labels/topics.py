@@ -104,7 +104,8 @@ class _Index:
         fitting = [t for t in fitting if editor.topics[t].labelled] or fitting
         if len(fitting) > 1:
             raise InvalidInput(f"Several topics are called {label[-1]!r}. Give the whole label.")
-        if not fitting and (others := [t for t in named if editor.topics[t].labelled]):
+        others = [t for t in named if editor.topics[t].labelled and t not in editor.path(parent)]
+        if others and not fitting:
             other = " > ".join(editor.topics[t].name for t in editor.path(others[0]))
             raise InvalidInput(
                 f"The label {label[-1]!r} stands under two parents: {other!r} and"

@@ -7,7 +7,7 @@ import numpy as np
 
 from topictree.routing.builder.calibrate import NEIGHBOURED, matching_temperature
 from topictree.routing.builder.labels.examples import Examples, Said
-from topictree.routing.builder.labels.guide import fill_labels, take_covered_leaves
+from topictree.routing.builder.labels.guide import Covered, fill_labels, take_covered_leaves
 from topictree.routing.builder.labels.topics import add_label_topics
 from topictree.routing.builder.scorer.classes import Classes
 from topictree.routing.builder.scorer.cross_validation import check_labels, cross_validate
@@ -43,7 +43,7 @@ class Refit(Enum):
 
     # After an edit, new centroids join the classes of those that they replace.
     NOTHING = auto()
-    # Only the classes that are new, as when a person has made a topic.
+    # Only a topic that a person has made, which takes over the discovered leaves that it names.
     NEW_CLASSES = auto()
     # New classes, or all if the labels have changed. No published topic gets another parent.
     AS_NEEDED = auto()
@@ -85,23 +85,26 @@ def fit_scorer(
     ):
         return None, LabelCheck()
 
-    regroups = refit in (Refit.CORRECTED, Refit.AFRESH)
-    movable = {topic.id for topic in editor.topics.values() if regroups or not topic.name}
+    movable = {t.id for t in editor.topics.values() if refit is not Refit.AS_NEEDED or not t.name}
     if refit is not Refit.AFRESH:
         options = options.updated({"topics": AUTO})
     progress("fitting the scorer")
     examples = Examples.of(editor, corpus, said)
-    covered = take_covered_leaves(editor, examples, options, movable, only_new=steady)
+    made = editor.topics.keys() - (previous.outline.by_id.keys() if previous else set())
+    claiming = {topic for topic in made if editor.topics[topic].labelled} if steady else None
+    covered = take_covered_leaves(editor, examples, options, movable, claiming)
     classes = Classes.of(editor)
     inherited = Inherited.of(previous, editor, classes)
     worded = guided or not options.summarises(len(corpus))
     data = TrainingSet.of(examples.points, examples.texts, len(classes) * worded, inherited.terms)
     evidence, start = evidence_of(editor, classes, examples), inherited.heads(data)
-    evidence.members[covered.members >= 0] = -1
     frozen = inherited.known & steady
+    _hand_over(evidence, covered, data.points, ~frozen & (np.arange(len(classes)) < classes.pooled))
     guesses = None
     if frozen.any() or not guided:
         guesses = _first_guesses(editor, classes, data, start, inherited.known)
+        taken = (covered.members >= 0) & (evidence.members >= 0)
+        guesses[taken] = np.eye(len(classes), dtype=np.float32)[evidence.members[taken]]
     taught = _anchored(evidence, editor, classes, data)
     if guesses is not None and frozen.any():
         taught = _staying(taught, guesses, frozen)
@@ -111,7 +114,8 @@ def fit_scorer(
     if inherited.scorer and frozen.any():
         old = inherited.scorer
         scorer = replace(scorer, temperatures=old.temperatures, noise=old.noise)
-        check = replace(before, digest=digest, documents=before.documents or check.documents)
+        # Labels that have come since the last fit are still to be learned.
+        check = before if before.digest else check
     elif guided:
         held = cross_validate(data, evidence, examples.rows[evidence.rows] >= 0, progress=progress)
         scorer, check = check_labels(
@@ -137,12 +141,30 @@ def evidence_of(editor: Editor, classes: Classes, examples: Examples) -> Evidenc
     rows, places = np.unique(examples.given, return_inverse=True)
     allowed = group_sums(classes.under(editor, topics.tolist())[which], places, len(rows)) > 0
     members = np.full(len(examples.points), -1)
-    # A label whose documents have all gone is known by its centroids, as a discovered leaf is.
-    by_centroid = ~allowed.any(axis=0) | (np.arange(len(classes)) >= classes.pooled)
+    # A label that no document bears is known by its centroids, as a discovered leaf is.
+    documented = allowed[examples.rows[rows] >= 0].any(axis=0)
+    by_centroid = ~documented | (np.arange(len(classes)) >= classes.pooled)
     if editor.cells and by_centroid.any():
         nearest = classes.of_cells[nearest_centroids(examples.points, editor.centroids)]
         members = np.where(by_centroid[nearest], nearest, -1)
     return Evidence(rows, allowed.astype(np.float32), members)
+
+
+def _hand_over(
+    evidence: Evidence, covered: Covered, points: np.ndarray, labels: np.ndarray
+) -> None:
+    """The rows of covered leaves are no longer members of a discovered class. Where such classes
+    hold most of the corpus and would win them back, each leaf's go to the nearest of `labels`.
+    """
+    rows, kinds = (
+        np.flatnonzero(covered.members >= 0),
+        np.flatnonzero(labels & evidence.allowed.any(axis=0)),
+    )
+    evidence.members[rows] = -1
+    if len(rows) and len(kinds) and (evidence.members >= 0).mean() > 0.5:
+        leaves = group_sums(points[rows], covered.members[rows], len(covered.leaves))
+        nearest = nearest_centroids(leaves, evidence.allowed[:, kinds].T @ points[evidence.rows])
+        evidence.members[rows] = kinds[nearest][covered.members[rows]]
 
 
 def _check_options(options: BuildOptions, guided: bool) -> None:

@@ -270,3 +270,37 @@ def test_the_order_of_rows_changes_nothing():
     labels = labels_of(HELD, subjects=range(9))
     first, second = (Guided.of(held, labels) for held in (HELD, dict(reversed(HELD.items()))))
     assert (first.outline, first.fitted.digest) == (second.outline, second.fitted.digest)
+
+
+def test_a_name_takes_its_subject_from_a_taxonomy_that_leaves_out_most():
+    tree = Guided.of(HELD, {}, [Category(queue(5))])
+    assert [subject for subject in range(12) if tree.label(subject)] == [5]
+
+
+def test_a_created_topic_takes_over_the_discovered_leaf_that_it_names():
+    tree = Guided.of(HELD, {})
+    leaves = [tree.leaf(subject) for subject in range(12)]
+    made = tree.edit(Create("Refunds", examples=["money back 3"])).id
+    assert (tree.path(3), tree.outline.by_id[made].size) == ([made, leaves[3]], 40)
+    assert [tree.leaf(subject) for subject in range(12)] == leaves
+
+
+def test_labels_that_came_before_a_created_topic_are_still_learned():
+    tree = Guided.of(HELD, labels_of(HELD))
+    tree.labels |= labels_of(HELD, lambda _: queue(1), subjects=[0])
+    tree.edit(Create("Travel", examples=["flights 30"]))
+    tree.retrain(HELD)
+    assert tree.label(0) == queue(1)
+
+
+def test_a_label_may_repeat_its_parents_name():
+    tree = Guided.of(HELD, labels_of(HELD, lambda s: ("Other", "Other") if s else queue(s)))
+    assert tree.label(3) == ("Other", "Other")
+
+
+def test_a_few_labels_for_each_class_reach_all_of_a_large_one():
+    held = documents(range(4), each=300) | documents(range(8, 40, 4), each=15)
+    labels = labels_of(held, each=5, subjects=range(8, 40))
+    labels |= {f"{subject}/0/{n}": ("Large",) for subject in (0, 1) for n in range(3)}
+    tree = Guided.of(held, labels)
+    assert {tree.label(subject) for subject in range(4)} == {("Large",)}
