@@ -4,6 +4,7 @@ Where labels are plentiful, a leaf with far fewer than its share is left out. Wh
 many covered leaves have none by chance, and a leaf is left out if it is unlike all that have some.
 """
 
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -17,7 +18,9 @@ EVENNESSES = (0.25, 0.5, 1, 2, 4, 8, 16)
 # A leaf that is left out still holds this share of the usual labels, on strays from other subjects.
 STRAYS = 0.2
 # The shares of leaves left out that are tried. Any but the first must be this many nats likelier.
-UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 1.0
+UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 2.0
+# A leaf with this many of a class's labels, and this share of them, is covered however large it is.
+HOME_LABELS, HOME_SHARE = 3, 1 / 3
 # Labels reach leaves that have none only if the leaves with some hold this share of the corpus.
 LEAST_LABELLED_SHARE = 0.25
 # A leaf is related to another at this share of the usual cosine between neighbouring leaves.
@@ -27,49 +30,57 @@ RELATED, LEAST_RELATED = 0.4, 0.15
 CALLED_LEAF, CALLED_GROUP, LEAST_CALLED = 0.7, 0.9, 0.25
 
 
+@dataclass(frozen=True)
+class Labels:
+    """The points that bear a label, and its class. Those marked `named` are names or examples
+    from a taxonomy, and not documents.
+    """
+
+    rows: np.ndarray
+    kinds: np.ndarray
+    named: np.ndarray
+
+
 def uncovered_chances(
-    points: np.ndarray,
-    leaves: np.ndarray,
-    groups: np.ndarray,
-    rows: np.ndarray,
-    kinds: np.ndarray,
-    named: np.ndarray,
+    points: np.ndarray, regions: np.ndarray, groups: np.ndarray, given: Labels, *, reaching: bool
 ) -> np.ndarray:
     """For each discovered leaf, the chance that no label covers it.
 
-    `leaves` has each point's discovered leaf, or -1 if it is under a label already. `rows` are the
-    labelled points, and `kinds` their classes. Those marked `named` are names or examples from a
-    taxonomy, and not documents. `groups` is (topics, leaves), and marks the leaves under each.
+    `groups` is (topics, leaves), and marks the leaves under each. `regions` has each point's leaf,
+    or a higher number for one of the places that are settled already. Labels cover a leaf that has
+    none of them only if they are `reaching`.
     """
-    count = groups.shape[1]
+    rows, count = given.rows, groups.shape[1]
     if not len(rows):
         return np.ones(count)
-    kinds = np.unique(kinds, return_inverse=True)[1]
+    kinds, total = np.unique(given.kinds, return_inverse=True)[1], max(count, regions.max() + 1)
     label_centroids = leaf_centroids(points[rows], kinds, kinds.max() + 1)
-    centroids = leaf_centroids(points, leaves + 1, count + 1)[1:]
-    labels, sizes = (np.bincount(own + 1, minlength=count + 1) for own in (leaves[rows], leaves))
-    chances, labels = _by_counts(labels, sizes), labels[1:]
-    reached = np.isin(leaves, [-1, *np.flatnonzero(labels)]).mean()
-    if reached < LEAST_LABELLED_SHARE or len(label_centroids) < 2:
-        chances = np.where(_typically_labelled(points, leaves, centroids, rows[~named]), chances, 1)
-        return np.where(
-            _called(centroids, groups, label_centroids[np.unique(kinds[named])]), 0, chances
-        )
-    covered = (labels > 0) & (chances < 0.5)
+    centroids = leaf_centroids(points, regions, total)[:count]
+    labels, sizes = (np.bincount(own, minlength=total) for own in (regions[rows], regions))
+    pairs, held = np.unique([regions[rows], kinds], axis=1, return_counts=True)
+    homes = pairs[0, held >= np.maximum(HOME_LABELS, HOME_SHARE * np.bincount(kinds)[pairs[1]])]
+    doubted = (np.arange(total) < count) & ~np.isin(range(total), homes)
+    chances = _by_counts(labels, sizes, doubted)[:count]
+    labelled = sizes[labels > 0].sum() >= LEAST_LABELLED_SHARE * len(points)
+    if not (reaching and labelled and len(label_centroids) > 1):
+        typical = _typically_labelled(points, regions, centroids, rows[~given.named])
+        called = _called(centroids, groups, label_centroids[np.unique(kinds[given.named])])
+        return np.where(called, 0, np.where(typical, chances, 1))
+    covered = (labels[:count] > 0) & (chances < 0.5)
     related = _related(centroids, covered, label_centroids, chances < 0.5)
     return np.where(related, chances, np.maximum(chances, 0.9))
 
 
-def _by_counts(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """From the likeliest mixture of covered and uncovered leaves. The first entry of each array is
-    for the points that are under a label already.
+def _by_counts(labels: np.ndarray, sizes: np.ndarray, doubted: np.ndarray) -> np.ndarray:
+    """From the likeliest mixture of covered and uncovered leaves. The regions that are not
+    `doubted` are taken as covered, and show how evenly labels fall.
     """
     fits = []
     for share, evenness in product(UNCOVERED_SHARES, EVENNESSES):
-        weights = np.append(1, np.full(len(sizes) - 1, 1 - share + share * STRAYS))
-        expected = sizes[1:] * min(1, labels.sum() / (sizes @ weights)) + 1e-9
-        covered = np.log1p(-share) + _log_chance(labels[1:], expected, evenness)
-        uncovered = np.log(share) + _log_chance(labels[1:], STRAYS * expected, 1)
+        shares = np.where(doubted, share, 1e-9)
+        expected = sizes * min(1, labels.sum() / (sizes @ (1 - shares + shares * STRAYS))) + 1e-9
+        covered = np.log1p(-shares) + _log_chance(labels, expected, evenness)
+        uncovered = np.log(shares) + _log_chance(labels, STRAYS * expected, 1)
         likelihood = np.logaddexp(covered, uncovered).sum() - DOUBT * (share > UNCOVERED_SHARES[0])
         fits.append((likelihood, expit(uncovered - covered)))
     return max(fits, key=lambda fit: fit[0])[1]
@@ -85,9 +96,9 @@ def _typically_labelled(
     points: np.ndarray, leaves: np.ndarray, centroids: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
     """The leaves with a label in their better half. One on a misfit says nothing of the rest."""
-    fits = np.einsum("ij,ij->i", points, centroids[leaves])
+    fits = np.einsum("ij,ij->i", points, centroids.take(leaves, axis=0, mode="clip"))
     typical = np.zeros(len(centroids), bool)
-    for leaf in set(leaves[rows].tolist()) - {-1}:
+    for leaf in np.intersect1d(leaves[rows], range(len(centroids))):
         typical[leaf] = fits[rows[leaves[rows] == leaf]].max() >= np.median(fits[leaves == leaf])
     return typical
 

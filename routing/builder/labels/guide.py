@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topictree.routing.builder.labels.coverage import uncovered_chances
+from topictree.routing.builder.labels.coverage import Labels, uncovered_chances
 from topictree.routing.builder.labels.examples import Examples
 from topictree.routing.builder.labels.subtopics import (
     Part,
@@ -38,9 +38,11 @@ def take_covered_leaves(
     options: BuildOptions,
     movable: Collection[str],
     claiming: Collection[str] | None,
+    *,
+    reaching: bool,
 ) -> Covered:
     """Remove the discovered leaves that labels cover. What a person touched is never removed. If
-    `claiming` is given, a published leaf may only be covered by those labels.
+    `claiming` is given, only those labels may cover one.
 
     One that stays, and is `movable`, goes under the coarse label that its documents bear.
     """
@@ -51,26 +53,25 @@ def take_covered_leaves(
         topic
         for topic in dict.fromkeys(classes.topics[classes.pooled :])
         if not (editor.topics[topic].labelled or editor.frozen(topic))
-        and (claiming is None or claiming or not editor.topics[topic].name)
         and touched.isdisjoint(t for t in editor.path(topic) if t == topic or t in editor.shaped)
     ]
-    if not leaves or not editor.outline.guided:
+    if not (leaves and editor.outline.guided) or claiming == set():
         return Covered([], np.full(len(examples.points), -1))
     numbers = {leaf: number for number, leaf in enumerate(leaves)}
-    members = np.array([numbers.get(cell.topic, -1) for cell in editor.cells])
-    members = members[nearest_centroids(examples.points, editor.centroids)]
+    regions = np.array([numbers.get(c.topic, len(leaves) + n) for n, c in enumerate(editor.cells)])
+    members = regions[nearest_centroids(examples.points, editor.centroids)]
 
     chances = np.zeros(len(leaves))
     if options.discover:
         finest = np.isin(examples.topics, list(claiming or classes.topics[: classes.pooled]))
         rows, firsts = np.unique(examples.given[finest], return_index=True)
-        kinds, named = examples.topics[finest][firsts], examples.rows[rows] < 0
+        given = Labels(rows, examples.topics[finest][firsts], examples.rows[rows] < 0)
         paths = [editor.path(leaf) for leaf in leaves]
         above = sorted({topic for path in paths for topic in path[:-1]})
         groups = np.array([[topic in path for path in paths] for topic in above], bool).reshape(
             -1, len(leaves)
         )
-        chances = uncovered_chances(examples.points, members, groups, rows, kinds, named)
+        chances = uncovered_chances(examples.points, members, groups, given, reaching=reaching)
     # Under a count, a leaf that may well be left out is a better use of it than a subtopic.
     least = SPARE_CHANCE if options.leaf_count else 0.5
     staying = np.argsort(-chances, kind="stable")[: (chances >= least).sum()]

@@ -92,7 +92,9 @@ def fit_scorer(
     examples = Examples.of(editor, corpus, said)
     made = editor.topics.keys() - (previous.outline.by_id.keys() if previous else set())
     claiming = {topic for topic in made if editor.topics[topic].labelled} if steady else None
-    covered = take_covered_leaves(editor, examples, options, movable, claiming)
+    # What a guided tree has found beside its labels stays there, until it is labelled itself.
+    reaching = refit is not Refit.AS_NEEDED or not (previous and previous.outline.guided)
+    covered = take_covered_leaves(editor, examples, options, movable, claiming, reaching=reaching)
     classes = Classes.of(editor)
     inherited = Inherited.of(previous, editor, classes)
     worded = guided or not options.summarises(len(corpus))

@@ -187,6 +187,10 @@ def test_a_rebuild_opens_a_new_subject_beside_the_labels():
     before = tree.route(others)
     tree.retrain(HELD | documents([40]))
     assert (tree.label(40), tree.route(others)) == ((), before)
+    tree.labels["0/0/30"] = queue(0)
+    tree.retrain(tree.held | documents([44]))
+    tree.edit(Correct(["1/0/30"], [queue(1)]))
+    assert tree.label(40) == tree.label(44) == ()
 
 
 @settings(max_examples=12)
