@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.special import expit, gammaln
+from scipy.special import expit, gammaln, logit
 
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
@@ -19,6 +19,8 @@ EVENNESSES = (0.25, 0.5, 1, 2, 4, 8, 16)
 STRAYS = 0.2
 # The shares of leaves left out that are tried. Any but the first must be this many nats likelier.
 UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 2.0
+# However many others are left out, a leaf is taken to be so only on evidence of its own.
+MOST_PRIOR = 0.25
 # A leaf with this many of a class's labels, and this share of them, is covered however large it is.
 HOME_LABELS, HOME_SHARE = 3, 1 / 3
 # Labels reach leaves that have none only if the leaves with some hold this share of the corpus.
@@ -79,10 +81,11 @@ def _by_counts(labels: np.ndarray, sizes: np.ndarray, doubted: np.ndarray) -> np
     for share, evenness in product(UNCOVERED_SHARES, EVENNESSES):
         shares = np.where(doubted, share, 1e-9)
         expected = sizes * min(1, labels.sum() / (sizes @ (1 - shares + shares * STRAYS))) + 1e-9
-        covered = np.log1p(-shares) + _log_chance(labels, expected, evenness)
-        uncovered = np.log(shares) + _log_chance(labels, STRAYS * expected, 1)
-        likelihood = np.logaddexp(covered, uncovered).sum() - DOUBT * (share > UNCOVERED_SHARES[0])
-        fits.append((likelihood, expit(uncovered - covered)))
+        covered = _log_chance(labels, expected, evenness)
+        uncovered = _log_chance(labels, STRAYS * expected, 1)
+        likelihood = np.logaddexp(np.log1p(-shares) + covered, np.log(shares) + uncovered).sum()
+        odds = uncovered - covered + logit(np.minimum(shares, MOST_PRIOR))
+        fits.append((likelihood - DOUBT * (share > UNCOVERED_SHARES[0]), expit(odds)))
     return max(fits, key=lambda fit: fit[0])[1]
 
 

@@ -305,6 +305,6 @@ def test_a_label_may_repeat_its_parents_name():
 def test_a_few_labels_for_each_class_reach_all_of_a_large_one():
     held = documents(range(4), each=300) | documents(range(8, 40, 4), each=15)
     labels = labels_of(held, each=5, subjects=range(8, 40))
-    labels |= {f"{subject}/0/{n}": ("Large",) for subject in (0, 1) for n in range(3)}
+    labels |= {f"{n % 3}/0/{n}": ("Large",) for n in range(5)}
     tree = Guided.of(held, labels)
     assert {tree.label(subject) for subject in range(4)} == {("Large",)}
