@@ -47,6 +47,9 @@ class Settings(BaseSettings):
     max_tree_file_bytes: PositiveInt = Field(
         default=256 * 2**20, description="The largest tree file that the server takes."
     )
+    max_upload_bytes: PositiveInt = Field(
+        default=256 * 2**20, description="The largest file of documents that the server takes."
+    )
     max_body_bytes: PositiveInt = Field(
         default=10 * 2**20, description="The largest request body that the server reads."
     )

@@ -17,6 +17,7 @@ from topictree.service.api import (
     route,
     tree_files,
     trees,
+    uploads,
     versions,
 )
 from topictree.service.api.access import Guard
@@ -51,7 +52,7 @@ def create_app(settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.body_budget = BodyBudget(settings.max_body_bytes)
-    admin = (documents, retraining, versions, tree_files, curation, labels)
+    admin = (documents, uploads, retraining, versions, tree_files, curation, labels)
     for group in (route, trees, *admin, operations):
         app.include_router(group.endpoints)
     mount_explorer(app)

@@ -1,9 +1,11 @@
-"""Request bodies: JSON only, read within limits of size, time and nesting."""
+"""Request bodies: JSON or a file, read within limits of size, time and nesting."""
 
 import asyncio
 import json
-from collections.abc import Callable, Coroutine, Sized
-from typing import Any, Self
+import tempfile
+from collections.abc import AsyncIterator, Callable, Coroutine, Sized
+from contextlib import asynccontextmanager
+from typing import Any, BinaryIO, Self
 
 import orjson
 from fastapi import HTTPException, Request, Response
@@ -17,6 +19,11 @@ STALL_SECONDS = 30
 LARGEST_BODIES_HELD = 8
 # A body up to this size is parsed in about the time that handing it to a thread would take.
 _INLINE_BYTES = 32 * 1024
+
+# How the OpenAPI describes a file, and an operation whose body is one.
+FILE_TYPE = "application/octet-stream"
+FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+FILE_BODY = {"requestBody": {"required": True, **FILE}}
 
 
 class BodyBudget:
@@ -67,9 +74,7 @@ class JsonRequest(Request):
                 async with asyncio.timeout(STALL_SECONDS):
                     message = await self.receive()
             except TimeoutError:
-                raise HTTPException(
-                    408, "The body stopped arriving.", {"Connection": "close"}
-                ) from None
+                raise _stalled() from None
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             chunks.append(message["body"])
@@ -94,6 +99,29 @@ class JsonRoute(APIRoute):
                 return await answer(limited)
 
         return handle
+
+
+@asynccontextmanager
+async def received_file(request: Request, limit: int) -> AsyncIterator[BinaryIO]:
+    """The body in a temporary file that has no name, so that not even a crash leaves it behind."""
+    too_large = HTTPException(413, f"The file is over the limit of {limit:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    with tempfile.TemporaryFile(prefix="topictree-") as file:
+        try:
+            async with asyncio.timeout(STALL_SECONDS) as deadline:
+                async for chunk in request.stream():
+                    if file.tell() + len(chunk) > limit:
+                        raise too_large
+                    file.write(chunk)
+                    deadline.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
+        except TimeoutError:
+            raise _stalled() from None
+        yield file
+
+
+def _stalled() -> HTTPException:
+    return HTTPException(408, "The body stopped arriving.", {"Connection": "close"})
 
 
 def check_count(documents: Sized, limit: int) -> None:

@@ -33,6 +33,7 @@ class Access(BaseModel):
     token_required: bool = Field(description="Whether routing needs the API token.")
     admin_enabled: bool
     role: Role = Field(description="What this request's token, or the lack of one, opens.")
+    max_upload_bytes: int
 
 
 class PrometheusText(Response):
@@ -74,4 +75,5 @@ async def show_access(request: Request, runtime: Running) -> Access:
         token_required=runtime.settings.api_token is not None,
         admin_enabled=runtime.settings.admin_token is not None,
         role=request.state.role,
+        max_upload_bytes=runtime.settings.max_upload_bytes,
     )

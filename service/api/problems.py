@@ -20,6 +20,8 @@ from topictree.routing.errors import (
     explained,
 )
 from topictree.service.logs import request_id
+from topictree.service.readers.errors import ReadError
+from topictree.service.records import ChoiceNeeded
 
 MEDIA_TYPE = "application/problem+json"
 # What nginx logs for a client that left before its reply. It reaches only our logs and metrics.
@@ -46,17 +48,16 @@ class Problem(BaseModel):
     detail: str = Field(description="A sentence that names the cause.")
     request_id: str | None = Field(None, description="Finds the request in the server's log.")
     errors: list[Fault] | None = None
+    options: list[str] | None = Field(None, description="Options, any of which may answer it.")
 
     @classmethod
-    def of(
-        cls, status: int, detail: str, request_id: str | None, errors: list[Fault] | None = None
-    ) -> Self:
+    def of(cls, status: int, detail: str, request_id: str | None, **members: Any) -> Self:
         return cls(
             title=HTTPStatus(status).phrase,
             status=status,
             detail=detail.encode(errors="replace").decode(),
             request_id=request_id,
-            errors=errors,
+            **members,
         )
 
     def encoded(self) -> bytes:
@@ -64,12 +65,9 @@ class Problem(BaseModel):
 
 
 def problem(
-    status: int,
-    detail: str,
-    headers: Mapping[str, str] | None = None,
-    errors: list[Fault] | None = None,
+    status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any
 ) -> Response:
-    content = Problem.of(status, detail, request_id.get(), errors).encoded()
+    content = Problem.of(status, detail, request_id.get(), **members).encoded()
     retry = {"Retry-After": "1"} if status in (429, 503) else {}
     return Response(content, status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
@@ -104,6 +102,12 @@ def _message(error: Mapping[str, Any]) -> str:
     return error["msg"].removeprefix("Value error, ")
 
 
+def _options(error: TopicTreeError) -> Sequence[str] | None:
+    if isinstance(error, ChoiceNeeded):
+        return error.choices
+    return error.options if isinstance(error, ReadError) else None
+
+
 async def answer_failure(request: Request, error: Exception) -> Response:
     """The exception handler for all of `FAILURES`."""
     error = explained(error)
@@ -115,7 +119,7 @@ async def answer_failure(request: Request, error: Exception) -> Response:
             return problem(422, sentence(found), errors=found)
         case TopicTreeError():
             statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
-            return problem(next(statuses, 400), str(error))
+            return problem(next(statuses, 400), str(error), options=_options(error))
         case ClientDisconnect():
             return Response(status_code=CLIENT_GONE)
     logger.error("The request failed.", exc_info=error)

@@ -1,15 +1,13 @@
 """Admin endpoints: a tree as a file, out and in."""
 
-import asyncio
 import io
-import tempfile
 from typing import Annotated, BinaryIO
 
 from anyio import to_thread
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from topictree.routing.library.snapshot import read_snapshot, write_snapshot
-from topictree.service.api.bodies import STALL_SECONDS
+from topictree.service.api.bodies import FILE, FILE_BODY, FILE_TYPE, received_file
 from topictree.service.api.fields import TreeName
 from topictree.service.api.runtime import Running, Store
 from topictree.service.exports.tree_file import snapshot_of
@@ -17,13 +15,10 @@ from topictree.service.store.catalog import LARGEST_NUMBER
 from topictree.service.versions import importing
 from topictree.service.versions.loading import load_build
 
-MEDIA_TYPE = "application/octet-stream"
-_FILE = {"content": {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
-
 endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Versions"])
 
 
-@endpoints.get("/export", response_class=Response, responses={200: _FILE})
+@endpoints.get("/export", response_class=Response, responses={200: FILE})
 def export_tree(
     database: Store,
     tree: TreeName,
@@ -33,10 +28,10 @@ def export_tree(
     """The active version, or another, as a tree file."""
     stream, stored = io.BytesIO(), load_build(database, tree, version)
     write_snapshot(stream, snapshot_of(database, stored, with_text=with_text))
-    return Response(stream.getbuffer(), media_type=MEDIA_TYPE)
+    return Response(stream.getbuffer(), media_type=FILE_TYPE)
 
 
-@endpoints.post("/import", openapi_extra={"requestBody": {"required": True, **_FILE}})
+@endpoints.post("/import", openapi_extra=FILE_BODY)
 async def import_tree(
     request: Request,
     runtime: Running,
@@ -55,21 +50,5 @@ async def import_tree(
         runtime.follow(tree)
         return report
 
-    with tempfile.TemporaryFile(prefix="topictree-") as file:
-        await _receive(request, file, runtime.settings.max_tree_file_bytes)
+    async with received_file(request, runtime.settings.max_tree_file_bytes) as file:
         return await to_thread.run_sync(publish, file)
-
-
-async def _receive(request: Request, file: BinaryIO, limit: int) -> None:
-    too_large = HTTPException(413, f"The file is over the limit of {limit:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    try:
-        async with asyncio.timeout(STALL_SECONDS) as deadline:
-            async for chunk in request.stream():
-                if file.tell() + len(chunk) > limit:
-                    raise too_large
-                file.write(chunk)
-                deadline.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
-    except TimeoutError:
-        raise HTTPException(408, "The body stopped arriving.", {"Connection": "close"}) from None

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -24,11 +23,12 @@ from topictree.service.readers.labels import check_labels
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.reader import UNDECODABLE, Reader, open_corpus
 from topictree.service.readers.rows import Rows
+from topictree.service.readers.source import Input
 
 
 @contextmanager
 def read_documents(
-    path: str | Path, options: ReadOptions, progress: Progress = silent
+    path: Input, options: ReadOptions, progress: Progress = silent
 ) -> Iterator["Documents"]:
     """Read the whole input, so that whatever is wrong with it is raised here."""
     with tempfile.TemporaryFile() as spool:

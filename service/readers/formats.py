@@ -18,6 +18,7 @@ from topictree.service.readers.mail import mbox_table
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.references import reference_table
 from topictree.service.readers.source import (
+    Input,
     Source,
     Text,
     encoding_of,
@@ -28,11 +29,11 @@ from topictree.service.readers.table import Records, Table
 
 
 @contextmanager
-def open_table(path: str | Path, options: ReadOptions) -> Iterator[Table]:
+def open_table(path: Input, options: ReadOptions) -> Iterator[Table]:
     if path == "":
         raise InvalidInput("The path of the corpus is empty.")
     name = options.name or input_name(path)
-    if path != "-" and Path(path).is_dir():
+    if isinstance(path, str | Path) and path != "-" and Path(path).is_dir():
         yield folder_table(list_folder(Path(path), name), options, _table)
         return
     with ExitStack() as stack:

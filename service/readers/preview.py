@@ -1,14 +1,13 @@
 """How a file would be read, for a person to check before anything is stored."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from topictree.service.readers.columns import ColumnChoice
 from topictree.service.readers.errors import ReadError
 from topictree.service.readers.formats import open_table
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.reader import Reader, first_block
-from topictree.service.readers.source import input_name
+from topictree.service.readers.source import Input, input_name
 from topictree.service.readers.values import as_field
 
 _ROWS = 10
@@ -34,7 +33,7 @@ class Preview:
     options: tuple[str, ...] = ()
 
 
-def preview(path: str | Path, options: ReadOptions) -> Preview:
+def preview(path: Input, options: ReadOptions) -> Preview:
     """Raises as `read_documents` does if the file cannot be read as far as its first rows."""
     name = options.name or input_name(path)
     with open_table(path, options) as table:

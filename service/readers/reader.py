@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from topictree.routing.errors import InvalidInput
@@ -17,7 +16,7 @@ from topictree.service.readers.limits import MAX_ID_CHARACTERS, MAX_ROW_CHARACTE
 from topictree.service.readers.names import plain_name
 from topictree.service.readers.options import NONE, ReadOptions
 from topictree.service.readers.rows import Rows
-from topictree.service.readers.source import input_name, without_colours
+from topictree.service.readers.source import Input, input_name, without_colours
 from topictree.service.readers.table import Block, Table
 from topictree.service.readers.values import (
     UNDECODED,
@@ -36,7 +35,7 @@ UNDECODABLE = "has bytes that are not text in the file's encoding"
 
 
 @contextmanager
-def open_corpus(path: str | Path, options: ReadOptions) -> Iterator["Reader"]:
+def open_corpus(path: Input, options: ReadOptions) -> Iterator["Reader"]:
     """Open a file, a folder or, for "-", standard input."""
     with open_table(path, options) as table:
         yield Reader(options.name or input_name(path), table, options)

@@ -26,6 +26,9 @@ CHUNK = 2**20
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _META_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
+# A path, "-" for standard input, or a file that is open already.
+Input = str | Path | IO[bytes]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -40,17 +43,19 @@ class Source:
         return self.file.read(size)
 
 
-def input_name(path: str | Path) -> str:
+def input_name(path: Input) -> str:
     return "standard input" if path == "-" else str(path)
 
 
 @contextmanager
-def open_source(path: str | Path, name: str | None = None) -> Iterator[Source]:
-    """Open a file, or standard input for "-". Pipes and gzip go through a temporary file."""
+def open_source(path: Input, name: str | None = None) -> Iterator[Source]:
+    """Pipes and gzip go through a temporary file."""
     name = name or input_name(path)
     with ExitStack() as stack:
+        file = sys.stdin.buffer if path == "-" else path
         try:
-            file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            if isinstance(file, str | Path):
+                file = stack.enter_context(Path(file).open("rb"))
         except FileNotFoundError:
             raise InvalidInput(f"There is no file or folder at {name}.") from None
         except OSError as error:
