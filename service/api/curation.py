@@ -10,6 +10,7 @@ from topictree.routing.edits.commands import edit_from_json
 from topictree.routing.tree.labels import LONGEST_EXAMPLE, MOST_EXAMPLES
 from topictree.routing.tree.outline import MAX_NAME_LENGTH
 from topictree.service.api.bodies import JsonRoute
+from topictree.service.api.cancellation import WhileConnected
 from topictree.service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
@@ -100,14 +101,21 @@ endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Curation"], route_
 
 
 @endpoints.post("/edits")
-def edit_tree(runtime: Running, tree: TreeName, body: AnyEdit) -> edits.Created | VersionInfo:
-    """Make one edit. It becomes the active version, and survives rebuilds."""
+def edit_tree(
+    runtime: Running, tree: TreeName, body: AnyEdit, progress: WhileConnected
+) -> edits.Created | VersionInfo:
+    """Make one edit. It becomes the active version, and survives rebuilds.
+
+    If the client closes its connection before the edit is published, it is abandoned.
+    """
     fields = body.model_dump(exclude={"action", "base_version"})
     if isinstance(body, Merge):
         into = body.into or body.topics[0]
         fields = {"topics": [topic for topic in body.topics if topic != into], "into": into}
     edit = edit_from_json({"kind": body.action, **fields})
-    made = edits.edit_tree(runtime.database, tree, edit, base_version=body.base_version)
+    made = edits.edit_tree(
+        runtime.database, tree, edit, base_version=body.base_version, progress=progress
+    )
     runtime.follow(tree)
     return made
 

@@ -24,6 +24,7 @@ from topictree.routing.router.router import Router
 from topictree.service.api import metrics
 from topictree.service.api.batching import Document, QueueFull, failure
 from topictree.service.api.bodies import JsonRoute, check_count
+from topictree.service.api.cancellation import until_gone
 from topictree.service.api.fields import Body, Count, DocumentId, TreeName, examples
 from topictree.service.api.problems import faults, sentence
 from topictree.service.api.runtime import runtime_of
@@ -121,13 +122,13 @@ async def route_batch(request: Request, tree: TreeName, body: BatchRequest) -> R
     documents, results = await asyncio.to_thread(
         _sort_out, router, body.documents, runtime.settings.max_text_characters
     )
-    if results:
-        metrics.DOCUMENTS.labels(tree, "error").inc(len(results))
+    invalid = list(results.values())
     if documents:
         routed = await _routed(request, router, list(documents.values()), body)
         results.update(zip(documents, routed, strict=True))
     if body.multi:
         results |= {row: replace(r, parts=()) for row, r in results.items() if r.parts is None}
+    _count(request, invalid, [None] * len(invalid), body)
     return await asyncio.to_thread(_batch_reply, body.documents, results)
 
 
@@ -167,16 +168,21 @@ async def _routed(
         results = await pending
     finally:
         watcher.cancel()
-    for result in results:
-        metrics.DOCUMENTS.labels(router.tree, result.status).inc()
-    if walk.version is None:
-        runtime.recorder.record(results, documents, forced=walk.force)
+    _count(request, results, documents, walk)
     return results
 
 
+def _count(
+    request: Request, results: Sequence[RouteResult], documents: Sequence[Document], walk: Walk
+) -> None:
+    for result in results:
+        metrics.DOCUMENTS.labels(result.tree, result.status).inc()
+    if walk.version is None:
+        runtime_of(request).recorder.record(results, documents, forced=walk.force)
+
+
 async def _abandon_when_gone(request: Request, pending: asyncio.Future[list[RouteResult]]) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
+    await until_gone(request)
     if not pending.done():
         pending.set_exception(ClientDisconnect())
 

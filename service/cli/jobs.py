@@ -196,7 +196,7 @@ def _duration(seconds: float) -> str:
 
 def _print_drift(report: "DriftReport") -> None:
     statuses = ", ".join(f"{n:,} {status}" for status, n in report.statuses.items() if n)
-    say(f"{count(report.requests, 'document')} since {report.since}: {statuses}.")
+    say(f"{count(report.requests, 'document')} since {report.since} (UTC): {statuses}.")
     verdict = " That is too much to be chance." if report.out_of_scope_high else ""
     say(
         f"Out of scope: {report.out_of_scope_share:.1%}, where "
@@ -207,9 +207,12 @@ def _print_drift(report: "DriftReport") -> None:
         return
     say()
     table(
-        ("Change", "Topic", "Name", "Documents", "Share", "Expected"),
+        ("Change", "Topic", "Name", "Documents", "Of those in scope", "Expected"),
         [
-            (t.change, t.id, t.name, f"{t.count:,}", f"{t.share:.1%}", f"{t.expected_share:.1%}")
+            (
+                *(t.change, t.id, t.name, f"{'about ' * t.estimated}{t.count:,}"),
+                *(f"{t.share:.1%}", f"{t.expected_share:.1%}"),
+            )
             for t in changed
         ],
         right=(3, 4, 5),

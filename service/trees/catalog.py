@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import and_, delete, select
+from sqlalchemy import and_, delete, func, select
 
 from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
 from topictree.routing.tree.label_summary import LabelSummary
@@ -12,16 +12,19 @@ from topictree.routing.tree.outline import Outline, Topic
 from topictree.routing.tree.tree import Tree
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
+from topictree.service.store.digests import digest_text
 from topictree.service.store.documents import count_documents
 from topictree.service.store.scrubbing import ask_for_scrub, scrub
-from topictree.service.store.tables import documents, trees, vector_blocks, versions
+from topictree.service.store.tables import documents, erasures, trees, vector_blocks, versions
 from topictree.service.versions.loading import load_version
 
 
 @dataclass(frozen=True)
 class TreeSummary:
     """`documents` are those stored now, and `topics` the active version's leaves. `held_since` is
-    when retraining was first held, however often the held version has been replaced since.
+    when retraining was first held, however often the held version has been replaced since. After a
+    rollback, builds wait for approval. `stamp` changes when what was read under the same version
+    number is out of date: after an erasure, or when the tree is deleted and built again.
     """
 
     tree: str
@@ -30,6 +33,8 @@ class TreeSummary:
     topics: int
     held_version: int | None
     held_since: datetime | None
+    rolled_back: bool
+    stamp: str
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,9 @@ class Deletion:
 
 def list_trees(database: Database, *, limit: int = 100, offset: int = 0) -> list[TreeSummary]:
     active = and_(versions.c.tree == trees.c.name, versions.c.number == trees.c.active_version)
-    query = select(trees, versions.c.leaves).outerjoin(versions, active).order_by(trees.c.name)
+    erased = select(func.count()).where(erasures.c.tree == trees.c.name).scalar_subquery()
+    query = select(trees, versions.c.leaves, versions.c.stamp, erased.label("erased"))
+    query = query.outerjoin_from(trees, versions, active).order_by(trees.c.name)
     with database.read() as connection:
         return [
             TreeSummary(
@@ -91,6 +98,8 @@ def list_trees(database: Database, *, limit: int = 100, offset: int = 0) -> list
                 row.leaves or 0,
                 row.held_version,
                 row.held_since,
+                row.rolled_back,
+                str(digest_text(f"{row.created_at} {row.stamp} {row.erased}")),
             )
             for row in connection.execute(page(query, limit, offset)).all()
         ]

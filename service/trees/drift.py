@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal, get_args
 
@@ -30,7 +30,9 @@ Trend = Literal["grew", "shrank", "steady"]
 
 @dataclass(frozen=True)
 class TopicDrift:
-    """Shares are of the traffic that was in scope."""
+    """Shares are of the traffic that was in scope. A count is `estimated` if it includes part of
+    the traffic of a topic that has been divided since, shared out by size.
+    """
 
     id: str
     name: str
@@ -39,6 +41,7 @@ class TopicDrift:
     share: float
     expected_share: float
     change: Trend
+    estimated: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,23 @@ def drift_report(database: Database, tree: str, *, days: int = 7) -> DriftReport
 
     successors = successors_of(database, tree, active)
     tallies = np.zeros((len(outline.leaves), 2))
+    estimated: set[str] = set()
     for leaf in sorted(counted.keys() | expected.keys()):
         heirs = (leaf,) if leaf in outline.by_id else successors.get(leaf, ())
-        _share_out(tallies, outline, heirs, (counted[leaf], expected[leaf]))
+        numbers = sorted({number for heir in heirs for number in outline.spans[heir]})
+        sizes = np.array([max(outline.leaves[number].size, 1) for number in numbers])
+        tallies[numbers] += np.outer(sizes / sizes.sum(), (counted[leaf], expected[leaf]))
+        if counted[leaf]:
+            estimated |= _holding_part(outline, numbers)
 
     statuses = Counter(dict.fromkeys(get_args(Status), 0))
     for counts in daily.values():
         statuses.update(counts)
     in_scope, outside = statuses["routed"] + statuses["ambiguous"], statuses["out_of_scope"]
-    topics = compare_shares(outline, tallies, in_scope)
+    topics = tuple(
+        replace(topic, estimated=topic.id in estimated)
+        for topic in compare_shares(outline, tallies, in_scope)
+    )
     largest_first = sorted(topics, key=lambda topic: -abs(topic.share - topic.expected_share))
     return DriftReport(
         tree=tree,
@@ -162,13 +173,10 @@ def _count_leaves(connection: Connection, tree: str, since: date) -> tuple[Count
     return counted, expected
 
 
-def _share_out(
-    tallies: np.ndarray, outline: Outline, heirs: Sequence[str], amounts: tuple[float, float]
-) -> None:
-    """Add to the leaves under `heirs`, in proportion to their sizes."""
-    numbers = sorted({number for heir in heirs for number in outline.spans[heir]})
-    sizes = np.array([max(outline.leaves[number].size, 1) for number in numbers])
-    tallies[numbers] += np.outer(sizes / sizes.sum(), amounts)
+def _holding_part(outline: Outline, leaves: Sequence[int]) -> set[str]:
+    """The topics that have some of these leaves under them, but not all."""
+    held = Counter(t.id for number in leaves for t in outline.paths[outline.leaves[number].id])
+    return {topic for topic, count in held.items() if count < len(leaves)}
 
 
 def well_above(share: float, other: float) -> bool:

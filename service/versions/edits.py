@@ -86,6 +86,7 @@ def _attempt(
         revision.tree.filing is not fitted.filing
         or revision.tree.dendrogram is not fitted.dendrogram
     )
+    progress("publishing")
     with database.write(tree) as connection:
         check_base(connection, tree, base)
         if corpus is not None:

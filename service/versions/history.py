@@ -1,15 +1,20 @@
 """Listing, comparing and keeping versions."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection, Row, select
 
 from topictree.routing.tree.diff import Diff, diff
+from topictree.routing.tree.outline import Topic
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.history import ancestry, changes_along, read_lineage
+from topictree.service.store.tables import versions
 from topictree.service.store.versions import (
     Version,
     read_outline,
@@ -21,7 +26,11 @@ from topictree.service.store.versions import (
 
 @dataclass(frozen=True)
 class VersionInfo:
-    """`base` is the version that it was made from, and `topics` counts its leaves."""
+    """`base` is the version that it was made from, and `topics` counts its leaves.
+
+    `summary` and `hold_reason` give topics by id, since they outlive erasures. `names` has the name
+    of each of those topics, as it was before this version if that is still known.
+    """
 
     tree: str
     version: int
@@ -36,6 +45,8 @@ class VersionInfo:
     model: str | None
     hold_reason: str | None
     kept: bool
+    names: dict[str, str]
+    base_pruned: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +68,7 @@ def list_versions(
     """Newest first, without the pruned ones."""
     with database.read() as connection:
         tree_row = require_tree(connection, tree)
-        return [_info(tree_row, row) for row in stored_versions(connection, tree, limit, offset)]
+        return _describe(connection, tree_row, stored_versions(connection, tree, limit, offset))
 
 
 def get_version(database: Database, tree: str, number: int | None = None) -> VersionInfo:
@@ -74,10 +85,30 @@ def keep_version(database: Database, tree: str, number: int, kept: bool = True) 
 
 
 def describe_version(connection: Connection, tree: str, number: int | None = None) -> VersionInfo:
-    return _info(require_tree(connection, tree), require_version(connection, tree, number))
+    version = require_version(connection, tree, number)
+    return _describe(connection, require_tree(connection, tree), [version])[0]
 
 
-def _info(tree: Row[Any], row: Version) -> VersionInfo:
+def _describe(connection: Connection, tree: Row[Any], some: list[Version]) -> list[VersionInfo]:
+    # One version's base is usually the next in the list.
+    @lru_cache(maxsize=4)
+    def topics(number: int | None) -> Mapping[str, Topic]:
+        return read_outline(connection, tree.name, number).by_id if number else {}
+
+    def names(version: Version) -> dict[str, str]:
+        if version.kind != "edit" and version.number != tree.held_version:
+            return {}
+        known = {**topics(version.number), **topics(version.base)}
+        words = re.findall(r"\w+", f"{version.summary} {version.hold_reason or ''}")
+        return {word: known[word].name for word in words if word in known}
+
+    bases = versions.c.number.in_({version.base for version in some if version.base})
+    query = select(versions.c.number).where(versions.c.tree == tree.name, versions.c.pruned, bases)
+    pruned = set(connection.scalars(query))
+    return [_info(tree, version, names(version), version.base in pruned) for version in some]
+
+
+def _info(tree: Row[Any], row: Version, names: dict[str, str], base_pruned: bool) -> VersionInfo:
     held = row.number == tree.held_version
     return VersionInfo(
         tree=row.tree,
@@ -93,6 +124,8 @@ def _info(tree: Row[Any], row: Version) -> VersionInfo:
         model=row.model,
         hold_reason=row.hold_reason if held else None,
         kept=row.kept,
+        names=names,
+        base_pruned=base_pruned,
     )
 
 

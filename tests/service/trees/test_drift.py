@@ -54,6 +54,7 @@ def test_the_traffic_of_retired_and_split_topics_follows_them(database):
     assert by_id(report)[first].count == before[first].count + before[second].count
     top = sum(topic.share for topic in report.topics if topic.parent is None)
     assert (top, report.grew, report.shrank) == (pytest.approx(1), (), ())
+    assert {topic.parent for topic in report.topics if topic.estimated} == {third}
 
 
 def test_a_topic_that_is_new_has_not_shrunk_for_missing_earlier_traffic(database):
