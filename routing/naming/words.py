@@ -140,11 +140,26 @@ class KeywordSearch:
 
 
 def matched_keywords(text: str, keywords: Sequence[str]) -> tuple[str, ...]:
-    """The keywords that the start of the text holds, in their own order."""
+    """The keywords that the start of the text holds, in their own order and in the text's words:
+    "ordered" is found in "My order is wrong", and given as "order".
+    """
     # Cut again, since NFKC can make eighteen characters of one.
     start = normalize(text[:EXPLAINED_CHARACTERS], "NFKC")[:EXPLAINED_CHARACTERS]
-    found = KeywordSearch(keywords).found_in(start)
-    return tuple(keyword for keyword in keywords if keyword in found)
+    words = [word for chunk in chunks(start) for word in split_chunk(chunk)]
+    held, places = [], []
+    for place, word in enumerate(words):
+        for stem in word_stems([word]) if word.casefold() not in _FILLERS else ():
+            held.append(stem)
+            places.append(place)
+
+    def as_written(keyword: str) -> Iterator[str]:
+        wanted = stems(keyword)
+        for at in range(len(held)) if any(wanted) else ():
+            if held[at : at + len(wanted)] == wanted:
+                written = phrase(words[places[at] : places[at + len(wanted) - 1] + 1])
+                yield keyword if written.casefold() == keyword.casefold() else written
+
+    return tuple(dict.fromkeys(filter(None, (next(as_written(k), None) for k in keywords))))
 
 
 def join_terms(terms: Sequence[str]) -> str:

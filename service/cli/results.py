@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 _MEANINGS = {
     "routed": "",
-    "ambiguous": "it fits several topics about as well",
+    "ambiguous": "no one leaf topic is likely enough",
     "out_of_scope": "it is unlike the documents that the tree was built from",
     "empty": "there is no text to read",
 }
+_ALTERNATIVES = {"ambiguous": "Likeliest topics", "out_of_scope": "Nearest topics"}
 
 
 def print_result(result: RouteResult) -> None:
@@ -35,7 +36,8 @@ def print_result(result: RouteResult) -> None:
         )
         say()
     if result.alternatives:
-        say(f"Alternatives: {_chances(result.alternatives)}")
+        heading = _ALTERNATIVES.get(result.status, "Alternatives")
+        say(f"{heading}: {_chances(result.alternatives)}")
     if result.typicality is not None:
         say(f"Typicality {result.typicality:.2f}. Tree {result.tree}, version {result.version}.")
     if result.truncated:

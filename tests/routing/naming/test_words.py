@@ -73,18 +73,20 @@ def test_a_word_that_only_looks_odd_is_kept(word):
 
 
 @pytest.mark.parametrize(
-    ("text", "keyword"),
+    ("text", "keyword", "written"),
     [
-        ("How do I ACTIVATE my card?", "activate card"),
-        ("The cards were activated.", "card"),
-        ("I topped up twice", "top-up"),
-        ("It hasn't arrived", "not arrived"),
-        ("明日の天気を教えて", "天気"),
-        ("บัตรของฉันยังมาไม่ถึง", "บัตร"),
+        ("How do I ACTIVATE my card?", "activate card", "ACTIVATE my card"),
+        ("Card lost", "card", "card"),
+        ("My order is wrong", "ordered", "order"),
+        ("The cards were activated.", "card", "cards"),
+        ("I topped up twice", "top-up", "topped up"),
+        ("It hasn't arrived", "not arrived", "not arrived"),
+        ("明日の天気を教えて", "天気", "天気"),
+        ("บัตรของฉันยังมาไม่ถึง", "บัตร", "บัตร"),
     ],
 )
-def test_a_keyword_matches_whatever_its_case_or_ending(text, keyword):
-    assert matched_keywords(text, [keyword, "invoice"]) == (keyword,)
+def test_a_keyword_matches_in_any_form_and_is_given_as_written(text, keyword, written):
+    assert matched_keywords(text, [keyword, "invoice"]) == (written,)
 
 
 def test_a_keyword_matches_neither_inside_a_word_nor_across_a_sentence():
