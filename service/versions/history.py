@@ -29,7 +29,7 @@ class VersionInfo:
     """`base` is the version that it was made from, and `topics` counts its leaves.
 
     `summary` and `hold_reason` give topics by id, since they outlive erasures. `names` has the name
-    of each of those topics, as it was before this version if that is still known.
+    of each of those topics, as it was before this version, unless the summary gives it already.
     """
 
     tree: str
@@ -100,7 +100,8 @@ def _describe(connection: Connection, tree: Row[Any], some: list[Version]) -> li
             return {}
         known = {**topics(version.number), **topics(version.base)}
         words = re.findall(r"\w+", f"{version.summary} {version.hold_reason or ''}")
-        return {word: known[word].name for word in words if word in known}
+        named = {word: known[word].name for word in words if word in known}
+        return {topic: name for topic, name in named.items() if repr(name) not in version.summary}
 
     bases = versions.c.number.in_({version.base for version in some if version.base})
     query = select(versions.c.number).where(versions.c.tree == tree.name, versions.c.pruned, bases)

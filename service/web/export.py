@@ -10,6 +10,7 @@ from html import escape
 from importlib.resources import files
 
 from topictree.routing.tree.outline import Outline
+from topictree.service.trees.catalog import TopicSummary
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
@@ -26,7 +27,7 @@ def explorer_html(
     content = {
         "tree": tree,
         "version": version,
-        "topics": [asdict(topic) for topic in outline.topics],
+        "topics": [asdict(TopicSummary.of(topic)) for topic in outline.topics],
         "examples": {topic: list(texts) for topic, texts in (examples or {}).items()},
     }
     # With no "<" in it, nothing in the data can end its element.

@@ -9,16 +9,21 @@ function tokenField(label) {
 }
 
 async function signIn(token, roles) {
-  const { role } = await request("GET", "v1/access", undefined, token.trim());
+  const { role } = await request("GET", "v1/access", undefined, { token: token.trim() });
   if (!roles.includes(role)) throw new Error("The server does not accept that token here.");
   keepToken(token.trim());
   refresh();
 }
 
+function refusal({ isRefused }) {
+  return isRefused && h("p.reason", "The server no longer accepts your token. Sign in again.");
+}
+
 /** All that the page can show when the server wants a token even for reading. */
-export function tokenPage() {
+export function tokenPage(session) {
   return card(
     "This server needs a token",
+    refusal(session),
     form(
       ({ token }) => signIn(token, ["client", "admin"]),
       tokenField("API token or admin token"),
@@ -27,10 +32,14 @@ export function tokenPage() {
   );
 }
 
-export function askForAdminToken({ access }) {
-  if (access.admin_enabled) {
+export function askForAdminToken(session) {
+  if (session.access.admin_enabled) {
     const submit = ({ token }) => signIn(token, ["admin"]);
-    ask({ title: "Sign in as admin", action: "Sign in", submit }, tokenField("Admin token"));
+    ask(
+      { title: "Sign in as admin", action: "Sign in", submit },
+      refusal(session),
+      tokenField("Admin token"),
+    );
   } else {
     const setting = h("code", "TOPICTREE_ADMIN_TOKEN");
     ask(
@@ -38,6 +47,10 @@ export function askForAdminToken({ access }) {
       note("To edit and retrain here, set ", setting, " and start the server again."),
     );
   }
+}
+
+export function signInButton(session) {
+  return h("button.primary", { onclick: () => askForAdminToken(session) }, "Sign in as admin");
 }
 
 export function accessButtons(session) {

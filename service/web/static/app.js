@@ -1,33 +1,22 @@
 // The served page: reads the session, and shows the view that the address names.
 
-import { accessButtons, askForAdminToken, tokenPage } from "./access.js";
-import { address, here } from "./address.js";
-import { masthead } from "./browser.js";
+import { askForAdminToken, signInButton, tokenPage } from "./access.js";
+import { address, here, viewAddress } from "./address.js";
+import { keepToken } from "./api.js";
 import { fill, h, note } from "./dom.js";
-import { driftView } from "./drift.js";
 import { counted } from "./format.js";
-import { card, failure } from "./forms.js";
-import { retrainingView } from "./retraining.js";
-import { isStale, readSession, refresh } from "./session.js";
+import { card, closeDialogs, failure, fillKeepingInput, live } from "./forms.js";
+import { announce, frame, showFrame, showTrees } from "./frame.js";
+import { isCurrent, readSession, refresh } from "./session.js";
 import { TopicsView } from "./topics.js";
-import { versionsView } from "./versions.js";
+import { ADMIN_VIEWS } from "./views.js";
 
-const ADMIN_VIEWS = new Map([
-  ["versions", ["Versions", versionsView]],
-  ["retraining", ["Retraining", retrainingView]],
-  ["drift", ["Drift", driftView]],
-]);
 const FOLLOW_MS = 5000;
-const ANNOUNCED_MS = 5000;
 
-const chooser = h("div.chooser");
-const tabs = h("nav.tabs", { "aria-label": "Views" });
-const account = h("div.account");
-const notice = h("div.notice");
 const main = h("main", { tabindex: -1 });
-const announcer = h("div.announcer", { role: "status" });
 const topics = new TopicsView();
 let session = null;
+let shownAt = null;
 let turn = 0;
 
 /** Show what the address names. A slow reply never overwrites what was asked for after it. */
@@ -40,9 +29,12 @@ async function show() {
     const page = await pageFor(read);
     if (mine !== turn) return;
     session = read;
-    showFrame();
-    if (page) fill(main, h("div.page", page));
+    if (read.isRefused) signOut();
+    showFrame(session);
+    if (page) showPage(h("div.page", page));
     else showTopics();
+    shownAt = here();
+    tellLiveParts(document.querySelectorAll("dialog .live"));
   } catch (error) {
     if (mine !== turn) return;
     session = null;
@@ -52,117 +44,90 @@ async function show() {
   }
 }
 
+function showPage(page) {
+  if (shownAt?.view === here().view && shownAt?.tree === here().tree) {
+    fillKeepingInput(main, page);
+  } else {
+    fill(main, page).scrollTop = document.documentElement.scrollTop = 0;
+    page.querySelector("[autofocus]")?.focus({ preventScroll: true });
+  }
+}
+
 function showTopics() {
   if (!topics.element.isConnected) fill(main, topics.element);
   topics.show(session);
 }
 
-/** The content of the page, or null for the Topics view. */
-function pageFor(read) {
-  const [title, view] = ADMIN_VIEWS.get(here().view) ?? [];
-  if (read.access.role === "none") return tokenPage();
-  if (!read.summary) return noTree(read);
-  if (view && !read.isAdmin) {
-    const signIn = h(
-      "button.primary",
-      { onclick: () => askForAdminToken(read) },
-      "Sign in as admin",
-    );
-    return card(title, note("This view is for admins."), h("div.buttons", signIn));
-  }
-  if (!read.shown && view !== retrainingView) return noVersion(read);
-  return view ? view(read) : null;
+function signOut() {
+  keepToken(null);
+  closeDialogs();
+  if (session.access.role !== "none") askForAdminToken(session);
 }
 
-function noTree({ trees }) {
+/** The content of the page, or null for the Topics view. */
+function pageFor(read) {
+  const view = ADMIN_VIEWS.get(here().view);
+  if (read.access.role === "none") return tokenPage(read);
+  if (view && !read.isAdmin) {
+    return card(view.title, note("This view is for admins."), h("div.buttons", signInButton(read)));
+  }
+  if (view?.needs === "nothing") return view.make(read);
+  if (!read.summary) return noTree(read);
+  if (!read.shown && view?.needs !== "tree") return noVersion(read);
+  return view ? view.make(read) : null;
+}
+
+function noTree(read) {
   const { tree } = here();
   const option = /^[\w.-]+$/.test(tree ?? "") && tree !== "default" ? ` --tree ${tree}` : "";
   return card(
-    trees.length ? ["There is no tree named ", h("q", tree)] : "There is no tree yet",
-    h("p", "Build one from a CSV, JSON Lines or Excel file, or from a folder of texts:"),
+    read.trees.length ? ["There is no tree named ", h("q", tree)] : "There is no tree yet",
+    h("p", "Build one from a CSV, JSON Lines or Excel file, or from a zip archive of texts."),
+    h("div.buttons", h("a.button.primary", { href: viewAddress("upload") }, "Upload a file")),
+    note("Or run this with the same database as the server, and the tree will appear here:"),
     h("pre", `topictree build tickets.csv${option}`),
-    note("Run it with the same database as this server, and the tree will appear here. ", [
-      "You can also send documents through the ",
-      h("a", { href: "docs" }, "HTTP API"),
-      ".",
-    ]),
   );
 }
 
-function noVersion({ tree, summary }) {
+function noVersion(read) {
   return card(
     "This tree has not been built yet",
-    h("p", `It holds ${counted(summary.documents, "document")}. Build it from the command line:`),
-    h("pre", `topictree build --tree ${tree}`),
-    h("p", "Or ", h("a", { href: address({ view: "retraining" }) }, "start a build here"), "."),
+    live(() => h("p", `It holds ${counted(read.summary.documents, "document")}.`)),
+    h("div.buttons", h("a.button.primary", { href: viewAddress("retraining") }, "Start a build")),
+    note("Or from the command line:"),
+    h("pre", `topictree build --tree ${read.tree}`),
   );
 }
 
-function showFrame() {
-  const { trees, tree, summary, shown, isAdmin, isActive } = session;
-  const view = ADMIN_VIEWS.has(here().view) ? here().view : null;
-  const held = [chooser, tabs].find((part) => part.contains(document.activeElement));
-  const tab = (name, label) => {
-    const href = address({ view: name, days: null, ...(name && { version: null }) });
-    return h("a", { href, "aria-current": name === view && "page" }, label);
-  };
-  document.title = tree ? `${tree} · topictree` : "topictree";
-  fill(
-    chooser,
-    trees.length > 0 && treeChoice(trees, tree),
-    shown && h("span.badge", `Version ${shown.version}`),
-  );
-  fill(
-    tabs,
-    isAdmin &&
-      summary && [tab(null, "Topics"), [...ADMIN_VIEWS].map(([name, [label]]) => tab(name, label))],
-  );
-  fill(account, h("a", { href: "docs" }, "API"), accessButtons(session));
-  held?.querySelector("select, [aria-current]")?.focus();
-
-  if (shown && !isActive) {
-    const back = h("a", { href: address({ version: null }) }, `Go to version ${summary.version}`);
-    fill(notice, `You are looking at version ${shown.version}, which is not live. `, back);
-  } else if (isAdmin && summary?.held_version && view !== "versions") {
-    const review = h("a", { href: address({ view: "versions" }) }, "See what it would change");
-    fill(notice, `Version ${summary.held_version} is waiting for approval. `, review);
-  } else {
-    fill(notice);
-  }
+function tellLiveParts(parts) {
+  for (const part of parts) part.dispatchEvent(new CustomEvent("poll", { detail: session }));
 }
 
-function treeChoice(trees, chosen) {
-  if (trees.length === 1 && chosen) return h("strong", chosen);
-  const onchange = (event) => (location.hash = new URLSearchParams({ tree: event.target.value }));
-  return h(
-    "select",
-    { "aria-label": "Tree", onchange },
-    !chosen && h("option", { disabled: true, selected: true }, "Choose a tree"),
-    trees.map(({ tree }) => h("option", { selected: tree === chosen }, tree)),
-  );
-}
-
-/** Follow what others publish, but never while the reader is in the middle of a form. */
+/** Follow what others publish, erase and delete. While the server is away, keep what is on show. */
 async function follow() {
-  const busy = () => document.querySelector("dialog, .page input:focus");
-  if (session && session.access.role !== "none" && !document.hidden && !busy()) {
-    // While the server is away the page keeps what it has. A refused token needs the reader.
-    const stale = await isStale(session).catch((error) => error.status === 401);
-    if (stale && !busy()) refresh();
+  const asked = session;
+  if (asked && asked.access.role !== "none" && !document.hidden) {
+    const current = await isCurrent(asked).catch(() => null);
+    if (asked === session && current === false) refresh();
+    if (asked === session && current) {
+      showTrees(session);
+      tellLiveParts(document.querySelectorAll(".live"));
+    }
   }
   setTimeout(follow, FOLLOW_MS);
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => {
+  closeDialogs();
+  show();
+});
 addEventListener("refresh", async ({ detail: announcement }) => {
   session = null;
   await show();
   if (!announcement) return;
-  const message = h("p", announcement);
-  fill(announcer, message);
-  setTimeout(() => message.remove(), ANNOUNCED_MS);
+  announce(announcement);
   if (document.activeElement === document.body) (main.querySelector(".panel") ?? main).focus();
 });
-document.body.append(masthead(chooser, tabs, account), notice, main, announcer);
+document.body.append(...frame(main));
 await show();
 setTimeout(follow, FOLLOW_MS);

@@ -9,6 +9,7 @@ export class TopicBrowser {
   #icicle = new Icicle();
   #crumbs = h("ol");
   #panel = h("aside.panel", { "aria-label": "Details", tabindex: -1 });
+  #legend = h("span", h("i", "Italics"), " mark discovered topics; the others are your labels. ");
   #outline = null;
   #focusId = null;
 
@@ -21,6 +22,7 @@ export class TopicBrowser {
     );
     const help = note(
       "Height shows the number of documents. Choose a topic to zoom in. ",
+      this.#legend,
       h("span.keys", "Arrow keys move, Esc zooms out, / searches."),
     );
     const chart = h("div.chart", toolbar, this.#icicle.element, help);
@@ -33,10 +35,16 @@ export class TopicBrowser {
     this.#draw(outline, topic, { focus, selected: topic });
   }
 
-  /** Light up the way to `destination`. `lit` maps topics to their confidence. */
-  light(outline, destination, lit) {
-    const focus = this.#viewpoint(destination, null);
-    this.#draw(outline, destination, { focus, selected: outline.root, destination, lit });
+  /** Light up the way to `destination`, with `likeliest` in view. `lit` gives the confidences. */
+  light(outline, { destination, likeliest, lit }) {
+    const focus = this.#viewpoint(likeliest, null);
+    this.#draw(outline, destination, {
+      focus,
+      selected: outline.root,
+      destination,
+      likeliest,
+      lit,
+    });
   }
 
   /** Fill the side panel. */
@@ -54,6 +62,7 @@ export class TopicBrowser {
 
   #draw(outline, topic, scene) {
     this.#outline = outline;
+    this.#legend.hidden = !outline.isGuided;
     this.#focusId = scene.focus.id;
     const held = this.#crumbs.contains(document.activeElement);
     const crumb = (step) => {

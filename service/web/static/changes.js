@@ -1,20 +1,42 @@
-// What one version would change, against the one that is live.
+// What differs between two versions.
 
 import { adminPath, get, treePath } from "./api.js";
 import { h, note, section } from "./dom.js";
 import { counted, number } from "./format.js";
+import { topicLink } from "./topic.js";
 
 const LISTED = 50;
 
-export async function changesTo({ tree, summary }, version) {
+/** A version's summary or hold reason, with names in place of the ids that it is stored with. */
+export function withNames(sentence, names) {
+  const named = (part) => (Object.hasOwn(names, part) && names[part] ? quoted(names[part]) : part);
+  return sentence.split(/(\w+)/).map(named);
+}
+
+function quoted(text) {
+  return h("q", h("bdi", text));
+}
+
+/** What a version would change, against the one that is live. */
+export function changesTo(session, version) {
+  const live = session.summary.version;
+  return changes(session, live, version, `Against version ${live}, which is live`);
+}
+
+/** What a version changed, against the one that it was made from. */
+export async function changesIn(session, { version, base, base_pruned: isPruned }) {
+  if (isPruned) return note(`It was made from version ${base}, which has been pruned since.`);
+  return changes(session, base, version, `Against version ${base}`);
+}
+
+async function changes({ tree, outline, shown }, from, to, against) {
   const [diff, before] = await Promise.all([
-    get(adminPath(tree, "diff"), { from: summary.version, to: version }),
-    get(treePath(tree), { version: summary.version }),
+    get(adminPath(tree, "diff"), { from, to }),
+    get(treePath(tree), { version: from }),
   ]);
   // A held version gains the edits made since, so its stored names may not be those that go live.
   const known = [...before.topics, ...diff.added, ...diff.renamed];
   const names = new Map(known.map(({ id, name }) => [id, name]));
-  const quoted = (text) => h("q", h("bdi", text));
   const named = (id) => (id === null ? "the top level" : quoted(names.get(id) ?? id));
   const listed = (ids) => ids.map((id, place) => [place > 0 && ", ", named(id)]);
   const kinds = [
@@ -31,8 +53,10 @@ export async function changesTo({ tree, summary }, version) {
     ["Locks", diff.locked, (topic) => (topic.after ? "locked" : "unlocked")],
   ].filter(([, topics]) => topics.length > 0);
 
+  const nameOf = (topic) =>
+    to === shown.version && outline.byId.has(topic.id) ? topicLink(topic) : h("bdi", topic.name);
   const group = ([title, topics, detail]) => {
-    const item = (topic) => h("li", h("bdi", topic.name), " ", h("small", detail(topic)));
+    const item = (topic) => h("li", nameOf(topic), " ", h("small", detail(topic)));
     return section(
       `${title} (${number(topics.length)})`,
       h("ul", topics.slice(0, LISTED).map(item)),
@@ -47,7 +71,7 @@ export async function changesTo({ tree, summary }, version) {
   return h(
     "div.changes",
     note(
-      `Against version ${summary.version}, which is live: ${counted(diff.kept, "topic id")} kept.`,
+      `${against}: ${counted(diff.kept, "topic id")} kept.`,
       kinds.length === 0 && " No topic is added, retired, renamed or moved.",
     ),
     diff.edits_applied > 0 &&

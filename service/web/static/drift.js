@@ -1,110 +1,120 @@
 // The Drift view: recent traffic against what the build expected.
 
-import { address, here } from "./address.js";
+import { address, here, viewAddress } from "./address.js";
 import { adminPath, get } from "./api.js";
-import { bar, figures, h, note } from "./dom.js";
+import { columnChart, switcher } from "./chart.js";
+import { figures, h, note, section } from "./dom.js";
 import { counted, number, percent } from "./format.js";
-import { badge, card } from "./forms.js";
-import { topicLink } from "./topic.js";
+import { badge, card, cardWith, live } from "./forms.js";
+import { DAY_MS, dayOf, periodName } from "./periods.js";
+import { topicBars } from "./topic.js";
 
-export const DEFAULT_DAYS = 7;
-const PERIODS = [DEFAULT_DAYS, 30, 90];
-const STATUSES = { routed: "Routed", ambiguous: "Ambiguous", out_of_scope: "Out of scope" };
+const DEFAULT_DAYS = 7;
+const LENGTHS = [DEFAULT_DAYS, 30, 90];
 const LISTED = 15;
-const DAY_MS = 86_400_000;
+export const STATUSES = { routed: "Routed", ambiguous: "Ambiguous", out_of_scope: "Out of scope" };
+// Every request is of one of these kinds, so that the parts add up to the total.
+const KINDS = Object.entries({ ...STATUSES, unread: "Empty or invalid" });
 
-export function changeBadge({ change }) {
-  return { grew: badge("accent", "Grew"), shrank: badge("warning", "Shrank") }[change];
+export function statusBadge(status) {
+  const tone = { routed: "good", ambiguous: "warning", out_of_scope: "bad" }[status];
+  return tone && badge(tone, STATUSES[status]);
 }
 
-export async function driftView({ tree, outline }) {
-  const days = PERIODS.find((period) => period === Number(here().days)) ?? DEFAULT_DAYS;
-  const report = await get(adminPath(tree, "drift"), { days });
-  const period = (length) =>
-    h(
-      "a",
-      { href: address({ days: length }), "aria-current": length === days && "true" },
-      `${length} days`,
-    );
-  const periods = h("nav.periods", { "aria-label": "Period" }, PERIODS.map(period));
-  if (!report.requests) {
-    const why =
-      "Requests to the routing endpoints are counted here. Texts tried on this page are not.";
-    return card(
-      "Traffic",
-      periods,
+function countOf(kind, statuses = {}) {
+  return kind === "unread" ? (statuses.empty ?? 0) + (statuses.error ?? 0) : (statuses[kind] ?? 0);
+}
+
+function requests({ count, estimated }) {
+  return `${estimated ? "about " : ""}${number(count)}`;
+}
+
+/** For the side panel. */
+export async function topicTraffic({ tree }, topic) {
+  const report = await get(adminPath(tree, "drift"), { days: DEFAULT_DAYS });
+  const traffic = report.topics.find(({ id }) => id === topic.id);
+  const title = `Traffic, last ${report.days} days (UTC)`;
+  if (!traffic?.count && traffic?.change !== "shrank") {
+    return section(title, note("No request was routed here."));
+  }
+  const change = { grew: badge("accent", "Grew"), shrank: badge("warning", "Shrank") };
+  const share = [percent(traffic.count / report.requests), " ", change[traffic.change]];
+  return section(
+    title,
+    figures(["Requests", requests(traffic)], [`Of all ${number(report.requests)}`, share]),
+    traffic.estimated && note("Requests from before a split are shared out by size."),
+  );
+}
+
+export function driftView(session) {
+  const days = LENGTHS.find((length) => length === Number(here().days)) ?? DEFAULT_DAYS;
+  return live(async () => {
+    return driftCards(session, await get(adminPath(session.tree, "drift"), { days }));
+  });
+}
+
+function driftCards({ outline }, report) {
+  const { days, statuses, requests: total } = report;
+  const link = (length) => [`${length} days`, address({ days: length }), length === days];
+  const traffic = (...content) =>
+    cardWith("Traffic", switcher("Period", LENGTHS.map(link)), content);
+  if (!total) {
+    return traffic(
       h("p", `Nothing was routed in the last ${days} days.`),
-      note(why),
+      note("Requests to the routing endpoints are counted here. Texts tried on this page are not."),
     );
   }
-  const warning =
-    "Far more is out of scope than expected. There may be a new subject: add such documents and rebuild.";
+  const share = ([kind, label]) => [label, percent(countOf(kind, statuses) / total)];
   return [
-    card(
-      "Traffic",
-      periods,
-      figures(
-        ["Requests", number(report.requests)],
-        ["Routed to a leaf", percent((report.statuses.routed ?? 0) / report.requests)],
-        [
-          `Out of scope (${percent(report.expected_out_of_scope_share)} expected)`,
-          percent(report.out_of_scope_share),
-        ],
-      ),
-      report.out_of_scope_high && h("p.reason", warning),
+    traffic(
+      figures(["Requests", number(total)], ...KINDS.map(share)),
+      report.out_of_scope_high &&
+        h(
+          "p.reason",
+          `Far more is out of scope than the ${percent(report.expected_out_of_scope_share)} `,
+          "expected. There may be a new subject: add such documents, or turn capture on, and ",
+          h("a", { href: viewAddress("review") }, "see what they are about"),
+          ".",
+        ),
       dailyChart(report),
     ),
-    h("div.pair", shifted("Grew", report.grew, outline), shifted("Shrank", report.shrank, outline)),
+    h(
+      "div.pair",
+      shifted("Grew", "grew", report, outline),
+      shifted("Shrank", "shrank", report, outline),
+    ),
   ];
 }
 
 function dailyChart({ since, days, daily }) {
   const counts = new Map(daily.map(({ day, statuses }) => [day, statuses]));
-  const dates = Array.from({ length: days }, (_, place) =>
-    new Date(Date.parse(since) + place * DAY_MS).toISOString().slice(0, 10),
-  );
-  const parts = (date) =>
-    Object.keys(STATUSES).map((status) => [status, counts.get(date)?.[status] ?? 0]);
-  const total = (date) => parts(date).reduce((sum, [, count]) => sum + count, 0);
-  const most = Math.max(...dates.map(total), 1);
-  const column = (date) => {
-    const detail = parts(date).map(([status, count]) => `${STATUSES[status]} ${number(count)}`);
-    const label = `${date}: ${detail.join(", ")}`;
-    const part = ([status, count]) =>
-      h(`span.${status}`, { style: { height: `${(100 * count) / most}%` } });
-    return h("div", { role: "img", title: label, "aria-label": label }, parts(date).map(part));
+  const column = (_, place) => {
+    const day = dayOf(Date.parse(since) + place * DAY_MS);
+    const parts = KINDS.map(([kind]) => [kind, countOf(kind, counts.get(day))]);
+    const detail = parts.map(([, count], at) => `${KINDS[at][1]} ${number(count)}`);
+    const name = periodName("day", day);
+    return { name, label: `${name}: ${detail.join(", ")}`, parts };
   };
-  const key = ([status, label]) => h("li", h(`span.swatch.${status}`), label);
-  return h(
-    "div.daily",
-    h(
-      "div.heading",
-      h("ul.legend", Object.entries(STATUSES).map(key)),
-      h("small", `Busiest day: ${counted(most, "request")}`),
-    ),
-    h("div.days", dates.map(column)),
-    h("div.heading", h("small", dates[0]), h("small", dates.at(-1))),
-  );
+  const caption = (most) => `Busiest day (UTC): ${counted(most, "request")}`;
+  return columnChart(Array.from({ length: days }, column), { caption, legend: KINDS });
 }
 
-function shifted(title, topics, outline) {
-  const shown = topics.filter(({ id }) => outline.byId.has(id)).slice(0, LISTED);
+function shifted(title, change, report, outline) {
+  const shown = report[change].filter(({ id }) => outline.byId.has(id)).slice(0, LISTED);
   const widest = Math.max(...shown.flatMap((topic) => [topic.share, topic.expected_share]));
-  const row = ({ id, share, expected_share: expected }) =>
-    h(
-      "li",
-      { style: { "--hue": outline.byId.get(id).hue } },
-      topicLink(outline.byId.get(id)),
-      h("span.size", `${percent(expected)} → ${percent(share)}`),
-      bar(share / widest),
-    );
+  const inScope = report.statuses.routed + report.statuses.ambiguous;
+  const row = (topic) => [
+    outline.byId.get(topic.id),
+    topic.share / widest,
+    `${number(Math.round(topic.expected_share * inScope))} → ${requests(topic)}`,
+  ];
   return card(
     title,
     note(
       shown.length
-        ? "Share of the corpus → share of the traffic."
+        ? "Requests expected from its share of the corpus → requests that came."
         : "No topic, beyond what chance would give.",
     ),
-    shown.length > 0 && h("ul.bars", shown.map(row)),
+    shown.length > 0 && topicBars(shown.map(row)),
   );
 }

@@ -14,6 +14,7 @@ const HINTED = 6;
 const LINE = 18;
 const PADDING = 22;
 const MARGINS = 50;
+const NEW_MARK = 46;
 const HINT_SCALE = 0.9;
 
 /** The zoomable picture of the tree. Every cell is a link, and the arrow keys move among them. */
@@ -36,15 +37,17 @@ export class Icicle {
   }
 
   /** `lit` maps the topics on a routed path, and its alternatives, to their confidence. */
-  draw({ focus, selected, lit, destination }) {
+  draw({ focus, selected, lit, destination = selected, likeliest = selected }) {
     const zoomed = this.#scene !== null && focus.id !== this.#scene.focus.id;
     if (zoomed) this.#limit = PAGE;
-    this.#scene = { focus, selected, lit, path: new Set(pathTo(destination ?? selected)) };
+    const kept = new Set([likeliest, ...(lit?.keys() ?? [])].flatMap(pathTo));
+    this.#scene = { focus, selected, lit, kept, path: new Set(pathTo(destination)) };
     this.#paint(zoomed);
-    const target = this.#cells.find((cell) => cell.topic === (destination ?? selected));
     if (zoomed) this.element.scrollTop = 0;
-    if (target && target.top + target.height > this.element.scrollTop + this.element.clientHeight) {
-      this.element.scrollTop = target.top - this.element.clientHeight / 2;
+    const target = this.#cells.find((cell) => cell.topic === likeliest);
+    const { scrollTop, clientHeight } = this.element;
+    if (target && (target.top < scrollTop || target.top + 2 * LINE > scrollTop + clientHeight)) {
+      this.element.scrollTop = target.top - clientHeight / 2;
     }
   }
 
@@ -60,7 +63,7 @@ export class Icicle {
   }
 
   #paint(zoomed) {
-    const { focus, path } = this.#scene;
+    const { focus, kept } = this.#scene;
     const room = (this.#scene.room = this.#room());
     const columns = Math.min(this.columns, focus.height);
     const height = Math.min(room.height, focus.leaves * TALLEST_LEAF);
@@ -74,7 +77,7 @@ export class Icicle {
       width,
       height,
       columns,
-      kept: path,
+      kept,
       limit: this.#limit,
       widthOf,
     });
@@ -102,8 +105,8 @@ export class Icicle {
     if (zoomed && !matchMedia("(prefers-reduced-motion: reduce)").matches) this.#glide(before);
   }
 
-  #widthOf({ name, size }) {
-    return this.#ruler.measureText(name + number(size)).width + MARGINS;
+  #widthOf({ name, size, isNew }) {
+    return this.#ruler.measureText(name + number(size)).width + MARGINS + (isNew ? NEW_MARK : 0);
   }
 
   /** A name that wraps loses room at the end of each line, so it is allowed one more. */
@@ -127,7 +130,7 @@ export class Icicle {
     const nameLines = Math.min(Math.max(lines, 1), this.#linesOf(topic, width));
     const further = topic.keywords.filter((keyword) => !topic.name.includes(keyword));
     const element = h(
-      "a.cell",
+      topic.isDiscovered ? "a.cell.discovered" : "a.cell",
       {
         href: topicAddress(topic.id),
         tabindex: -1,
@@ -138,6 +141,7 @@ export class Icicle {
       h(
         "span.label",
         h("span.name", { dir: "auto", style: { "--lines": nameLines } }, topic.name),
+        topic.isNew && h("span.badge.new", "New"),
         confidence === undefined
           ? h("span.size", number(topic.size))
           : h("span.confidence", percent(confidence)),

@@ -17,13 +17,13 @@ const COUNT_WIDTH = 84;
 export function layOut(focus, { width, height, columns, kept, limit, widthOf }) {
   const cells = [];
   const leftOf = (column) => (width * column) / columns;
-  const keptChild = (topic) => topic.children.find((child) => kept.has(child));
+  const keptChildren = (topic) => topic.children.filter((child) => kept.has(child));
   const canOpen = (topic, column) => topic?.children.length > 0 && column + 1 < columns;
 
-  /** The height that a topic needs for its name, and for the kept path and one row more. */
+  /** The height that a topic needs for its name, and for the kept paths and one row more. */
   function least(topic, column) {
-    const child = kept.has(topic) && canOpen(topic, column) && keptChild(topic);
-    if (child) return least(child, column + 1) + ROW;
+    const children = kept.has(topic) && canOpen(topic, column) ? keptChildren(topic) : [];
+    if (children.length) return sum(children.map((child) => least(child, column + 1))) + ROW;
     const span = canOpen(topic, column) ? leftOf(1) : width - leftOf(column);
     return widthOf(topic) > span ? TWO_LINE_ROW : ROW;
   }
@@ -48,10 +48,10 @@ export function layOut(focus, { width, height, columns, kept, limit, widthOf }) 
   function open(above, column, top, room) {
     let spare = room + 1e-6;
     const allFit = above.children.every((child) => (spare -= least(child, column)) >= 0);
-    const child = keptChild(above);
-    const others = { above, tiles: above.children.filter((other) => other !== child) };
-    const all = () => above.children.map((topic) => ({ topic }));
-    const items = allFit ? all() : child ? [{ topic: child }, others] : [others];
+    const stacked = allFit ? above.children : keptChildren(above);
+    const tiles = allFit ? [] : above.children.filter((child) => !kept.has(child));
+    const items = stacked.map((topic) => ({ topic }));
+    if (tiles.length) items.push({ above, tiles });
     stack(items, column, top, room, ROW);
   }
 

@@ -6,7 +6,8 @@ const HUE_SPREAD = 36;
 
 /**
  * The topics of one version, linked up. Each gains `above`, `children` (largest first), `depth`,
- * `height` (levels below it), `leaves` and `hue`. The root is a topic whose id is null.
+ * `height` (levels below it), `leaves`, `hue` and, in a tree with labels, `isDiscovered`. The root
+ * is a topic whose id is null.
  */
 export class Outline {
   constructor(topics) {
@@ -29,7 +30,9 @@ export class Outline {
       });
     }
     this.topics = downwards.slice(1);
+    this.isGuided = topics.some((topic) => topic.labelled);
     for (const topic of this.topics.toReversed()) {
+      topic.isDiscovered = this.isGuided && !topic.labelled;
       topic.leaves ||= 1;
       topic.above.leaves += topic.leaves;
       topic.above.height = Math.max(topic.above.height, topic.height + 1);
@@ -57,4 +60,11 @@ export function pathName(topic) {
     .slice(1)
     .map((step) => step.name)
     .join(" › ");
+}
+
+/** Each after its parent, and siblings by name. */
+export function inTreeOrder(topics) {
+  const { compare } = new Intl.Collator();
+  const named = topics.map((topic) => [pathName(topic), topic]);
+  return named.sort(([a], [b]) => compare(a, b)).map(([, topic]) => topic);
 }

@@ -1,65 +1,94 @@
 // The Retraining view: start a rebuild, watch it, and set the schedule.
 
-import { address } from "./address.js";
 import { adminPath, get, request } from "./api.js";
 import { fill, h, note } from "./dom.js";
-import { counted, moment } from "./format.js";
-import { badge, card, failure, field, form } from "./forms.js";
+import { counted, moment, number } from "./format.js";
+import { ask, card, check, field, form, live } from "./forms.js";
+import { JobWatch } from "./jobs.js";
 import { refresh } from "./session.js";
 
 const RECENT_JOBS = 8;
-const BUSY_POLL_MS = 500;
-// The schedule or a colleague may start a job at any time.
-const IDLE_POLL_MS = 5000;
+// A worker looks for due builds several times a second, but the reader's clock may be off.
+const OVERDUE_MS = 60_000;
 
 export async function retrainingView(session) {
-  const [jobs, schedule] = await Promise.all([
-    recentJobs(session),
+  const [watch, schedule] = await Promise.all([
+    JobWatch.of(session.tree, RECENT_JOBS),
     get(adminPath(session.tree, "schedule")),
   ]);
-  const watch = new JobWatch(session, jobs);
   return [
     h("div.pair", rebuildCard(session, watch), scheduleCard(session, schedule)),
     card("Recent builds", watch.element),
   ];
 }
 
-async function recentJobs({ tree }) {
-  return (await get(adminPath(tree, "jobs"), { limit: RECENT_JOBS })).items;
-}
-
-function rebuildCard({ tree, summary }, watch) {
-  const submit = async ({ fresh, topics }) => {
-    const options = { fresh: Boolean(fresh), topics: topics ? Number(topics) : undefined };
-    watch.follow(await request("POST", adminPath(tree, "rebuild"), options));
+function rebuildCard(session, watch) {
+  const { tree, summary, shown } = session;
+  const stored = shown && storedCount(shown.options);
+  const submit = async ({ fresh, topics, forget }) => {
+    const count = topics ? Number(topics) : forget && "auto";
+    const options = { fresh: Boolean(fresh), topics: count };
+    const mayUndo = shown && (fresh || count);
+    if (mayUndo && (await get(adminPath(tree, "edits"), { limit: 1 })).items.length > 0) {
+      confirmRebuild(watch, options);
+    } else {
+      await watch.start(options);
+    }
   };
-  const count = h("input", {
-    type: "number",
-    name: "topics",
-    min: 1,
-    placeholder: "Chosen from the data",
-  });
+  const placeholder = shown ? `Start from the present ${summary.topics}` : "Chosen from the data";
+  const count = h("input", { type: "number", name: "topics", min: 1, max: 20_000, placeholder });
+  const outcome = summary.rolled_back
+    ? "The tree was rolled back, so the result will wait for your approval."
+    : "Topics keep their ids, and a large change waits for your approval.";
   return card(
     "Rebuild",
-    note(
-      `From the ${counted(summary.documents, "stored document")}. `,
-      summary.version && "Topics keep their ids, and a large change waits for your approval.",
+    live(() =>
+      note(`From the ${counted(session.summary.documents, "stored document")}. `, shown && outcome),
     ),
     form(
       submit,
       h(
         "details",
         h("summary", "Options"),
-        field("Number of leaf topics", count),
-        h(
-          "label.check",
-          h("input", { type: "checkbox", name: "fresh" }),
-          "Start afresh, without the present topics",
-        ),
-        note("With either option, the result goes live at once."),
+        field("Number of leaf topics", count, stored && `A fresh build uses the stored ${stored}.`),
+        stored && check("Forget that, and choose from the data", { name: "forget" }),
+        shown && check("Start afresh, without the present topics", { name: "fresh" }),
+        shown &&
+          !summary.rolled_back &&
+          note("A new count or a fresh start goes live however many documents it moves."),
       ),
-      h("div.buttons", h("button.primary", "Rebuild now")),
+      h("div.buttons", fill(watch.button, shown ? "Rebuild now" : "Build now")),
     ),
+  );
+}
+
+function storedCount({ topics, levels, cut, height }) {
+  const count = levels?.at(-1) ?? topics;
+  if (count) return `count of ${number(count)}`;
+  return (cut !== null || height !== null) && "cut of the dendrogram";
+}
+
+function confirmRebuild(watch, options) {
+  ask(
+    { title: "This rebuild can undo edits", action: "Rebuild", submit: () => watch.start(options) },
+    h(
+      "p",
+      "The documents are clustered again. ",
+      options.topics && "A new count undoes merges and splits. ",
+      "A name or a move is lost if its topic is not found again.",
+    ),
+    note("Locked topics stay as they are, and you can roll back afterwards."),
+  );
+}
+
+function nextRebuild({ cron, next_run: time }) {
+  if (!cron) return note("No rebuild is scheduled.");
+  if (Date.now() - Date.parse(time) < OVERDUE_MS) {
+    return note(`Next rebuild: ${moment(time)}, your time.`);
+  }
+  return h(
+    "p.reason",
+    `Overdue since ${moment(time)}, your time. No worker has been free to start it.`,
   );
 }
 
@@ -75,11 +104,7 @@ function scheduleCard({ tree }, schedule) {
   const zones = Intl.supportedValuesOf("timeZone").map((value) => h("option", { value }));
   return card(
     "Schedule",
-    note(
-      schedule.cron
-        ? `Next rebuild: ${moment(schedule.next_run)}, your time.`
-        : "No rebuild is scheduled.",
-    ),
+    live(() => get(path).then(nextRebuild)),
     form(
       submit,
       h(
@@ -95,101 +120,5 @@ function scheduleCard({ tree }, schedule) {
           h("button", { name: "stop", value: "yes", formnovalidate: true }, "Turn off"),
       ),
     ),
-  );
-}
-
-function isOpen(job) {
-  return job.state === "queued" || job.state === "running";
-}
-
-/** The list of recent jobs, kept current for as long as it is on the page. */
-class JobWatch {
-  element = h("div");
-  #session;
-  #jobs;
-  #timer;
-  #rows = new Map();
-  #list = h("ol.rows");
-  #trouble = h("div");
-
-  constructor(session, jobs) {
-    this.#session = session;
-    fill(this.element, this.#list, this.#trouble);
-    this.#show(jobs);
-  }
-
-  follow(job) {
-    this.#show([job, ...this.#jobs.filter(({ id }) => id !== job.id)]);
-  }
-
-  #show(jobs) {
-    this.#jobs = jobs;
-    this.#rows = new Map(jobs.map((job) => [job.id, this.#rows.get(job.id) ?? new JobRow()]));
-    const rows = jobs.map((job) => this.#rows.get(job.id).show(job));
-    // Rows are moved only when they must be, since that would take the focus from a button.
-    if (rows.some((row, place) => row !== this.#list.children[place])) fill(this.#list, rows);
-    fill(this.#trouble, !jobs.length && note("No rebuild has been queued yet."));
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#poll(), jobs.some(isOpen) ? BUSY_POLL_MS : IDLE_POLL_MS);
-  }
-
-  async #poll() {
-    if (!this.element.isConnected) return;
-    const watched = this.#jobs.filter(isOpen).map(({ id }) => id);
-    try {
-      this.#show(await recentJobs(this.#session));
-    } catch (error) {
-      this.#show(this.#jobs);
-      fill(this.#trouble, failure(error));
-    }
-    if (this.#jobs.some((job) => watched.includes(job.id) && job.state === "succeeded")) refresh();
-  }
-}
-
-const STATES = {
-  queued: ["quiet", "Queued"],
-  running: ["accent", "Running"],
-  succeeded: ["good", "Succeeded"],
-  failed: ["bad", "Failed"],
-  cancelled: ["quiet", "Cancelled"],
-};
-
-class JobRow {
-  #id;
-  #state = h("div");
-  #cancel = form(
-    () => request("POST", `v1/admin/jobs/${encodeURIComponent(this.#id)}/cancel`),
-    h("button", "Cancel"),
-  );
-  #element = h("li", this.#state, this.#cancel);
-  #shown;
-
-  show(job) {
-    if (this.#shown === JSON.stringify(job)) return this.#element;
-    this.#shown = JSON.stringify(job);
-    this.#id = job.id;
-    this.#cancel.hidden = !isOpen(job);
-    const origin = job.trigger === "schedule" ? "On schedule" : "On request";
-    fill(
-      this.#state,
-      h("p", badge(...STATES[job.state]), h("span", jobSentence(job))),
-      job.state === "running" &&
-        h("progress", { value: job.progress, "aria-label": "Progress of this stage" }),
-      h("small", `${origin} · ${moment(job.queued_at)}`),
-    );
-    return this.#element;
-  }
-}
-
-function jobSentence({ state, stage, error, outcome, version }) {
-  if (state === "queued") return "Waiting for a worker.";
-  if (state === "running") return `Stage: ${stage ?? "starting"}`;
-  if (state !== "succeeded") return error;
-  if (outcome === "unchanged") return "Nothing had changed, so no version was made.";
-  if (outcome === "activated") return `Version ${version} went live.`;
-  return h(
-    "a",
-    { href: address({ view: "versions" }) },
-    `Version ${version} was held for approval.`,
   );
 }

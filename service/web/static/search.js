@@ -3,7 +3,9 @@ import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 import { pathName } from "./outline.js";
 
-const MOST_MATCHES = 12;
+const MOST_MATCHES = 50;
+// Without its ending, "deliveries" is found in "delivery", and "refunds" in "refunded".
+const ENDING = /(?<=.{3})(?:ies|ied|ing|ed|es|[sey])$/;
 
 /** Without case or accents, so that "cafe" finds "Café". */
 function plain(text) {
@@ -17,6 +19,7 @@ function plain(text) {
 export function findTopics(topics, query) {
   const whole = plain(query.trim());
   const words = whole.split(/\s+/);
+  const stems = words.map((word) => word.replace(ENDING, ""));
   const rank = (topic) => {
     const [name, all] = (topic.searched ??= [
       plain(topic.name),
@@ -26,7 +29,9 @@ export function findTopics(topics, query) {
       topic.id === whole || name === whole,
       name.startsWith(whole),
       words.every((word) => name.includes(word)),
+      stems.every((stem) => name.includes(stem)),
       words.every((word) => all.includes(word)),
+      stems.every((stem) => all.includes(stem)),
     ].indexOf(true);
   };
   return topics
@@ -72,8 +77,11 @@ export function searchBox(topics) {
   function search() {
     expand(input.value.trim() !== "");
     if (list.hidden) return;
-    matches = findTopics(topics(), input.value).slice(0, MOST_MATCHES);
-    fill(list, matches.map(option));
+    const found = findTopics(topics(), input.value);
+    matches = found.slice(0, MOST_MATCHES);
+    const rest = found.length - matches.length;
+    const more = `And ${number(rest)} more. Type another word to narrow the search.`;
+    fill(list, matches.map(option), rest > 0 && h("li.none.more", { role: "status" }, more));
     if (matches.length) mark(0);
     else fill(list, h("li.none", { role: "status" }, "No topic has that name, keyword or id."));
   }
@@ -96,7 +104,9 @@ export function searchBox(topics) {
 
   function mark(place) {
     active = place;
-    [...list.children].forEach((item, at) => (item.ariaSelected = String(at === place)));
+    [...list.children]
+      .slice(0, matches.length)
+      .forEach((item, at) => (item.ariaSelected = String(at === place)));
     input.setAttribute("aria-activedescendant", `match-${place}`);
     list.children[place].scrollIntoView({ block: "nearest" });
   }

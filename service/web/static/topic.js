@@ -8,19 +8,25 @@ import { pathTo } from "./outline.js";
 const LISTED = 12;
 const EXCERPT = 280;
 
-export function topicLink(topic) {
-  return h("a", { href: topicAddress(topic.id) }, h("bdi", topic.name));
+export function topicLink(topic, href = topicAddress(topic.id)) {
+  return h("a", { href }, h("bdi", topic.name));
 }
 
-/** Rows of [topic, share of the bar, figure]. */
+/** A link to the last topic of a path, which names them all. */
+export function pathLink(path) {
+  const names = path.map(({ name }, place) => [place > 0 && " › ", h("bdi", name)]);
+  return h("a", { href: topicAddress(path.at(-1).id) }, names);
+}
+
+/** Rows of [topic, share of the bar, figure], and the link's address if it is not the topic's. */
 export function topicBars(rows) {
   return h(
     "ul.bars",
-    rows.map(([topic, share, figure]) =>
+    rows.map(([topic, share, figure, href]) =>
       h(
         "li",
         { style: { "--hue": topic.hue } },
-        topicLink(topic),
+        topicLink(topic, href),
         h("span.size", figure),
         bar(share),
       ),
@@ -46,8 +52,12 @@ export function topicSummary(topic) {
       "p.identity",
       h("a", { href: topicAddress(topic.id), title: "Link to this topic" }, h("code", topic.id)),
       topic.locked && h("span.badge", "Locked"),
-      topic.renamed && h("span.badge", "Named by an admin"),
+      topic.labelled && h("span.badge", "Your label"),
+      topic.isDiscovered && h("span.badge", "Discovered"),
+      topic.renamed && !topic.labelled && h("span.badge", "Named by an admin"),
+      topic.isNew && h("span.badge.new", "New"),
     ),
+    topic.description ? h("p", { dir: "auto" }, topic.description) : null,
     figures(
       ["Documents", number(topic.size)],
       ["Of the corpus", percent(topic.size / (root.size || 1))],
@@ -80,23 +90,23 @@ export function topicContents(topic) {
   ];
 }
 
-/** Documents as {id, text}. A long one shows its opening until it is unfolded. */
-export function documentList(title, documents) {
-  const item = ({ id, text }) => {
-    const letters = Array.from(text.slice(0, 2 * EXCERPT + 2));
-    const body = h(
-      "p",
-      { dir: "auto" },
-      letters.slice(0, EXCERPT).join("") || "(a vector with no text)",
-    );
-    const unfold = (event) => {
-      body.textContent = text;
-      body.tabIndex = -1;
-      body.focus();
-      event.target.remove();
-    };
-    if (letters.length > EXCERPT) body.append("… ", h("button.link", { onclick: unfold }, "more"));
-    return h("li", body, id && h("small", id));
+/** A long text shows its opening until it is unfolded. */
+export function excerpt(text) {
+  const letters = Array.from(text.slice(0, 2 * EXCERPT + 2));
+  const opening = letters.slice(0, EXCERPT).join("") || "(a vector with no text)";
+  const body = h("p.text", { dir: "auto" }, opening);
+  const unfold = () => {
+    body.textContent = text;
+    body.classList.add("whole");
+    body.tabIndex = -1;
+    body.focus();
   };
+  if (letters.length > EXCERPT) body.append("… ", h("button.link", { onclick: unfold }, "more"));
+  return body;
+}
+
+/** Documents as {id, text}. */
+export function documentList(title, documents) {
+  const item = ({ id, text }) => h("li", excerpt(text), id && h("small", id));
   return documents.length > 0 && section(title, h("ul.documents", documents.map(item)));
 }

@@ -1,94 +1,93 @@
 // The Topics view: the browser, with what only a server can add.
 
-import { address, here } from "./address.js";
-import { adminPath, get, treePath } from "./api.js";
+import { here, viewAddress } from "./address.js";
+import { adminPath, get } from "./api.js";
 import { TopicBrowser } from "./browser.js";
-import { figures, h, note, section } from "./dom.js";
-import { changeBadge, DEFAULT_DAYS } from "./drift.js";
+import { changesIn } from "./changes.js";
+import { h, note, section } from "./dom.js";
+import { topicTraffic } from "./drift.js";
 import { editButtons } from "./edits.js";
-import { number, percent } from "./format.js";
-import { awaited, badge } from "./forms.js";
-import { documentList, topicContents, topicLink, topicSummary } from "./topic.js";
-import { litTopics, routeText, trialForm, trialReport } from "./trial.js";
+import { awaited, failure, live } from "./forms.js";
+import { lineageOf, missingTopic } from "./lineage.js";
+import { isCurrent, refresh } from "./session.js";
+import { documentList, topicContents, topicSummary } from "./topic.js";
+import { litScene, routeText, trialForm, trialReport } from "./trial.js";
 
 const EXAMPLES = 4;
-// Traffic comes for all topics at once, so one reply serves a minute of browsing.
-const TRAFFIC_KEPT_MS = 60_000;
 
 export class TopicsView {
-  #trial = trialForm((text) => this.#route(text));
-  #browser = new TopicBrowser(this.#trial);
-  #session = null;
-  #traffic = null;
+  #form = trialForm((text) => this.#try(text));
+  #browser = new TopicBrowser(this.#form);
+  // Each text that was tried has an address of its own, so that Back leads to it.
+  #trials = new Map();
+  #trial = null;
+  #turn = 0;
   element = this.#browser.element;
 
   show(session) {
-    if (session.shown !== this.#session?.shown) this.#traffic = null;
-    this.#session = session;
-    const { outline, isAdmin, isActive, shown } = session;
+    const trial = this.#trials.get(here().view);
+    if (trial && trial !== this.#trial) this.#form.elements.text.value = trial.text;
+    this.#trial = trial;
+    this.#turn++;
+    this.#form.hidden = !session.shown.model;
+    this.element.classList.toggle("tried", Boolean(trial));
+    if (trial) this.#showTrial(session, trial);
+    else this.#showTopic(session);
+  }
+
+  #showTopic(session) {
+    const { outline, isAdmin, isActive } = session;
     const wanted = here().topic;
     const topic = outline.byId.get(wanted) ?? outline.root;
-    this.#trial.hidden = !shown.model;
+    const canEdit = isAdmin && isActive;
     this.#browser.select(outline, topic);
-    if (topic.id) {
-      this.#browser.tell(
-        topicSummary(topic),
-        isAdmin && isActive && editButtons(session, topic),
-        topicContents(topic),
-        isAdmin && isActive && awaited(this.#trafficOf(topic)),
-        isAdmin && awaited(examples(session, topic)),
-        awaited(describe(session, topic.id).then((found) => lineage(outline, found))),
-        !isAdmin && note("An admin also sees this topic's traffic and documents."),
-      );
-    } else if (wanted) {
-      this.#browser.tell(
-        awaited(describe(session, wanted).then((found) => missing(outline, found))),
-      );
-    } else {
-      this.#browser.tell(topicSummary(topic), topicContents(topic), aboutVersion(shown));
-    }
-  }
-
-  async #route(text) {
-    const session = this.#session;
-    const result = await routeText(session, text);
-    if (session.shown !== this.#session.shown) return;
-    const { outline } = session;
-    const destination = outline.byId.get(result.path.at(-1)?.id) ?? outline.root;
-    // An address of its own, so that every link on show leads somewhere else.
-    history.pushState(null, "", address({ topic: null, view: "trial" }));
-    const clear = () => {
-      this.#trial.reset();
-      this.#trial.elements.text.focus();
-      location.hash = address({ view: null });
-    };
-    this.#browser.light(outline, destination, litTopics(outline, result));
-    this.#browser.tell(trialReport(outline, result, clear));
-    // On a phone the panel is under the picture.
-    this.element.querySelector(".verdict").scrollIntoView({ block: "nearest" });
-  }
-
-  async #trafficOf(topic) {
-    if (!this.#traffic || Date.now() - this.#traffic.asked > TRAFFIC_KEPT_MS) {
-      const report = await get(adminPath(this.#session.tree, "drift"), { days: DEFAULT_DAYS });
-      this.#traffic = { asked: Date.now(), report };
-    }
-    const { report } = this.#traffic;
-    const traffic = report.topics.find(({ id }) => id === topic.id);
-    return section(
-      `Traffic, last ${report.days} days`,
-      traffic?.count || traffic?.change === "shrank"
-        ? figures(
-            ["Requests", number(traffic.count)],
-            ["Of the traffic", [percent(traffic.share), " ", changeBadge(traffic)]],
-          )
-        : note("No request was routed here."),
+    if (wanted && !topic.id) return this.#browser.tell(awaited(missingTopic(session, wanted)));
+    const documents = viewAddress("documents", { topic: topic.id });
+    this.#browser.tell(
+      topicSummary(topic),
+      canEdit && h("p", h("a", { href: documents }, "Read and search its documents")),
+      canEdit && editButtons(session, topic),
+      topicContents(topic),
+      topic.id
+        ? [
+            canEdit && live(() => topicTraffic(session, topic)),
+            isAdmin && awaited(examples(session, topic)),
+            awaited(lineageOf(session, topic.id)),
+            !isAdmin && note("An admin also sees this topic's traffic and documents."),
+          ]
+        : aboutVersion(session),
     );
   }
-}
 
-function describe({ tree, shown }, id) {
-  return get(treePath(tree, "topics", id), { version: shown.version });
+  #try(text) {
+    const view = `trial-${Date.now()}`;
+    this.#trials.set(view, { text });
+    location.hash = viewAddress(view, { version: here().version });
+  }
+
+  /** A text is routed again if the version on show is not the one that answered. */
+  async #showTrial(session, trial) {
+    const { outline, shown } = session;
+    const mine = this.#turn;
+    if (trial.shown !== shown) {
+      this.#browser.select(outline, outline.root);
+      this.#browser.tell(note("Routing…"));
+      try {
+        if (!(await isCurrent(session))) return refresh();
+        Object.assign(trial, { result: await routeText(session, trial.text), shown });
+      } catch (error) {
+        return mine === this.#turn && this.#browser.tell(h("h2", "Not routed"), failure(error));
+      }
+      if (mine !== this.#turn) return;
+    }
+    const clear = () => {
+      this.#form.reset();
+      this.#form.elements.text.focus();
+      location.hash = viewAddress(null, { version: here().version });
+    };
+    this.#browser.light(outline, litScene(outline, trial.result));
+    this.#browser.tell(trialReport(outline, trial, clear));
+  }
 }
 
 async function examples({ tree, shown }, topic) {
@@ -100,85 +99,22 @@ async function examples({ tree, shown }, topic) {
   ];
 }
 
-function aboutVersion({ version, model, balance, options, summarised }) {
+function aboutVersion(session) {
+  const { version, model, balance, options, summarised } = session.shown;
   const facts = [
     ["Model", model ?? "None: this tree routes vectors only"],
     ["Linkage", summarised ? `${options.linkage}, on a summary of the corpus` : options.linkage],
     ["Balance", `${balance.balance.toFixed(2)}, where 1 is even`],
   ];
-  return section(
-    `Version ${version}`,
-    h(
-      "dl.facts",
-      facts.map(([label, value]) => [h("dt", label), h("dd", value)]),
-    ),
-  );
-}
-
-/** Links for the ids that live, and the bare id for those that do not. */
-export function mentions(outline, ids) {
-  const mention = (id) => (outline.byId.has(id) ? topicLink(outline.byId.get(id)) : h("code", id));
-  return ids.map((id, place) => [place > 0 && "; ", mention(id)]);
-}
-
-const HAPPENED = {
-  added: "Made",
-  split: "Split into ",
-  merged: "Merged into ",
-  retired: "Retired",
-  crept: "Changed subject, and became ",
-};
-const INHERITED = {
-  split: "Split from ",
-  merged: "Took in ",
-  retired: "Took over from ",
-  crept: "Grew out of ",
-};
-
-function lineage(outline, { id, lineage: events }) {
-  const words = ({ kind, topic, successors }) => {
-    if (topic !== id) return [INHERITED[kind], mentions(outline, [topic])];
-    const heirs = successors.filter((heir) => heir !== id);
-    return [
-      HAPPENED[kind],
-      kind === "retired" && heirs.length > 0 && " for ",
-      mentions(outline, heirs),
-    ];
-  };
-  const item = (event) => h("li", h("small", `Version ${event.version}`), h("span", words(event)));
-  return section(
-    "Lineage",
-    events.length ? h("ol.lineage", events.map(item)) : note("Here since the first version."),
-  );
-}
-
-/** A topic that the version on show lacks. */
-function missing(outline, topic) {
-  const heirs = mentions(
-    outline,
-    topic.successors.map(({ id }) => id),
-  );
-  const heading = (label) => [
-    h("h2", h("bdi", topic.name)),
-    h("p.identity", h("code", topic.id), badge("warning", label)),
-  ];
-  if (topic.state === "retired") {
-    return [
-      heading("Retired"),
-      section("Successors", heirs.length ? h("p", heirs) : note("None: its subject has gone.")),
-      lineage(outline, topic),
-    ];
-  }
-  const isWithdrawn = topic.state === "withdrawn";
   return [
-    heading(isWithdrawn ? "Withdrawn" : "Not in this version"),
-    note(
-      `Made in version ${topic.made_in}`,
-      isWithdrawn ? ", which was rolled back or never approved." : ".",
-    ),
+    session.origin?.base &&
+      section(`What version ${version} changed`, awaited(changesIn(session, session.origin))),
     section(
-      "Came from",
-      heirs.length ? h("p", heirs) : note(`No topic of version ${topic.version}.`),
+      `Version ${version}`,
+      h(
+        "dl.facts",
+        facts.map(([label, value]) => [h("dt", label), h("dd", value)]),
+      ),
     ),
   ];
 }

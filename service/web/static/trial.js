@@ -4,10 +4,8 @@ import { request, treePath } from "./api.js";
 import { figures, h, note, section } from "./dom.js";
 import { percent } from "./format.js";
 import { badge, form } from "./forms.js";
-import { topicBars } from "./topic.js";
-
-// A rival less likely than this is noise.
-const WORTH_SHOWING = 0.005;
+import { pathTo } from "./outline.js";
+import { documentList, pathLink, topicBars } from "./topic.js";
 
 /** The box to paste into. `submit` gets the text. */
 export function trialForm(submit) {
@@ -30,42 +28,51 @@ export function trialForm(submit) {
 }
 
 /** Naming the version keeps the answer true to the picture, and out of the traffic counts. */
-export function routeText({ tree, shown }, text) {
-  return request("POST", treePath(tree, "route"), { text, explain: true, version: shown.version });
+export async function routeText({ tree, shown, outline }, text) {
+  const body = { text, explain: true, version: shown.version };
+  const result = await request("POST", treePath(tree, "route"), body);
+  if (![...result.path, ...result.alternatives].every(({ id }) => outline.byId.has(id))) {
+    throw new Error("The tree has just been built again. Route the text once more.");
+  }
+  return result;
 }
 
-/** The topics to light up, with their confidence. */
-export function litTopics(outline, result) {
-  if (result.status === "out_of_scope") return new Map();
-  const steps = [...result.path, ...rivals(result)];
-  return new Map(steps.map((step) => [outline.byId.get(step.id), step.confidence]));
+/** Where the text went, its likeliest leaf, and the topics to light up with their confidence. */
+export function litScene(outline, { status, path, alternatives }) {
+  const topicOf = (step) => outline.byId.get(step?.id) ?? outline.root;
+  const steps = status === "out_of_scope" ? [] : [...path, ...alternatives];
+  return {
+    destination: topicOf(path.at(-1)),
+    likeliest: topicOf(status === "ambiguous" ? alternatives[0] : path.at(-1)),
+    lit: new Map(steps.map((step) => [topicOf(step), step.confidence])),
+  };
 }
 
-function rivals(result) {
-  return result.alternatives.filter((step) => step.confidence >= WORTH_SHOWING);
-}
-
-export function trialReport(outline, result, clear) {
+export function trialReport(outline, { text, result }, clear) {
+  const { status, path, alternatives } = result;
   const bars = (steps) =>
     topicBars(steps.map((s) => [outline.byId.get(s.id), s.confidence, percent(s.confidence)]));
-  const [tone, status, title, sentence] = verdict(result);
+  const nearest = ({ id }) => h("li", pathLink(pathTo(outline.byId.get(id)).slice(1)));
+  const [tone, label, title, sentence] = verdict(outline, result);
   const matched = (result.explanation ?? []).map((choice) => choice.matched_keywords);
   const keywords = matched.findLast((words) => words.length > 0) ?? [];
+  const isOutside = status === "out_of_scope";
   return [
-    h("div.heading", badge(tone, status), h("button.link", { onclick: clear }, "Clear")),
+    h("div.heading", badge(tone, label), h("button.link", { onclick: clear }, "Clear")),
     h("div.verdict", { role: "status" }, h("h2", h("bdi", title)), sentence && note(sentence)),
     result.truncated && note("The text is long, and part of it was not read."),
-    result.path.length > 0 && section("Confidence at each level", bars(result.path)),
-    result.status !== "out_of_scope" &&
-      rivals(result).length > 0 &&
-      section("Alternatives", bars(rivals(result))),
-    result.status !== "out_of_scope" &&
+    path.length > 0 && section("Confidence at each level", bars(path)),
+    alternatives.length > 0 &&
+      (isOutside
+        ? section("Nearest topics", h("ul.paths", alternatives.map(nearest)))
+        : section(status === "routed" ? "Alternatives" : "Likeliest topics", bars(alternatives))),
+    !isOutside &&
       keywords.length > 0 &&
       section(
         "Keywords in the text",
         h(
           "ul.keywords",
-          keywords.map((word) => h("li", word)),
+          keywords.map((word) => h("li", { dir: "auto" }, word)),
         ),
       ),
     result.typicality !== null &&
@@ -73,21 +80,15 @@ export function trialReport(outline, result, clear) {
         "Typicality",
         figures(["of the corpus fits the tree worse than this text", percent(result.typicality)]),
       ),
+    documentList("The text", [{ text }]),
   ];
 }
 
-function verdict({ status, path }) {
-  const last = path.at(-1)?.name;
+function verdict(outline, result) {
+  const last = result.path.at(-1)?.name;
   return {
     routed: ["good", "Routed", last],
-    ambiguous: [
-      "warning",
-      "Ambiguous",
-      last ?? "No topic stands out",
-      last
-        ? "The text belongs here, but the subtopics are too close to call."
-        : "The text is like the corpus, but the top-level topics are too close to call.",
-    ],
+    ambiguous: ["warning", "Ambiguous", last ?? "No topic stands out", doubt(outline, result)],
     out_of_scope: [
       "bad",
       "Out of scope",
@@ -95,5 +96,20 @@ function verdict({ status, path }) {
       "Even its nearest topic fits it worse than nearly all of the corpus's documents fit theirs.",
     ],
     empty: ["warning", "Empty", "Nothing to read", "No text was left once it had been cleaned."],
-  }[status];
+  }[result.status];
+}
+
+/** The rivals are the likeliest leaves, which need not be under the same topic. */
+function doubt(outline, { alternatives }) {
+  const [best, rival] = alternatives.map((step) => ({ ...outline.byId.get(step.id), ...step }));
+  if (!best) return null;
+  const named = ({ name, confidence }) => [h("q", h("bdi", name)), ` (${percent(confidence)})`];
+  const [, branch] = rival ? pathTo(rival) : [];
+  const isElsewhere = rival?.depth > 1 && branch.id !== pathTo(best)[1].id;
+  return [
+    ["The likeliest topic is ", named(best), ", which is too unsure to route to."],
+    rival && [" Its closest rival is ", named(rival)],
+    isElsewhere && [", under ", h("q", h("bdi", branch.name))],
+    rival && ".",
+  ];
 }

@@ -1,9 +1,9 @@
 // The Versions view: what waits for approval, and the history to roll back along.
 
-import { address } from "./address.js";
+import { address, viewAddress } from "./address.js";
 import { adminPath, get, request } from "./api.js";
-import { changesTo } from "./changes.js";
-import { h, note } from "./dom.js";
+import { changesIn, changesTo, withNames } from "./changes.js";
+import { fill, h, note } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { ask, awaited, badge, card } from "./forms.js";
 import { refresh } from "./session.js";
@@ -29,36 +29,72 @@ export async function versionsView(session) {
 }
 
 function browseLink({ version, active }) {
-  const href = address({ view: null, topic: null, version: active ? null : version });
+  const href = viewAddress(null, { version: !active && version });
   return h("a.button", { href, "aria-label": `Browse version ${version}` }, "Browse");
-}
-
-async function activate({ tree }, { version }) {
-  const live = await request("POST", adminPath(tree, "versions", version, "activate"));
-  history.replaceState(null, "", address({ version: null }));
-  refresh(`Version ${live.version} is live.`);
 }
 
 function activateButton(session, version, selector) {
   const isBack = !version.held && version.version < session.summary.version;
   const action = isBack ? "Roll back" : "Activate";
   const title = `${action}${isBack ? " to" : ""} version ${version.version}`;
-  const confirm = () =>
-    ask(
-      { title, action, submit: () => activate(session, version) },
-      awaited(changesTo(session, version.version)),
+  const onclick = () =>
+    confirmActivation(
+      session,
+      version,
+      { title, action },
       isBack && note("Documents stay as they are. Later rebuilds wait until you activate one."),
     );
-  return h(selector, { onclick: confirm, "aria-label": title }, action);
+  return h(selector, { onclick, "aria-label": title }, action);
+}
+
+/** The dialog follows the tree, and the server refuses a switch from a version that it did not show. */
+function confirmActivation(session, { version }, question, remark) {
+  let seen = session.summary;
+  const onpoll = ({ detail: now }) => {
+    if (!now.shown || now.summary.stamp === seen.stamp) return;
+    seen = now.summary;
+    const warning = `The tree changed while this was open. Version ${seen.version} is live now.`;
+    fill(preview, h("p.reason", { role: "alert" }, warning), awaited(changesTo(now, version)));
+  };
+  const preview = h("div.awaited.live", { onpoll }, awaited(changesTo(session, version)));
+  const submit = async () => {
+    const path = adminPath(session.tree, "versions", version, "activate");
+    const live = await request("POST", path, { base_version: seen.version });
+    history.replaceState(null, "", address({ version: null }));
+    refresh(`Version ${live.version} is live.`);
+  };
+  ask({ ...question, submit }, preview, remark);
+}
+
+function rejectButton({ tree }, { version }) {
+  const title = `Reject version ${version}`;
+  const submit = async () => {
+    await request("POST", adminPath(tree, "versions", version, "reject"));
+    refresh(`Version ${version} was rejected.`);
+  };
+  const effect = "It is discarded, and the live version stays. No document is removed.";
+  const onclick = () => ask({ title, action: "Reject", submit }, h("p", effect));
+  return h("button", { onclick, "aria-label": title }, "Reject");
 }
 
 function waiting(session, version) {
   return card(
     `Version ${version.version} is waiting for approval`,
-    h("p.reason", version.hold_reason),
+    h("p.reason", withNames(version.hold_reason, version.names)),
     awaited(changesTo(session, version.version)),
-    h("div.buttons", browseLink(version), activateButton(session, version, "button.primary")),
+    h(
+      "div.buttons",
+      activateButton(session, version, "button.primary"),
+      browseLink(version),
+      rejectButton(session, version),
+    ),
   );
+}
+
+function changeDetails(session, version) {
+  const ontoggle = ({ target }) =>
+    target.children.length === 1 && target.append(awaited(changesIn(session, version)));
+  return h("details", { ontoggle, open: version.active }, h("summary", "What it changed"));
 }
 
 function versionRow(session, version) {
@@ -77,8 +113,9 @@ function versionRow(session, version) {
         version.active && badge("good", "Live"),
         version.held && badge("warning", "Waiting"),
       ),
-      h("p", version.summary),
+      h("p", withNames(version.summary, version.names)),
       h("small", facts.join(" · ")),
+      version.base && changeDetails(session, version),
     ),
     h(
       "div.buttons",

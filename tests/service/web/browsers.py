@@ -1,9 +1,11 @@
-"""Real headless Chromium, for tests and the drawing benchmark."""
+"""Real headless browsers, for tests and the drawing benchmark."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import Browser, sync_playwright
 
 from topictree.routing.tree.outline import Outline, Topic
@@ -13,6 +15,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 def find_chromium() -> str | None:
     return next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+
+
+def require(found: str | None, browser: str) -> None:
+    if found is None and os.environ.get("CI") == "true":
+        pytest.fail(f"{browser} is not on PATH, and CI must run the browser tests.")
+    if found is None:
+        pytest.skip(f"{browser} is not on PATH.")
 
 
 @contextmanager

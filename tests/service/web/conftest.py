@@ -1,12 +1,12 @@
 import csv
-import os
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.servers import serve
-from tests.service.web.browsers import chromium, find_chromium
+from tests.service.servers import ADMIN_TOKEN, serve
+from tests.service.web.actions import press
+from tests.service.web.browsers import chromium, find_chromium, require
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
@@ -17,13 +17,14 @@ PATIENCE_MS = 120_000
 TICKETS = Path(__file__).parents[3] / "examples" / "tickets.csv"
 
 
+@pytest.fixture(scope="session")
+def needs_chromium():
+    require(find_chromium(), "Chromium")
+
+
 # Playwright's event loop would disturb other folders' tests if it outlived the module.
 @pytest.fixture(scope="module")
-def browser():
-    if find_chromium() is None:
-        if os.environ.get("CI") == "true":
-            pytest.fail("Chromium is not on PATH, and CI must run the browser tests.")
-        pytest.skip("Chromium is not on PATH.")
+def browser(needs_chromium):
     expect.set_options(timeout=PATIENCE_MS)
     with chromium() as browser:
         yield browser
@@ -41,7 +42,7 @@ def visit(browser):
         contexts.append(browser.new_context(reduced_motion="reduce", **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
-        home = (url.partition("#")[0], "data:")
+        home = (url.partition("#")[0], "data:", "blob:")
 
         def logged(message):
             if not any(f"status of {status}" in message.text for status in refusals):
@@ -73,18 +74,35 @@ def exported(visit, tmp_path):
     return exported
 
 
-@pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    """The server's database. Its default tree is built from the example tickets."""
+@pytest.fixture(scope="session")
+def tickets():
     with TICKETS.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    tickets = Batch([row["id"] for row in rows], [row["text"] for row in rows])
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory, tickets):
+    """The server's database. Its default tree is built from the example tickets."""
+    batch = Batch([row["id"] for row in tickets], [row["text"] for row in tickets])
     with Database(f"sqlite:///{tmp_path_factory.mktemp('explorer')}/trees.db") as database:
-        build_tree(database, "default", [tickets], options={"levels": (6, 24)})
+        build_tree(database, "default", [batch], options={"levels": (6, 24)})
         yield database
 
 
-@pytest.fixture(scope="module")
-def server(browser, store):
+@pytest.fixture(scope="session")
+def server(needs_chromium, store):
     with serve(store.url) as server:
         yield server
+
+
+@pytest.fixture
+def as_admin(visit, server):
+    def as_admin(place, **options):
+        page = visit(f"{server.url}/#{place}", **options)
+        press(page, "Admin")
+        page.get_by_label("Admin token").fill(ADMIN_TOKEN)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("link", name="Add a file")).to_be_visible()
+        return page
+
+    return as_admin

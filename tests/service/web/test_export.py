@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.service.web.browsers import regular_outline
 from topictree.routing.tree.outline import Outline, Topic
+from topictree.service.web.export import explorer_html
 
 PHONE = {"width": 360, "height": 740}
 DESKTOP = {"width": 1280, "height": 800}
@@ -71,6 +72,8 @@ def test_search_finds_names_keywords_and_ids(exported):
     for query, names in [
         ("PARCEL", ["late parcel", "delivery"]),
         ("cafe", ["refunds"]),
+        ("deliveries", ["delivery"]),
+        ("invoicing", ["invoices"]),
         ("duty", ["customs"]),
     ]:
         search.fill(query)
@@ -79,6 +82,27 @@ def test_search_finds_names_keywords_and_ids(exported):
     expect(page.locator(".panel h2")).to_have_text("customs")
     search.fill("(zebra")
     expect(page.get_by_text("No topic has that name")).to_be_visible()
+
+
+def test_search_says_how_many_matches_it_leaves_out(exported):
+    page = exported(regular_outline(80, 9))
+    page.get_by_role("combobox").fill("subjects")
+    expect(page.get_by_role("option")).to_have_count(50)
+    expect(page.get_by_text("And 30 more")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [360, 900])
+def test_breadcrumbs_stay_legible_and_on_the_screen(exported, width):
+    topics = [replace(t, name=t.id + "W" * 190) for t in regular_outline(30, 2).topics]
+    page = exported(Outline.of(topics), "#topic=t29", viewport={"width": width, "height": 700})
+    boxes = page.locator(".crumbs li").evaluate_all(BOXES)
+    assert len(boxes) == 5 and min(box["width"] for box in boxes) > 50
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_the_texts_that_were_given_for_a_topic_are_not_exported():
+    outline = Outline((Topic("a", None, "Fraud", labelled=True, examples=("I was scammed",)),))
+    assert "scammed" not in explorer_html(outline, tree="default", version=1)
 
 
 def test_the_keyboard_alone_reaches_every_topic(exported):

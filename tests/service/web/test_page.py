@@ -6,44 +6,12 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.service.samples import leaf_of, plant_tree, subject_batch
-from tests.service.servers import ADMIN_TOKEN, eventually, serve
+from tests.service.servers import eventually, serve
+from tests.service.web.actions import HOSTILE, confirm, follow, press, route, topics_of
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.store.database import Database
-
-HOSTILE = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
-
-
-@pytest.fixture
-def as_admin(visit, server):
-    def as_admin(place, **options):
-        page = visit(f"{server.url}/#{place}", **options)
-        press(page, "Admin")
-        page.get_by_label("Admin token").fill(ADMIN_TOKEN)
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("link", name="Versions")).to_be_visible()
-        return page
-
-    return as_admin
-
-
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
-def confirm(page, action, version):
-    press(page.get_by_role("dialog"), action)
-    expect(page.get_by_text(f"Version {version} is live.")).to_be_visible()
-
-
-def topics_of(server, tree):
-    return {t["id"]: t for t in server.client.get(f"/v1/trees/{tree}").json()["topics"]}
-
-
-def route(page, text):
-    page.get_by_label("Text to route").fill(text)
-    page.keyboard.press("Enter")
 
 
 def test_the_policy_makes_the_browser_refuse_markup(server, browser):
@@ -79,8 +47,26 @@ def test_a_pasted_text_lights_up_the_path_that_the_api_gives(visit, server):
     expect(page.get_by_text("Unlike the corpus")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.locator(".cell.lit")).to_have_count(0)
+    expect(page.locator("section", has_text="Nearest topics").locator("a").first).to_be_visible()
     press(page, "Clear")
     expect(page.locator(".cell.dimmed")).to_have_count(0)
+
+
+def test_an_ambiguous_text_names_and_shows_its_real_rivals(visit, server, tickets):
+    mixed = [f"{a['text']} {b['text']}" for a, b in zip(tickets[:60], tickets[60:], strict=False)]
+    batch = {"documents": [{"text": text} for text in mixed], "version": 1}
+    results = server.client.post("/v1/trees/default/route/batch", json=batch).json()["results"]
+    text, (best, rival, *_) = next(
+        (text, result["alternatives"])
+        for text, result in zip(mixed, results, strict=True)
+        if result["status"] == "ambiguous" and len(result["alternatives"]) > 1
+    )
+    page = visit(server.url + "/", viewport={"width": 1280, "height": 480})
+    route(page, text)
+    said = f"likeliest topic is {re.escape(best['name'])}.*rival is {re.escape(rival['name'])}"
+    expect(page.locator(".verdict")).to_contain_text(re.compile(said))
+    expect(page.locator(f".cell.rival[href$='{best['id']}']")).to_be_in_viewport()
+    expect(page.locator(f".cell.rival[href$='{rival['id']}']")).to_be_attached()
 
 
 def test_a_rename_holding_markup_shows_as_text_and_rolls_back(as_admin, server, store):
@@ -88,8 +74,8 @@ def test_a_rename_holding_markup_shows_as_text_and_rolls_back(as_admin, server, 
     marked = Batch(sample.ids, [f"{HOSTILE} {text}" for text in sample.texts], sample.vectors)
     add_documents(store, "renamed", [marked])
     page = as_admin("tree=renamed")
-    page.get_by_role("link", name="start a build here").click()
-    press(page, "Rebuild now")
+    follow(page, "Start a build")
+    press(page, "Build now")
     expect(page.get_by_text("Version 1 went live.")).to_be_visible()
     expect(page.locator(".chooser")).to_contain_text("Version 1")
 
@@ -171,7 +157,7 @@ def test_an_admin_moves_merges_splits_and_locks(as_admin, server, store):
     press(page, "Merge")
     page.get_by_label("Into").select_option(heir)
     confirm(page, "Merge", 3)
-    expect(page.locator(".lineage")).to_contain_text(f"Took in {gone}")
+    expect(page.locator(".lineage")).to_contain_text(f"Took in {topics[gone]['name']}")
     page.goto(f"{server.url}/#tree=edited&topic={gone}")
     expect(page.locator(".identity")).to_contain_text("Retired")
     page.locator(".panel section", has_text="Successors").get_by_role("link").click()
@@ -183,8 +169,11 @@ def test_an_admin_moves_merges_splits_and_locks(as_admin, server, store):
         30,
     ]
     press(page, "Lock")
-    expect(page.locator(".edits button")).to_have_text(["Rename", "Unlock"])
+    expect(page.locator(".edits button:enabled")).to_have_text(["Rename", "Unlock"])
     assert topics_of(server, "edited")[heir]["locked"]
+    page.locator(".cell").first.click()
+    expect(page.get_by_role("button", name="Split")).to_be_disabled()
+    expect(page.locator(".panel")).to_contain_text(f"under {topics[heir]['name']}, which is locked")
 
 
 def test_a_bad_schedule_is_explained_and_a_good_one_kept(as_admin, server, store):
@@ -211,7 +200,7 @@ def test_drift_leads_to_the_topic_that_grew(as_admin, server, store):
     eventually(lambda: server.admin.get("/v1/admin/trees/busy/drift").json()["requests"])
 
     page = as_admin("tree=busy&view=drift")
-    expect(page.locator(".days [role=img]").last).to_have_attribute(
+    expect(page.locator(".columns [role=img]").last).to_have_attribute(
         "title", re.compile("Routed 200")
     )
     name = leaf_of(store, 2, tree="busy").name

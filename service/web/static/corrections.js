@@ -1,0 +1,82 @@
+// Giving documents labels, and saying what that gained.
+
+import { viewAddress } from "./address.js";
+import { adminPath, request } from "./api.js";
+import { figures, h, note } from "./dom.js";
+import { counted, number } from "./format.js";
+import { card } from "./forms.js";
+import { inTreeOrder, pathName } from "./outline.js";
+import { topicLink } from "./topic.js";
+
+/** A box for a topic's path, which offers the topics that there are. */
+export function labelInput(outline, attributes) {
+  const list = `paths-${attributes.name}`;
+  const paths = inTreeOrder(outline.topics).map((topic) => h("option", { value: pathName(topic) }));
+  const input = h("input", {
+    list,
+    required: true,
+    autocomplete: "off",
+    dir: "auto",
+    ...attributes,
+  });
+  return [input, h("datalist", { id: list }, paths)];
+}
+
+/** What the server takes for a typed path: the id of the topic that it names, or else its names. */
+export function labelOf(outline, typed) {
+  const names = typed
+    .split(/›| > /)
+    .map((name) => name.trim())
+    .filter(Boolean);
+  if (!names.length) throw new Error("Give the topic a name.");
+  const path = names.join(" › ");
+  const named = outline.topics.filter((topic) => topic.name === path);
+  const known = outline.topics.find((topic) => pathName(topic) === path);
+  return (known ?? (named.length === 1 ? named[0] : null))?.id ?? names;
+}
+
+/** `documents` are {id, label}. They are applied together, as one version. */
+export function correct({ tree, shown }, documents) {
+  const body = { documents, base_version: shown.version };
+  return request("POST", adminPath(tree, "corrections"), body);
+}
+
+/** With one decimal, since a batch of answers often gains less than a point. */
+export function score(share) {
+  return share === null ? "–" : `${(100 * share).toFixed(1)}%`;
+}
+
+export function correctionCard(report) {
+  const { outcome, version, accuracy_before: before, accuracy_after: after } = report;
+  const isMeasured = before !== null && after !== null;
+  const points = (100 * (after - before)).toFixed(1);
+  const title = {
+    activated: `Version ${version} is live`,
+    held: `Version ${version} is waiting for approval`,
+    unchanged: "Those labels were there already",
+  }[outcome];
+  return card(
+    title,
+    figures(
+      ["Documents labelled", number(report.corrected + report.added)],
+      isMeasured && ["Accuracy before", score(before)],
+      after !== null && [isMeasured ? "Accuracy after" : "Accuracy", score(after)],
+      isMeasured && ["Gain, in points", `${points > 0 ? "+" : ""}${points}`],
+    ),
+    outcome !== "unchanged" &&
+      note(
+        after === null
+          ? "There are too few labels yet to measure accuracy."
+          : `Measured on ${counted(report.held_out, "labelled document")}, each held out of the fit.`,
+      ),
+    report.topics_made.length > 0 &&
+      h(
+        "p",
+        "New: ",
+        report.topics_made.map((topic, place) => [place > 0 && ", ", topicLink(topic)]),
+      ),
+    report.notices.map((notice) => note(notice)),
+    outcome === "held" &&
+      h("p", h("a", { href: viewAddress("versions") }, "See why, and approve it")),
+  );
+}
