@@ -21,8 +21,8 @@ STRAYS = 0.2
 UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 2.0
 # However many others are left out, a leaf is taken to be so only on evidence of its own.
 MOST_PRIOR = 0.25
-# A leaf with this many of a class's labels, and this share of them, is covered however large it is.
-HOME_LABELS, HOME_SHARE = 3, 1 / 3
+# A class with this many labels lives somewhere: most cannot lie in leaves that are left out.
+HOME_LABELS = 3
 # Labels reach leaves that have none only if the leaves with some hold this share of the corpus.
 LEAST_LABELLED_SHARE = 0.25
 # A leaf is related to another at this share of the usual cosine between neighbouring leaves.
@@ -59,10 +59,16 @@ def uncovered_chances(
     label_centroids = leaf_centroids(points[rows], kinds, kinds.max() + 1)
     centroids = leaf_centroids(points, regions, total)[:count]
     labels, sizes = (np.bincount(own, minlength=total) for own in (regions[rows], regions))
-    pairs, held = np.unique([regions[rows], kinds], axis=1, return_counts=True)
-    homes = pairs[0, held >= np.maximum(HOME_LABELS, HOME_SHARE * np.bincount(kinds)[pairs[1]])]
-    doubted = (np.arange(total) < count) & ~np.isin(range(total), homes)
-    chances = _by_counts(labels, sizes, doubted)[:count]
+    doubted, totals = np.arange(total) < count, np.bincount(kinds)
+    while True:
+        chances = _by_counts(labels, sizes, doubted)
+        outside = chances[regions[rows]] >= 0.5
+        homeless = (totals >= HOME_LABELS) & (2 * np.bincount(kinds, outside) > totals)
+        homes = regions[rows[outside & homeless[kinds]]]
+        if not doubted[homes].any():
+            break
+        doubted[homes] = False
+    chances = chances[:count]
     labelled = sizes[labels > 0].sum() >= LEAST_LABELLED_SHARE * len(points)
     if not (reaching and labelled and len(label_centroids) > 1):
         typical = _typically_labelled(points, regions, centroids, rows[~given.named])
