@@ -28,12 +28,15 @@ prints the release, and `topictree --debug COMMAND` shows where a failure arose.
 | {HELD} | The build is held for approval |
 | 130 | Interrupted |
 """
-# The library reads this one itself, since it runs without the service's settings.
-_MODEL_PATH = (
-    f"`{PREFIX}MODEL_PATH`",
-    "",
-    "Folders, separated as in PATH, that are searched first for a version's model.",
-)
+# The library reads these itself, since it runs without the service's settings.
+_LIBRARY_SETTINGS = {
+    "MODEL_PATH": "Folders, separated as in PATH, that are searched first for a version's model.",
+    "EMBEDDINGS_URL": "The OpenAI-compatible endpoint for `--model api:NAME`.",
+    "EMBEDDINGS_API_KEY": "Its key, which is never stored.",
+    "LLM_URL": "The OpenAI-compatible chat endpoint for `--names llm`.",
+    "LLM_MODEL": "The model to ask there.",
+    "LLM_API_KEY": "Its key, which is never stored.",
+}
 
 
 def reference() -> str:
@@ -52,7 +55,8 @@ def reference() -> str:
             if command.rich_help_panel == section:
                 parts += _command(name, command, reading)
     parts += ["## Settings\n", "Environment variables. None is needed to start.\n"]
-    parts.append(_table(("Variable", "Default", "Meaning"), [*_settings(), _MODEL_PATH]))
+    others = [(f"`{PREFIX}{name}`", "", meaning) for name, meaning in _LIBRARY_SETTINGS.items()]
+    parts.append(_table(("Variable", "Default", "Meaning"), [*_settings(), *others]))
     return "\n".join(parts)
 
 
