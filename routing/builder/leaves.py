@@ -23,7 +23,13 @@ from topictree.routing.hierarchy.merges import peak_heights
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.options import MOST_LEAVES, BuildOptions
-from topictree.routing.vectors.geometry import group_means, leaf_centroids, main_axes, unit
+from topictree.routing.vectors.geometry import (
+    group_means,
+    group_sums,
+    leaf_centroids,
+    main_axes,
+    unit,
+)
 from topictree.routing.vectors.kmeans import refine
 
 # Some models put all text in a narrow cone, so the mean is taken away, but only down to this many
@@ -38,6 +44,11 @@ WHITENING_PRIOR = 1.5
 # With fewer documents than this for each axis, whitening fades out. It would flatter the very
 # documents that set the out-of-scope threshold, and new ones would fall below it too often.
 DOCUMENTS_PER_AXIS = 7
+# Under this many documents each has few neighbours, so the graph falls apart within one subject.
+SMALL_CORPUS = 900
+# Two groups are then one if their mean cosine across is this share of that within, and the smaller
+# has fewer documents than the second number. A looser group than the third counts as that tight.
+TWINS, TWIN_DOCUMENTS, LEAST_WITHIN = 0.7, 15, 0.1
 
 
 @dataclass(frozen=True)
@@ -78,6 +89,8 @@ def find_leaves(
         branches, count = Branches.of(merges, graph, linked, masses), options.leaf_count
         groups = counted_groups(branches, count) if count else natural_groups(branches)
         groups = _refined(smoothed, groups, masses)
+        if not count and len(points) < SMALL_CORPUS:
+            groups = _without_twins(points, groups)
     axes = _whitening(points, groups)
     return Leaves(Space(centre, axes if languages is None else projection @ axes), groups)
 
@@ -109,6 +122,22 @@ def _refined(points: np.ndarray, groups: np.ndarray, masses: np.ndarray) -> np.n
     refined = groups.copy()
     refined[free] = numbers[refine(points[free], among, masses[free])]
     return refined
+
+
+def _without_twins(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Join the small groups whose documents are nearly as alike across them as within each."""
+    while True:
+        sizes = np.bincount(groups)
+        sums = group_sums(points, groups, len(sizes))
+        products = sums @ sums.T
+        within = (products.diagonal() - sizes) / np.maximum(sizes * (sizes - 1), 1)
+        within = np.maximum(within, LEAST_WITHIN)
+        likeness = products / np.outer(sizes, sizes) / np.sqrt(np.outer(within, within))
+        likeness = np.triu(likeness, 1) * (np.minimum.outer(sizes, sizes) < TWIN_DOCUMENTS)
+        if likeness.max() < TWINS:
+            return groups
+        kept, lost = divmod(int(likeness.argmax()), len(sizes))
+        groups = np.where(groups == lost, kept, groups - (groups > lost))
 
 
 def _centre(vectors: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -167,3 +167,10 @@ def test_any_small_corpus_gives_a_sound_tree(distinct, copies, width, data):
 def test_what_cannot_work_is_refused_by_its_cause(vectors, options, cause):
     with pytest.raises(InvalidInput, match=cause):
         TopicTree.from_vectors(vectors, **options)
+
+
+def test_a_small_corpus_gets_one_leaf_for_each_subject_however_it_is_phrased():
+    phrasings, which = subjects([7] * 18, noise=0.6)
+    topics = np.random.default_rng(1).standard_normal((6, phrasings.shape[1])).astype(np.float32)
+    vectors = topics[which // 3] / phrasings.shape[1] ** 0.5 + 0.55 * phrasings
+    assert adjusted_rand_score(which // 3, leaf_ids(TopicTree.from_vectors(vectors))) == 1
