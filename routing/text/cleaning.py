@@ -1,9 +1,11 @@
 """From a document as it came to the text that is read. The same at build and at routing time."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from topictree.routing.text.conversation import OPENS_AS_MAIL, substance
+from topictree.routing.text.conversation import OPENS_AS_MAIL, is_prose, substance, unwrapped
+from topictree.routing.text.courtesy import has_substance
+from topictree.routing.text.formulas import Formulas
 from topictree.routing.text.markup import html_to_text, is_html
 from topictree.routing.text.normalization import normalize
 from topictree.routing.text.notices import without_notices
@@ -45,7 +47,7 @@ def _tidy(text: str) -> str:
 
 @dataclass(frozen=True)
 class CleaningRules:
-    """The boilerplate that a build found: the hashes of its shingles and of its short lines.
+    """The boilerplate that a build found: the hashes of shingles, short lines and formulas.
 
     The rules hold no text, so they need not change when a document is erased. A stored tree must
     route as it always did, so any change to what cleaning removes takes a new `version`.
@@ -54,41 +56,62 @@ class CleaningRules:
     shingles: frozenset[int] = frozenset()
     lines: frozenset[int] = frozenset()
     version: int = RULES_VERSION
+    formulas: Formulas = field(default_factory=Formulas)
 
     def clean(self, text: str) -> str:
         """The text less all that says nothing of its subject, unless that is all that it has."""
         if (
             _ONE_SENTENCE.fullmatch(text)
             and not (self.shingles and len(text) >= PASSAGE_CHARACTERS)
-            and not ("," in text and OPENS_AS_MAIL.match(text))
+            and not ("," in text and (self.formulas or OPENS_AS_MAIL.match(text)))
         ):
             return text
         if self.version == 1:
-            return self._without_boilerplate(plain_text(text))
+            text = plain_text(text)
+            return _unless_blank(self._remainder(text, self.formulas), text)
         return self.read(text, by_sentence=False)
 
     def read(self, text: str, *, by_sentence: bool) -> str:
         """`clean`. Boilerplate is learned `by_sentence`: with a line for each of a mail's."""
         text = normalize(plain_text(text))
-        sentences = substance(text, self._remainder)
+        if is_prose(text):
+            return self._without_boilerplate(text, Formulas())
+        formulas = self.formulas and self.formulas.with_people_of(text)
+        sentences = substance(text, lambda said: self._remainder(said, formulas))
         if sentences is None:
-            head = text[:SEARCHED_CHARACTERS]
-            if (rest := without_notices(head)) != head:
-                text = _unless_blank(_tidy(rest + text[len(head) :]), text)
-            return self._without_boilerplate(text)
+            return self._without_boilerplate(text, formulas)
         rest = "\n".join(sentences)
-        return _unless_blank(rest if by_sentence else _BETWEEN_SENTENCES.sub(" ", rest), text)
+        if formulas and not has_substance(self._remainder(rest, formulas)):
+            # The layout was misread, and the request is in a part that was taken for another's.
+            whole = self._remainder(without_notices(text), formulas)
+            rest = whole if has_substance(whole) else rest
+        return _unless_blank(rest if by_sentence else _run_on(rest), text)
 
-    def _without_boilerplate(self, text: str) -> str:
-        return _unless_blank(self._remainder(text), text)
+    def _without_boilerplate(self, text: str, formulas: Formulas) -> str:
+        """What is left of a text that has no known layout."""
+        head = text[:SEARCHED_CHARACTERS]
+        if (rest := without_notices(head)) != head:
+            text = _unless_blank(_tidy(rest + text[len(head) :]), text)
+        rest = self._remainder(text, formulas)
+        return _unless_blank(_run_on(rest) if formulas and rest != text else rest, text)
 
-    def _remainder(self, text: str) -> str:
-        if not (self.shingles or (self.lines and "\n" in text)):
-            return text
-        wording = Wording(text, tells_codes=self.version > 1)
-        spans = wording.passages([shingle in self.shingles for shingle in wording.shingles])
-        spans += [span for line, span in wording.short_lines() if line in self.lines]
-        return _tidy(wording.without(spans)) if spans else text
+    def _remainder(self, text: str, formulas: Formulas) -> str:
+        """The text less what was learned, with a line break in place of each piece."""
+        extents = list(formulas.extents(unwrapped(text))) if formulas else []
+        if self.shingles or (self.lines and "\n" in text):
+            wording = Wording(text, tells_codes=self.version > 1)
+            spans = wording.passages([shingle in self.shingles for shingle in wording.shingles])
+            spans += [span for line, span in wording.short_lines() if line in self.lines]
+            extents += wording.extents(spans) if spans else ()
+        kept, position = [], 0
+        for start, stop in sorted(extents):
+            kept.append(text[position:start])
+            position = max(position, stop)
+        return _tidy("\n".join([*kept, text[position:]])) if kept else text
+
+
+def _run_on(text: str) -> str:
+    return _BETWEEN_SENTENCES.sub(" ", text)
 
 
 def _unless_blank(rest: str, text: str) -> str:

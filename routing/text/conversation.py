@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from topictree.routing.text.chat import spoken_lines
 from topictree.routing.text.courtesy import (
+    CLOCK,
+    COURTESY,
     GOODBYE,
     HELLO,
     has_substance,
@@ -31,6 +33,12 @@ GREETING_LINES = 3
 # A long line that runs on into the next was wrapped by a mail program.
 WRAPPED_CHARACTERS = 50
 _WRAP = re.compile(rf"\n(?<=[^\n]{{{WRAPPED_CHARACTERS}}}[\w,]\n)(?=[a-z])")
+
+# Shorter texts are quick to search. Prose has fewer colons than one in this many characters.
+PROSE_CHARACTERS = 500
+# A line this short with no full stop may be a closing, a signature or a speaker.
+NAME_CHARACTERS = 25
+_LABELLED = re.compile(r"[>\[<]|[^:\n]{1,30}:")
 
 # A single line is searched only if it has a label or opens or closes as mail does, with a name.
 OPENS_AS_MAIL = re.compile(rf"{HELLO} (?:[A-Z]|team|support)[^,.!]{{0,60}}(?:,|[.!] | - )")
@@ -66,8 +74,32 @@ def substance(text: str, without_boilerplate: Callable[[str], str]) -> list[str]
             own = own if " my " in own else ""
         subject = subject if has_substance(subject) else source.subject
         unread = text[len(head) :] if source is older[-1] else ""
-    parts = dict.fromkeys(filter(_is_substantial, (subject, own, quoted)))
+    parts = dict.fromkeys(filter(_is_substantial, (without_boilerplate(subject), own, quoted)))
     return stripped_lines("\n".join(parts or [own or "\n".join(body)]) + unread)
+
+
+def is_prose(text: str) -> bool:
+    """A quick test for an article: long, in whole sentences, and with no sign of mail or chat."""
+    if len(text) < PROSE_CHARACTERS or "@" in text or " --" in text or CLOCK.search(text):
+        return False
+    lines = text.split("\n", SEARCHED_LINES)
+    short = [line for line in lines[1:] if len(line) < NAME_CHARACTERS]
+    return not (
+        sum(line[-1] not in '."' for line in short) > 1
+        or any(COURTESY.match(line) or line.startswith("Sent ") for line in short[-3:])
+        or any(map(_LABELLED.match, lines))
+        or text.count(": ") * PROSE_CHARACTERS > len(text) + PROSE_CHARACTERS
+        or any(without_greeting(line) != line for line in lines[:GREETING_LINES])
+        or _closes_as_mail(text)
+    )
+
+
+def unwrapped(text: str) -> str:
+    return _WRAP.sub(" ", text)
+
+
+def _closes_as_mail(text: str) -> bool:
+    return bool(_CLOSES_AS_MAIL.search(text, max(0, len(text) - SIGNATURE_CHARACTERS)))
 
 
 def _may_be_conversation(text: str) -> bool:
@@ -76,7 +108,7 @@ def _may_be_conversation(text: str) -> bool:
         or ":" in text
         or " --" in text
         or OPENS_AS_MAIL.match(text)
-        or _CLOSES_AS_MAIL.search(text, max(0, len(text) - SIGNATURE_CHARACTERS))
+        or _closes_as_mail(text)
     )
 
 
@@ -95,7 +127,7 @@ def _body(lines: list[str], is_mail: bool) -> list[str]:
 def _statements(body: list[str], without_boilerplate: Callable[[str], str]) -> str:
     """A line for each sentence that is neither small talk nor learned boilerplate."""
     kept = [line for line in body if len(line) >= WRAPPED_CHARACTERS or not _is_idle(line)]
-    lines = _WRAP.sub(" ", "\n".join(kept)).split("\n")
+    lines = unwrapped("\n".join(kept)).split("\n")
     said = "\n".join(each for line in lines for each in sentences(line) if not _is_idle(each))
     rest = without_boilerplate(said)
     # A learned footer may have hidden the signature above it.

@@ -28,6 +28,8 @@ GOODBYE = (
     r"|(?:cordiali |distinti )?saluti|grazie|(?:met vriendelijke )?groet(?:en)?|mvh|pozdrawiam"
     r"|с уважением|спасибо|よろしくお願い(?:いた)?します|谢谢)"
 )
+CLOCK = re.compile(r":\d\d")
+COURTESY = re.compile(f"{HELLO}|{GOODBYE}")
 
 _ADDRESSEE = (
     r"(?i:there|all|everyone|everybody|again|folks|guys|friends|colleagues|sirs?|madam|or|and|the"
@@ -50,6 +52,17 @@ _NAMING = re.compile(
     rf"|choosing|welcome to|(?:speaking|chatting) (?:to|with)))|,) {NAME}(?: (?:from|at) {NAME})?"
     rf"|(?<!\S)[+@]{NAME}|(?i:looping in|adding|cc'?ing) {NAME}|^{NAME} speaking"
     rf"|^{NAME}(?: here\b|,| [-–—] )",
+    re.MULTILINE,
+)
+# Where only a person stands: by a time or an address, greeted, signing, or as an event's subject.
+_PERSON = rf"((?>[{_CAPITAL}][^\W\d_]{{1,24}}(?: [{_CAPITAL}][^\W\d_]{{1,24}})?))"
+_PEOPLE = re.compile(
+    rf"(?:\b(?:{HELLO} |{GOODBYE},?\s|[Nn]ame is )|:\d\d(?: ?[AaPp][Mm])?[\])]? (?:[-|] )?)"
+    rf"{_PERSON}(?! [a-z]|['’])"
+    rf"|(?:^|(?<=[^\w,] )){_PERSON}"
+    rf"(?=[ ,(\[]{{1,3}}(?:[A-Z\d][\w,/]{{1,10}} ){{0,3}}\d\d?:\d\d"
+    r"| <\S{1,64}@| (?:has )?(?:joined|left) the| (?:said|wrote):| commented)"
+    rf"|[.!?]\s(?:[-~] ?|(?=\w+ \w+\Z)){_PERSON}\Z",
     re.MULTILINE,
 )
 _ADDRESS = re.compile(r"(?<!\S)(?:[^\s@]{0,64}@\S+|\W?[A-Z]{0,5}[-#]?\d[\d-]*\W?(?!\S))")
@@ -104,7 +117,7 @@ _NEUTRAL = _words(
     weeks days couple few keep posted subject inbox meant pass mentioned sending saw seen said
     monday tuesday wednesday thursday friday rush hurry mind love best better enjoy having"""
 )
-_EMPTY = _POLITE | _NEUTRAL
+COMMON_WORDS = _POLITE | _NEUTRAL
 # A note that points to another message says nothing of its own with up to this many other words.
 COVERING_WORDS = 3
 _DANGLING_THIS = re.compile(r"\b(?:this|one)(?: one)?(?:[.?!,]|$| (?:for|to|up|out|on|is)\b)", re.I)
@@ -119,30 +132,36 @@ def without_greeting(line: str) -> str:
     return line[greeting.end() :] if greeting else line
 
 
+def people(text: str) -> list[str]:
+    return ["".join(groups) for groups in _PEOPLE.findall(text)]
+
+
 def sentences(line: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(line) if sentence]
 
 
 def is_small_talk(sentence: str) -> bool:
     words = _words_in(sentence)
-    return words <= _EMPTY and not (words and _POLITE.isdisjoint(_WORD.findall(sentence.lower())))
+    return words <= COMMON_WORDS and not (
+        words and _POLITE.isdisjoint(_WORD.findall(sentence.lower()))
+    )
 
 
 def has_substance(text: str) -> bool:
-    return not _words_in(text) <= _EMPTY
+    return not _words_in(text) <= COMMON_WORDS
 
 
 def is_covering_note(text: str) -> bool:
     """Whether the text does little but point to a message that it quotes."""
     words = _words_in(text)
     points = not words.isdisjoint(_POINTING) or _DANGLING_THIS.search(text)
-    return len(words - _EMPTY) <= (COVERING_WORDS if points else 0)
+    return len(words - COMMON_WORDS) <= (COVERING_WORDS if points else 0)
 
 
 def is_terse(text: str) -> bool:
     """Whether the text is a few impersonal words, which may be a request or a covering note."""
     personal = "?" in text or _MINE.search(text)
-    return not personal and len(_words_in(text) - _EMPTY) < COVERING_WORDS
+    return not personal and len(_words_in(text) - COMMON_WORDS) < COVERING_WORDS
 
 
 def sounds_like_staff(text: str) -> bool:

@@ -41,8 +41,12 @@ _FIRST_CONTACT = re.compile(
 )
 # No notice asks a question or speaks in the first person singular.
 _PERSONAL = re.compile(r"\?|\b(?:i|my|me|ich|mein\w*|je|mon|mi)\b(?!\.e\.)")
-# A line break ends a sentence unless the text runs on in lower case.
-_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![ \n])|\n(?=[a-zß-ÿ(]))+[.!?]?[ \n]?|[.!?\n][ \n]?")
+# A line break ends a sentence unless the text runs on in lower case. Where the break was lost, a
+# word that opens sentences shows where it was.
+_SENTENCE = re.compile(
+    r"(?:[^.!?\n ]|(?<=:) | (?!(?:Th(?:is|e)|If|Any|All|We|Please|Although|While|[A-Z]{6,20}:) )"
+    r"|[.!?](?![ \n])|\n(?=[a-zß-ÿ(]))+[.!?]?[ \n]?|[.!?\n ][ \n]?"
+)
 
 # A notice has this many different terms, and each of its outer sentences has the second number.
 NOTICE_TERMS = 4

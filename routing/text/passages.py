@@ -1,7 +1,7 @@
 """Recognising a passage again, however it was wrapped, quoted, capitalised or numbered."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from zlib import crc32
@@ -46,7 +46,6 @@ class Wording:
     """
 
     def __init__(self, text: str, tells_codes: bool = True) -> None:
-        self._text = text
         self._tells_codes = tells_codes
         self._head = text[:SEARCHED_CHARACTERS]
         self._lines = [_WORD.findall(line) for line in self._head.split("\n")]
@@ -88,11 +87,10 @@ class Wording:
             start = span.stop
         return found
 
-    def without(self, spans: Iterable[Span]) -> str:
-        """The text less the spans and the punctuation that belongs to them."""
+    def extents(self, spans: Iterable[Span]) -> Iterator[tuple[int, int]]:
+        """The characters that each span takes, with the punctuation that belongs to it."""
         places = [match.span() for match in _WORD.finditer(self._head)]
-        kept, position = [], 0
-        for span in sorted(spans, key=lambda span: span.start):
+        for span in spans:
             start, stop = 0, len(self._head)
             if span.start > 0:
                 before = _UP_TO_SPACE.match(
@@ -104,9 +102,7 @@ class Wording:
                     self._head, places[span.stop - 1][1], places[span.stop][0]
                 )
                 stop = after.end() if after else places[span.stop][0]
-            kept.append(self._text[position:start])
-            position = max(position, stop)
-        return "\n".join([*kept, self._text[position:]])
+            yield start, stop
 
     def _is_passage(self, span: Span) -> bool:
         letters = sum(map(len, self.words[span.start : span.stop]))

@@ -15,8 +15,11 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress, silent
 from topictree.routing.table.table import TokenTable
 from topictree.routing.text.boilerplate import learn_boilerplate
-from topictree.routing.text.cleaning import RULES_VERSION, CleaningRules
+from topictree.routing.text.cleaning import RULES_VERSION, CleaningRules, plain_text
+from topictree.routing.text.formula_learning import learn_formulas
+from topictree.routing.text.formulas import Formulas
 from topictree.routing.text.languages import needs_multilingual_model
+from topictree.routing.text.normalization import normalize
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -66,6 +69,8 @@ class TextPipeline:
                 "shingles": sorted(self.rules.shingles),
                 "lines": sorted(self.rules.lines),
                 "version": self.rules.version,
+                "names": sorted(self.rules.formulas.names),
+                "clauses": sorted(self.rules.formulas.clauses),
             },
             "model": self.model.to_json() if self.model else None,
             "remark": self.remark,
@@ -81,8 +86,11 @@ class TextPipeline:
             raise InvalidInput(
                 "This tree cleans text by the rules of a newer release of topictree."
             )
+        shingles, lines, names, clauses = (
+            frozenset(rules.get(name, ())) for name in ("shingles", "lines", "names", "clauses")
+        )
         return cls(
-            CleaningRules(frozenset(rules["shingles"]), frozenset(rules["lines"]), version),
+            CleaningRules(shingles, lines, version, Formulas(names, clauses)),
             ModelIdentity.from_json(model) if model else None,
             fields["remark"],
             table,
@@ -102,8 +110,13 @@ def plan_pipeline(
     can know which one made them.
     """
     progress("learning boilerplate")
-    copies = _sample(sample_texts)
-    rules = learn_boilerplate(copies)
+    sample = _sample(sample_texts)
+    copies: Counter[str] = Counter()
+    for text, count in sample.items():
+        copies[CleaningRules().read(text, by_sentence=True)] += count
+    del copies[""]
+    formulas = learn_formulas(normalize(plain_text(text)) for text in sample)
+    rules = replace(learn_boilerplate(copies), formulas=formulas)
     if model is None and not embeds:
         return TextPipeline(rules)
     remark = None
@@ -116,14 +129,10 @@ def plan_pipeline(
     return TextPipeline(rules, identify_model(DEFAULT_MODEL if model is None else model), remark)
 
 
-def _sample(texts: Iterable[str]) -> Counter[str]:
-    """Texts, clean but for boilerplate, with their numbers of copies, chosen by hash."""
-    raw = Counter(texts)
-    copies: Counter[str] = Counter()
-    for text in nsmallest(SAMPLE_SIZE, raw, key=_rank):
-        copies[CleaningRules().read(text, by_sentence=True)] += raw[text]
-    del copies[""]
-    return copies
+def _sample(texts: Iterable[str]) -> dict[str, int]:
+    """Texts with their numbers of copies, chosen by hash."""
+    copies = Counter(texts)
+    return {text: copies[text] for text in nsmallest(SAMPLE_SIZE, copies, key=_rank)}
 
 
 def _rank(text: str) -> bytes:

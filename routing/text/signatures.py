@@ -3,6 +3,7 @@
 import re
 
 from topictree.routing.text.courtesy import (
+    CLOCK,
     GOODBYE,
     NAME,
     has_substance,
@@ -86,6 +87,8 @@ def _signature_start(lines: list[str], is_mail: bool) -> int | None:
         elif closing or line == "--":
             found = at + 1 >= details or (said and (signed or line == "--" or _is_word(below[0])))
         elif _RULE.fullmatch(line):
+            # A name with a time heads a comment.
+            signed = signed and not CLOCK.search(below[0])
             found = not below or (contact and (at + 1 >= details or (said and signed)))
         elif line.endswith(",") and (line.count(" ") < DETAIL_WORDS or is_small_talk(line)):
             found = signed and (said or (at + 1 >= details and bool(without_greeting(line))))

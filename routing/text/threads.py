@@ -45,7 +45,7 @@ _HEADER = re.compile(
 )
 _HEADER_RUN_IN = re.compile(r" (?=(?:From|Sent|Date|To|Cc|Subject): )")
 _PREFIXES = re.compile(r"(?:(?:re|aw|sv|(?P<forward>fwd?|wg|tr|rv)) ?: ?|\[[^\]]{1,40}\] ?)+", re.I)
-_NO_TITLE = re.compile(r"[.?!,:]$|\d:\d\d")
+_NO_TITLE = re.compile(r"[.?!,:]$|[a-z][.?!] |\d:\d\d|^.{120}")
 _QUOTING = re.compile(r"[> ]*")
 
 
