@@ -13,6 +13,7 @@ from benchmarks.wrappers import as_chat, as_mail
 from topictree import TopicTree
 from topictree.routing.embedding.encoder import load_encoder
 from topictree.routing.text.cleaning import CleaningRules, plain_text
+from topictree.routing.text.formulas import Formulas, key_of
 from topictree.routing.text.pipeline import MULTILINGUAL_MODEL, plan_pipeline
 
 QUERIES = 3000
@@ -33,6 +34,9 @@ HOSTILE = {
     "tags": "<p>a</p>",
     "dashes": "--",
     "one word": "a",
+    "capitals": "Thanks Bo ",
+    "times": "1:00",
+    "full stops": ".",
 }
 
 
@@ -97,7 +101,8 @@ def changes(folder: Path) -> None:
 
 
 def costs(_: Path) -> None:
-    rules = CleaningRules(frozenset({1}), frozenset({1}))
+    hashes = frozenset(map(key_of, ["Ann", "Thanks"]))
+    rules = CleaningRules(hashes, hashes, formulas=Formulas(hashes, hashes))
     for name, unit in HOSTILE.items():
         text = "Hi Ann,\n" + unit * (LENGTH // len(unit))
         start = time.process_time()

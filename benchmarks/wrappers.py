@@ -1,171 +1,154 @@
-"""Model-written mail and chat around a bare request. Every name and address is made up."""
+"""Customer queries dressed as the mail and the chat transcripts of a help desk.
 
-import html
+The wording is model-written, and the people and firms are made up.
+"""
+
 import random
-import textwrap
 
-FIRST = ["Amara", "Bjørn", "Chen", "Dmitri", "Esi", "Farouk", "Giulia", "Inés", "Mei-Ling", "Noor"]
-LAST = ["Okafor", "Lindqvist", "O'Brien", "Petrov", "Haddad", "Rossi", "McAllister", "Tanaka"]
-STAFF = ["Priya Raman", "Tom Whitlock", "Sofia Marquez", "Kwame Boateng", "Hannah Voss"]
-FIRMS = ["Larkspur Logistics", "Bluefin & Co.", "St Anne's Primary School", "Tern Robotics Ltd"]
-JOBS = ["Senior buyer", "VP, Partnerships", "Ward sister", "Freelance illustrator", "CFO"]
-
-GREETINGS = [
-    "Hi {staff_first},\n\n", "Dear Ms {staff_last},\n\n", "Good afternoon all\n", "hey {low}\n", "",
-    "{staff_first},\n\n", "Dear Customer Services Team,\n\n", "Hello {staff_first} - ",
-    "Morning {staff_first}! ", "To the support desk:\n\n",
-]  # fmt: skip
-OPENERS = [
-    "", "", "", "I hope this finds you well. ", "Sorry to trouble you again.\n\n",
-    "Thanks for getting back to me so fast. ", "Happy Friday! ", "Quick one for you:\n",
-    "I was given your name by a colleague. ",
-]  # fmt: skip
-ENDINGS = [
-    "", "", "", " Any help would be much appreciated.", "\n\nLooking forward to your reply.",
-    "\nLet me know if you need anything else from me.",
-    "\n\nI'm around all afternoon if a call is easier.",
-]  # fmt: skip
-SIGNATURES = [
-    "\n\nBest wishes,\n{name}\n{job}, {firm}\nM: 07700 900{n}",
-    "\n\n-- \n{name} (she/her)\n{firm} · 12 Harbour Row, Leith\nhttps://{host}",
-    "\n\n{first}",
-    "\nthanks\n{low_first}",
-    "\n\nYours faithfully\n\nDr {name}\n{job}\n{firm}\nWinner of the regional business award 2025",
-    "\n\n{name} | {job} | {firm}\n{mail} | +1 (555) 010-0{n}\nBook time with me: {host}/meet",
-    "\n\nSent from my Galaxy",
-    "\n\nWith thanks,\n{first}\n\nMy working days are Monday to Wednesday.",
-    " Cheers, {first}",
-    "\n\nStay safe,\n{name}\n{firm}",
-    "\n\n____________________\n{name}\n{job}\nDirect line 020 7946 0{n}",
+_NAMES = (
+    "Abigail Stone, Bartholomew McAllister, Consuelo Ruiz, Deshawn Jackson, Esther Goldberg, "
+    "Farid Haddad, Gwen Pryce, Hiroshi Mori, Imelda Santos, Jerome Lefevre, Katya Volkova, "
+    "Lamar Banks, Miriam Levy, Nikhil Rao, Odette Martin, Preston Hall, Quentin Moss, "
+    "Rosalind Ashby, Santiago Vega, Thandiwe Dlamini, Ulrich Weber, Vivian Cho, Wendell Pike, "
+    "Ximena Soto, Yusuf Aydin, Zelda Frost, Bill Turner, Faith Long, Hunter Reed, Penny Wood"
+)
+CUSTOMERS = _NAMES.split(", ")
+AGENTS = ["Denise R.", "Kofi A.", "Trevor M.", "Lakshmi S.", "Colleen B.", "Andre P."]
+JOBS = [
+    ("Fleet Coordinator", "Redwood Haulage Co."),
+    ("VP, Sales & Marketing", "Lumen Optics"),
+    ("Registered Nurse", "St. Brendan's Hospital"),
+    ("Associate Attorney", "Crane, Mott & Bixby"),
+    ("3rd Grade Teacher", "Lakeview Elementary School"),
+    ("Executive Chef", "The Copper Kettle"),
+    ("Site foreman", "Ironbridge Construction LLC"),
+    ("Travel consultant", "Wanderwell Tours"),
 ]
 NOTICES = [
-    "", "", "", "",
-    "\n\nIMPORTANT: The contents of this email and any files sent with it are private and meant for"
-    " the named person alone. Should it have reached you by mistake, kindly tell the sender and"
-    " erase every copy. {firm} cannot guarantee that it is free of viruses.",
-    "\n\n{firm} is a company registered in Scotland, number SC{n}114. Registered office: 4 Quay"
-    " Street, Glasgow. Calls may be recorded for training purposes.",
-    "\n\nThink of the trees: do you really need to print this?",
-]  # fmt: skip
-BANNERS = [""] * 7 + [
-    "[EXTERNAL] This message came from outside the organisation. Be careful with links and"
-    " attachments.\n\n"
-]
-EARLIER = [
-    "Dear {first},\n\nYour monthly statement is now ready to view in the app.\n\n{staff}",
-    "Hi {first},\nThanks for your message. Could you describe what happened?\nBest,\n{staff_first}",
-    "Hello,\n\nWe are changing our opening hours over the holidays.\n\nThe Customer Team",
-]
-COVERS = [
-    "FYI", "", "{staff_first}, one for your team I think.", "Any news on the below?",
-    "Hi,\n\nStill waiting on this.\n\n{first}", "Can you take this one? Thanks",
-    "Came to my inbox by accident, passing it on.",
-]  # fmt: skip
-QUOTINGS = [
-    "\n\nOn Tue, {day} Mar 2026 at {time}, {who} <{address}> wrote:\n{quoted}",
-    "\n\nOn {day}/03/2026 {time}, {who}\n<{address}> wrote:\n\n{quoted}",
-    "\n\n-----Original Message-----\nFrom: {who} [mailto:{address}]\nSent: {day} March 2026 {time}"
-    "\nTo: Support\nSubject: RE: Your enquiry\n\n{plain}",
-    "\n\n________________________________\nFrom: {who} <{address}>\nDate: Tuesday, March {day}"
-    "\nTo: Help <help@bank.example>\nCc: {name}\nSubject: [Case 4{n}]\n\n{plain}",
-    "\n\nAm {day}.03.2026 um {time} schrieb {who}:\n{quoted}",
-    "\n\n---- On Tue, {day} Mar 2026 {time}:00 +0000 {who} <{address}> wrote ----\n\n{plain}",
-]
-FORWARDINGS = [
-    "\n\n---------- Forwarded message ---------\nFrom: {who} <{address}>\nDate: Tue, {day} Mar 2026"
-    "\nSubject: (no subject)\nTo: <help@bank.example>\n\n{plain}",
-    "\n\nBegin forwarded message:\n\n> From: {who} <{address}>\n> Subject: Question\n>\n{quoted}",
-]
-
-TURNS = [
-    "[{time}:07] {who}: {said}", "{who} ({time} PM): {said}", "{role}: {said}",
-    "{time} <{nick}> {said}", "{day}/03/2026, {time} - {who}: {said}",
-    "{who}  {time} AM\n{said}", "({time}:31) {who}: {said}",
-    "{who} [{role}] - {time}\n{said}\n", "2026-03-{day}T{time}:00Z | {role} | {said}",
-    "{who}: {said}", "**{who}**: {said}", "{role} {who} said at {time}:\n{said}",
-]  # fmt: skip
-STARTS = [
-    "", "*** {name} joined the chat ***\n", "Chat started on {day} Mar 2026, {time} (GMT+0)\n",
-    "{staff} has joined the conversation\n", "-- Visitor is browsing https://{host}/help --\n",
-]  # fmt: skip
-WELCOMES = [
-    "Hi {first}, I'm {staff_first}. What brings you here today?", "Good morning! How may I help?",
-    "Welcome to the bank, you're through to {staff_first}.", "Hey there, what's up?",
-]  # fmt: skip
-ANSWERS = [
-    "Let me pull up your account.", "I'm sorry to hear that, {first}. Bear with me.",
-    "For security, what is your date of birth?", "I'll pass this to our specialist team.",
-]  # fmt: skip
-REPLIES = ["ok", "sure, thanks", "no rush", "{mail}", "great, ta {staff_first}", "will do", "k"]
-ENDS = [
-    "",
-    "\n{name} left the chat",
-    "\nChat ended by agent",
-    "\nSession timed out after 5 minutes",
+    "NOTICE: The information in this transmission may be privileged or otherwise protected from "
+    "disclosure. Any review, copying or distribution by others is strictly prohibited.",
+    "{company} will never ask for your password by email. Messages may be monitored and retained.",
+    "My working hours may not be your working hours. Do not feel obliged to answer outside yours.",
+    "Proud to be voted Best Workplace 2021! Follow {company} on LinkedIn and Instagram.",
 ]
 
 
-def _people(rng: random.Random) -> dict[str, str]:
-    first, last, staff, firm = map(rng.choice, (FIRST, LAST, STAFF, FIRMS))
-    host = firm.split()[0].lower() + ".example"
-    return {
-        "first": first,
-        "low_first": first.lower(),
-        "name": f"{first} {last}",
-        "staff": staff,
-        "staff_first": staff.split()[0],
-        "staff_last": staff.split()[1],
-        "low": staff.split()[0].lower(),
-        "firm": firm,
-        "host": host,
-        "mail": f"{first.lower()}@{host}",
-        "job": rng.choice(JOBS),
-        "n": str(rng.randrange(100, 1000)),
-        "day": str(rng.randrange(10, 29)),
-        "time": f"{rng.randrange(10, 13)}:{rng.randrange(60):02}",
-    }
+def _joined(separator: str, *parts: str) -> str:
+    return separator.join(part for part in parts if part)
 
 
-def as_mail(request: str, rng: random.Random) -> str:
-    """A first mail, a reply above an older one, or a note above the quoted or forwarded request."""
-    people = _people(rng)
-
-    def pick(choices: list[str]) -> str:
-        return rng.choice(choices).format(**people)
-
-    def below(layouts: list[str], body: str, who: str, address: str) -> str:
-        quoted = textwrap.indent(body, "> ", lambda _: True)
-        layout = rng.choice(layouts)
-        return layout.format(**people, who=who, address=address, plain=body, quoted=quoted)
-
-    mail = pick(GREETINGS) + pick(OPENERS) + request + pick(ENDINGS) + pick(SIGNATURES)
-    mail = pick(BANNERS) + mail + pick(NOTICES)
-    if rng.random() < 0.25:
-        mail = "\n".join(textwrap.fill(line, 72) for line in mail.split("\n"))
-    kind = rng.random()
-    if kind < 0.4:
-        mail += below(QUOTINGS, pick(EARLIER), people["staff"], "help@bank.example")
-    elif kind < 0.6:
-        mail = pick(COVERS) + below(QUOTINGS + FORWARDINGS, mail, people["name"], people["mail"])
-    if rng.random() < 0.1:
-        return "<div>" + html.escape(mail).replace("\n", "<br>") + "</div>"
-    return mail
+def _sometimes(rng: random.Random, share: float, *choices: str) -> str:
+    return rng.choice(choices) if rng.random() < share else ""
 
 
-def as_chat(request: str, rng: random.Random) -> str:
-    people, layout = _people(rng), rng.choice(TURNS)
-    roles = rng.choice([("Customer", "Agent"), ("Visitor", "Operator"), ("User", "Support")])
+def _letter(query: str, rng: random.Random, customer: int, agent: str) -> str:
+    name = CUSTOMERS[customer]
+    first, last = name.split()
+    title, company = JOBS[customer % len(JOBS)]
+    phone = f"(555) 01{customer:02}-{1000 + 37 * customer}"
+    greeting = _sometimes(
+        rng, 0.85, "Greetings,", "Dear Member Services:", f"Good day {agent.split()[0]},",
+        "Howdy folks!", "Attn: Customer Relations", "Hello Summit Bank,", f"Hey {agent}",
+    )  # fmt: skip
+    opening = _sometimes(
+        rng, 0.4, "I trust you are keeping well.", "Apologies for the late response.",
+        "I was told to write to this address.", f"This is {name} from {company}.", "Happy Friday!",
+    )  # fmt: skip
+    closing = _sometimes(
+        rng, 0.4, "Your prompt attention to this matter is appreciated.", "Talk soon.",
+        f"Feel free to call me at {phone}.", "Thank you for your time and consideration.",
+    )  # fmt: skip
+    farewell = _sometimes(
+        rng, 0.8, "Respectfully,", "Warmly,", "V/r,", "Gratefully yours,", "Take care,", "Thanks!"
+    )
+    signature = rng.choice([
+        f"{name}\n{title}\n{company}\nOffice {phone} ext. {customer}",
+        f"{name.upper()} • {title} • {company}",
+        f"{first[0]}. {last}",
+        f"~{first}",
+        f"{name}, {title} at {company}\n{100 + customer} Alder Ave, Suite 4, Dayton, OH 45402",
+        f"{name}\nMember no. {rng.randrange(10**7)}\n\nSent via my Verizon 5G device",
+    ])  # fmt: skip
+    if rng.random() < 0.2:
+        return _joined(" ", greeting, opening, query, closing, farewell, name)
+    notice = _sometimes(rng, 0.4, NOTICES[customer % len(NOTICES)]).format(company=company)
+    request = _joined(rng.choice([" ", "\n"]), opening, query, closing)
+    return _joined("\n\n", greeting, request, _joined("\n", farewell, signature), notice)
 
-    def pick(choices: list[str]) -> str:
-        return rng.choice(choices).format(**people)
 
-    def turn(side: int, said: str) -> str:
-        who = people[("name", "staff")[side]]
-        nick = who.split()[0].lower()
-        return layout.format(**people, who=who, nick=nick, role=roles[side], said=said)
+def as_mail(query: str, rng: random.Random) -> str:
+    """The query as a first message, a reply, a forward or a web form's notification."""
+    customer, agent = rng.randrange(len(CUSTOMERS)), rng.choice(AGENTS)
+    name = CUSTOMERS[customer]
+    address = f"{name.replace(' ', '_').lower()}@example.net"
+    day = f"{rng.randint(1, 12)}/{rng.randint(1, 28)}/21"
+    date = f"{day} {rng.randint(1, 12)}:{rng.randint(10, 59)}"
+    text = _letter(query, rng, customer, agent)
+    answer = rng.choice([
+        "We value your membership. Kindly describe the issue and a representative will follow up.",
+        "I tried phoning but reached your voicemail. What did you want to discuss?",
+        "Our offices are closed for the holiday and reopen on Tuesday.",
+    ])  # fmt: skip
+    layout = rng.randrange(10)
+    if layout == 0:
+        text += (
+            f"\n\n-------- Original message --------\nFrom: {agent} <care@example.com>\n"
+            f"Date: {date} PM (GMT-05:00)\nTo: {address}\nSubject: Re: Case update\n\n{answer}"
+        )
+    elif layout == 1:
+        text = f"In a message dated {date} AM, care@example.com writes:\n>> {answer}\n\n{text}"
+    elif layout == 2:
+        text += f"\n\n{date}, {agent} <care@example.com>:\n> {answer}\n> {agent}, Summit Bank"
+    elif layout == 3:
+        note = rng.choice(["Routing to your queue.", "Came to my inbox by mistake.", "Thoughts?"])
+        text = (
+            f"{note}\n{agent}\n\n----- Forwarded by {agent}/Summit on {date} -----\n\n"
+            f'From:\t"{name}" <{address}>\nTo:\tcare@example.com\nDate:\t{date}\n\n{text}'
+        )
+    elif layout == 4:
+        text = (
+            f"New submission from Contact Us\nName: {name}\nEmail: {address}\nMessage: {text}\n"
+            f"Submitted {date} from 203.0.113.{customer}"
+        )
+    elif layout == 5:
+        text = f"[EXTERNAL] Use care with links from unknown senders.\n{text}"
+    return text.replace("\n", " ") if rng.random() < 0.15 else text
 
-    turns = [turn(0, rng.choice(["hi", "Hello?", "anyone there"]))] * (rng.random() < 0.4)
-    turns += [turn(1, pick(WELCOMES))] * (rng.random() < 0.8) + [turn(0, request)]
-    for _ in range(rng.randrange(3)):
-        turns += [turn(1, pick(ANSWERS)), turn(0, pick(REPLIES))]
-    return pick(STARTS) + "\n".join(turns) + pick(ENDS)
+
+def as_chat(query: str, rng: random.Random) -> str:
+    """The query as one turn among a bot's, an agent's and the customer's small talk."""
+    name, agent = rng.choice(CUSTOMERS), rng.choice(AGENTS)
+    first = name.split()[0]
+    turns = [
+        ("System", _sometimes(rng, 0.4, "This session may be recorded for quality and training.",
+                              f"Estimated wait: {rng.randint(1, 9)} min")),
+        ("Sunny", _sometimes(rng, 0.4, "Pick an option below or type your question.",
+                             "Hmm, I didn't catch that. Let me find a teammate.")),
+        ("System", _sometimes(rng, 0.4, f"{agent} entered the room", f"Transferred to {agent}")),
+        (agent, _sometimes(rng, 0.7, f"Thanks for holding, {first}. What brings you in today?",
+                           f"{agent} here with Summit Bank. "
+                           "Who do I have the pleasure of helping?")),
+        (name, _sometimes(rng, 0.4, f"this is {first}", "finally a real person", "Evening!")),
+        (name, _joined(" ", _sometimes(rng, 0.2, "Yeah hi.", "Um,"), query)),
+        (agent, _sometimes(rng, 0.7, "That sounds frustrating. Allow me two minutes to research.",
+                           "Got it. May I have your date of birth and zip code?",
+                           f"Absolutely, {first}, you've come to the right place.")),
+        (name, _sometimes(rng, 0.5, "alright", "yep go ahead", "brb", "Appreciate it, goodnight")),
+        ("System", _sometimes(rng, 0.4, f"{name} disconnected", "Session ended by visitor")),
+    ]  # fmt: skip
+    line = rng.choice([
+        "{who} [{time}:15]: {said}",
+        "{who} ({seconds}s): {said}",
+        "2021-11-04 {time}:42\t{who}\t{said}",
+        "{role} - {said}",
+        "{who}, {time} pm\n{said}",
+        "**{who}** _{time}_ {said}",
+        "{time} {who} ({role}) > {said}",
+    ])  # fmt: skip
+    hour, minute = rng.randint(1, 12), rng.randint(10, 49)
+    roles = {name: "CUSTOMER", agent: "REP", "Sunny": "BOT", "System": "SYSTEM"}
+    return rng.choice(["\n", "\n", "\n\n", " ", " | "]).join(
+        line.format(who=who, role=roles[who], said=said, time=f"{hour}:{minute + i}", seconds=9 * i)
+        for i, (who, said) in enumerate(turns)
+        if said
+    )

@@ -61,7 +61,8 @@ def substance(text: str, without_boilerplate: Callable[[str], str]) -> list[str]
 
     own = _statements(body, without_boilerplate)
     subject, quoted, unread = newest.subject, "", "" if older else text[len(head) :]
-    points = bool(older) and is_covering_note(own)
+    # The words that point may have gone as boilerplate.
+    points = bool(older) and any(map(is_covering_note, (own, _statements(body, str))))
     if older and (points or older[0].forwarded or is_terse(own)):
         read = [(_statements(_body(m.lines, True), without_boilerplate), m) for m in older]
         # Between a reminder and the request that it is about there is often an acknowledgement.

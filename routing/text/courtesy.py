@@ -1,6 +1,7 @@
 """Greetings, thanks and small talk: what people write to each other whatever the subject."""
 
 import re
+from itertools import pairwise
 
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ſА-Я"
 _NAME_WORD = rf"[{_CAPITAL}](?:[^\W\d_]|['’-]){{0,24}}\.?"
@@ -170,4 +171,6 @@ def sounds_like_staff(text: str) -> bool:
 
 def _words_in(text: str) -> set[str]:
     """Less names, addresses and reference numbers."""
-    return set(_WORD.findall(_ADDRESS.sub(" ", _NAMING.sub(" ", text)).lower()))
+    words = _WORD.findall(_ADDRESS.sub(" ", _NAMING.sub(" ", text)).lower())
+    # Before "my", a word such as "update" says what the writer wants done.
+    return {*words, *(f"{a} my" for a, b in pairwise(words) if b == "my" and a in _POINTING)}

@@ -7,7 +7,7 @@ words beside it that go with it.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, pairwise
-from statistics import median
+from statistics import fmean
 from typing import TypeVar
 
 from topictree.routing.text.conversation import is_prose, unwrapped
@@ -21,10 +21,10 @@ RECURRING_SHARE = 0.004
 FORMULA_SHARE = 0.1
 # A name mostly stands apart, as a signature or a speaker. A product is used within sentences.
 WITHIN_SENTENCES = 0.2
-# A clause is a request if this share of its documents have no words of their own, or if most have
-# fewer than this many.
+# A clause is a request if this share of its documents have no words of their own, or if they
+# have fewer than this many on average. A ten-word request has about three.
 ALONE_SHARE = 0.25
-OWN_WORDS = 2
+OWN_WORDS = 1.5
 # A word is of the corpus's subjects if writers use it in this share of the documents.
 SUBJECT_SHARE = 0.01
 # A word goes with a clause if it is this many standard deviations more frequent beside it: one of
@@ -98,14 +98,15 @@ class _Clauses:
 
     def is_formula(self, key: int) -> bool:
         text, rows = self.wording[key], self.rows[key]
-        words = set(words_of(text.lower()))
+        said = words_of(text.lower())
+        words = set(said)
         usual = SUBJECT_SHARE * len(self._own)
         subjects = {word for word in words if self._spread[word] >= max(self._least, usual)}
         if subjects and len(rows) < usual:
             return False
-        # With no word to test it by, "my" is the sign of a request.
-        is_personal = "my" in words and not sounds_like_staff(text)
-        if is_personal and not subjects and self._words({key: text}, recurring=True):
+        # With no word to test it by, "my" and a thing is the sign of a request.
+        things = {word for before, word in pairwise(said) if before == "my"} - COMMON_WORDS
+        if things and not subjects and not sounds_like_staff(text):
             return False
         return self._says_nothing(rows, subjects, words - subjects)
 
@@ -113,7 +114,7 @@ class _Clauses:
         """`echoes` come with a formula wherever it stands, and so are no evidence."""
         beside = [self._own[row] - echoes for row in rows]
         sizes = list(map(len, beside))
-        if sizes.count(0) >= ALONE_SHARE * len(rows) or median(sizes) < OWN_WORDS:
+        if sizes.count(0) >= ALONE_SHARE * len(rows) or fmean(sizes) < OWN_WORDS:
             return False
         for word, count in Counter(chain.from_iterable(beside)).items():
             expected = self._spread[word] / len(self._own) * len(rows)

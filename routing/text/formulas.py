@@ -13,8 +13,10 @@ from typing import NamedTuple
 from zlib import crc32
 
 from topictree.routing.text.courtesy import COMMON_WORDS, COURTESY, people
-from topictree.routing.text.passages import SEARCHED_CHARACTERS, is_diagnostic
+from topictree.routing.text.passages import is_diagnostic
 
+# Formulas are sought this far into a text, which is further than a model reads.
+FORMULA_CHARACTERS = 6000
 # A formula that runs into other text with no punctuation is sought up to this length.
 RUN_IN_WORDS = 16
 # A clause this short, such as "Hi there", is a greeting as a whole or not at all.
@@ -63,12 +65,12 @@ class Formulas:
 
     def with_people_of(self, text: str) -> "Formulas":
         """Most names are too rare to be learned, so each text adds those of its own people."""
-        words = words_of(" ".join(people(text[:SEARCHED_CHARACTERS])).lower())
+        words = words_of(" ".join(people(text[:FORMULA_CHARACTERS])).lower())
         return Formulas(self.names.union(map(key_of, set(words) - COMMON_WORDS)), self.clauses)
 
     def extents(self, text: str) -> Iterator[tuple[int, int]]:
         """The characters that each run of names and formulas takes."""
-        for found in _SENTENCE.finditer(text, 0, SEARCHED_CHARACTERS):
+        for found in _SENTENCE.finditer(text, 0, FORMULA_CHARACTERS):
             for start, stop in self._idle_spans(found[0]):
                 yield found.start() + start, found.start() + stop
 
@@ -76,7 +78,7 @@ class Formulas:
         """The clauses that are no formula, less those of error messages."""
         return [
             sentence[start:stop]
-            for sentence in _SENTENCE.findall(text, 0, SEARCHED_CHARACTERS)
+            for sentence in _SENTENCE.findall(text, 0, FORMULA_CHARACTERS)
             if not is_diagnostic(sentence.strip())
             for start, stop, kind in self._split(sentence)
             if kind is Kind.OWN

@@ -44,6 +44,10 @@ _HEADER = re.compile(
     re.IGNORECASE,
 )
 _HEADER_RUN_IN = re.compile(r" (?=(?:From|Sent|Date|To|Cc|Subject): )")
+_LAST_HEADER = re.compile(
+    r"(?:From|Sent|Date|To|Cc): .{0,120}?(?:\d:\d\d\S*+(?: [AP]M)?+|@\S++)"
+    r"(?= .{0,200}?\b[a-z]{1,20} [a-z]{1,20} )"
+)
 _PREFIXES = re.compile(r"(?:(?:re|aw|sv|(?P<forward>fwd?|wg|tr|rv)) ?: ?|\[[^\]]{1,40}\] ?)+", re.I)
 _NO_TITLE = re.compile(r"[.?!,:]$|[a-z][.?!] |\d:\d\d|^.{120}")
 _QUOTING = re.compile(r"[> ]*")
@@ -114,9 +118,16 @@ def _lines(text: str) -> list[tuple[int, str]]:
         for line in lines:
             marks = _QUOTING.match(line) if quoted and (announced or not shown) else None
             depth, line = (marks[0].count(">"), line[marks.end() :]) if marks else (0, line)
-            parts = _HEADER_RUN_IN.split(line) if "From: " in line and "@" in line else [line]
+            parts = _headers_apart(line) if "From: " in line and "@" in line else [line]
             found += [(depth, part) for part in parts if part]
     return found
+
+
+def _headers_apart(line: str) -> list[str]:
+    """Where line breaks were lost, the message follows the last header's time or address."""
+    *parts, last = _HEADER_RUN_IN.split(line)
+    header = _LAST_HEADER.match(last)
+    return [*parts, header[0], last[header.end() + 1 :]] if header else [*parts, last]
 
 
 def _on_own_line(mark: re.Match[str]) -> str:

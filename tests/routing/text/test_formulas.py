@@ -82,3 +82,9 @@ def test_formulas_hold_no_text_and_survive_json(pipeline):
 def test_a_request_with_no_full_stop_is_not_taken_for_the_notice_after_it():
     notice = "This email is confidential and privileged. It is intended solely for the addressee."
     assert TextPipeline().clean(f"the lid cracked {notice}") == "the lid cracked"
+
+
+def test_a_note_still_points_to_the_quoted_request_when_its_pointing_words_were_learned():
+    quote = "{}, passing it on.\nOn 3 May 2026 at 9:14, {{name}} wrote:\n> {{ask}}"
+    learned = learn(wrap(quote.format("Wrong desk"), TICKETS))
+    assert learned.clean(wrap(quote.format("Landed in spam somehow"), [ASK])[0]) == ASK

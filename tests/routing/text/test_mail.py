@@ -127,3 +127,13 @@ def test_a_pleasantry_that_no_list_knows_is_learned_from_the_middle_of_a_line():
     asks = [" ".join("".join(rng.choices("abcdefg", k=5)) for _ in range(9)) for _ in range(60)]
     mails = [f"Hi Ada,\nSunny skies here. {ask}.\nThanks,\nMax" for ask in asks]
     assert plan_pipeline(mails, None, embeds=False).clean(f"Hi,\nSunny skies here. {ASK}") == ASK
+
+
+@pytest.mark.parametrize("last", ["Date: 3 May 2026 09:14 PM", "To: Help <help@b.example>"])
+def test_a_forward_that_lost_its_line_breaks_keeps_the_text_after_its_last_header(last):
+    assert clean(f"FYI From: Max Lowe <max@a.example> {last} {ASK}") == ASK
+
+
+def test_a_request_in_common_words_is_not_small_talk():
+    ask = "I moved. I need to update my details."
+    assert clean(f"Hi Ada,\n{ask}\nThanks,\nMax") == ask
