@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from benchmarks import corpora
-from topictree.routing.router.evaluation import evaluate
+from topictree.routing.evaluation import evaluate
 from topictree.routing.router.router import Router
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.staging import Batch

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         TopicTreeError,
         Unavailable,
     )
+    from topictree.routing.evaluation import Evaluation, evaluate
     from topictree.routing.hierarchy.adaptive import adaptive_cut
     from topictree.routing.hierarchy.balance import (
         balance_curve,
@@ -32,8 +33,7 @@ if TYPE_CHECKING:
     from topictree.routing.library.client import Client
     from topictree.routing.library.frames import to_frame
     from topictree.routing.library.topic_tree import Held, TopicTree
-    from topictree.routing.naming.namer import Namer, TopicBrief
-    from topictree.routing.router.evaluation import Evaluation, evaluate
+    from topictree.routing.namer import Namer, TopicBrief
     from topictree.routing.router.results import Choice, Part, RouteResult, Step
     from topictree.routing.tree.outline import Topic
 
@@ -76,6 +76,7 @@ __all__ = [
 # The module of each name, under `topictree.routing`.
 _NAMES = {
     "errors": ("Conflict", "InvalidInput", "NotFound", "TopicTreeError", "Unavailable"),
+    "evaluation": ("Evaluation", "evaluate"),
     "hierarchy.adaptive": ("adaptive_cut",),
     "hierarchy.balance": ("balance_curve", "balancedness", "tree_balance", "tree_height"),
     "hierarchy.cuts": ("cut",),
@@ -92,8 +93,7 @@ _NAMES = {
     "library.client": ("Client",),
     "library.frames": ("to_frame",),
     "library.topic_tree": ("Held", "TopicTree"),
-    "naming.namer": ("Namer", "TopicBrief"),
-    "router.evaluation": ("Evaluation", "evaluate"),
+    "namer": ("Namer", "TopicBrief"),
     "router.results": ("Choice", "Part", "RouteResult", "Step"),
     "tree.outline": ("Topic",),
 }

@@ -15,9 +15,9 @@ from topictree.routing.builder.table import with_table
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import TextPipeline
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.statistics import Sample
 from topictree.routing.tree.tree import Tree

@@ -4,7 +4,7 @@ import numpy as np
 
 from topictree.routing.hierarchy.linkage import linkage
 from topictree.routing.progress import Progress, silent
-from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.tree import Dendrogram

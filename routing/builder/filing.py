@@ -7,8 +7,9 @@ import numpy as np
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.router.walk import Walker
-from topictree.routing.tree.centroids import SHARD_ROWS, STATUSES, Filing
+from topictree.routing.tree.centroids import SHARD_ROWS
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import STATUSES, Filing
 from topictree.routing.tree.terms import READ_CHARACTERS
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks, for_each_run

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from topictree.routing.naming.namer import Namer, apply_namer
+from topictree.routing.namer import Namer
+from topictree.routing.naming.apply import apply_namer
 from topictree.routing.naming.names import PhraseRouter, RoutedPhrases, name_topics, needs_name
 from topictree.routing.progress import Progress
 from topictree.routing.router.walk import Walker

@@ -14,8 +14,8 @@ from topictree.routing.table.fitting import LEAST_TEXTS, fit_table, is_outgrown
 from topictree.routing.table.handoff import Handoff, short_hashes, signs_of_error
 from topictree.routing.table.sample import TextSample, draw_sample
 from topictree.routing.table.table import HELD_OUT_ONE_IN, TokenTable
-from topictree.routing.tree.centroids import STATUSES, Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import STATUSES, Filing
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks
 

@@ -1,6 +1,5 @@
-"""How evenly a tree divides its rows."""
+"""How evenly a dendrogram divides its rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,6 @@ from topictree.routing.hierarchy.merges import (
     node_sizes,
     sums_from_root,
 )
-from topictree.routing.tree.outline import Outline
 
 
 @dataclass(frozen=True)
@@ -35,18 +33,6 @@ class BalanceCurve:
     def balancedness(self) -> float:
         known = self.ratios[~np.isnan(self.ratios)]
         return float(known.mean()) if len(known) else float("nan")
-
-
-@dataclass(frozen=True)
-class OutlineBalance:
-    """`balance` is the evenness of every split, weighted by the documents that pass through it.
-    `top_level` is that of the first split alone. Both reach 1 where siblings are of one size.
-    """
-
-    balance: float
-    top_level: float
-    largest_share: float
-    depth: int
 
 
 def balancedness(merges: ArrayLike) -> float:
@@ -97,29 +83,6 @@ def tree_height(merges: ArrayLike) -> int:
     """The most merges between a row and the root."""
     matrix = checked_merges(merges)
     return int(sums_from_root(matrix, np.ones(2 * len(matrix) + 1)).max()) - 1
-
-
-def outline_balance(outline: Outline) -> OutlineBalance:
-    splits = {
-        parent: [topic.size for topic in siblings] for parent, siblings in outline.children.items()
-    }
-    real = [sizes for sizes in splits.values() if len(sizes) > 1]
-    passing = sum(map(sum, real))
-    top = splits[None]
-    return OutlineBalance(
-        balance=sum(sum(sizes) * _evenness(sizes) for sizes in real) / passing if passing else 1.0,
-        top_level=_evenness(top),
-        largest_share=max(top) / max(sum(top), 1),
-        depth=outline.depth,
-    )
-
-
-def _evenness(sizes: Sequence[int]) -> float:
-    """Entropy, as a share of the most that so many parts can have."""
-    if len(set(sizes)) < 2:
-        return 1.0
-    shares = np.array([size for size in sizes if size]) / sum(sizes)
-    return float(abs(_s_log_s(shares).sum()) / np.log2(len(sizes)))
 
 
 def _split_entropy(shares: np.ndarray) -> float:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel
 from topictree.routing.hierarchy.distances import square_distances
 from topictree.routing.hierarchy.memory import require_memory
-from topictree.routing.hierarchy.tiles import blocks, for_each_tile
 from topictree.routing.progress import Progress
+from topictree.routing.vectors.compiled import kernel
+from topictree.routing.vectors.tiles import blocks, for_each_tile
 
 PLAIN, NORMALISED, SYMMETRIC = 0, 1, 2
 VARIANTS = {"chamfer": PLAIN, "chamfer-normalised": NORMALISED, "chamfer-symmetric": SYMMETRIC}

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel, summing_kernel
-from topictree.routing.hierarchy.tiles import for_each_tile, upper_tiles
 from topictree.routing.progress import Progress
+from topictree.routing.vectors.compiled import kernel, summing_kernel
+from topictree.routing.vectors.tiles import for_each_tile, upper_tiles
 
 # BLAS is faster on large tiles, but those on the diagonal do their work twice, so a side is about
 # an eighth of the rows, within these bounds. Neither is a power of two, at which the cells of a

@@ -6,8 +6,8 @@ Ward, and never falls from child to parent.
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel, summing_kernel
 from topictree.routing.progress import Progress
+from topictree.routing.vectors.compiled import kernel, summing_kernel
 
 # The axis only starts 2-means off, so a rough one will do.
 POWER_STEPS = 4

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel
+from topictree.routing.vectors.compiled import kernel
 
 
 def link_distinct(

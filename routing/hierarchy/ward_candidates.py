@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel, summing_kernel
-from topictree.routing.hierarchy.tiles import blocks, for_each_tile, upper_tiles
+from topictree.routing.vectors.compiled import kernel, summing_kernel
 from topictree.routing.vectors.products import has_gpu, product
+from topictree.routing.vectors.tiles import blocks, for_each_tile, upper_tiles
 
 # Small enough that a tile stays in cache, large enough that BLAS spends little on packing.
 CPU_TILE = 640

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel, summing_kernel
+from topictree.routing.vectors.compiled import kernel, summing_kernel
 
 # Costs are compared to 36 bits, so that pairs that tie on paper tie here too.
 SPLITTER = 2.0**17 + 1

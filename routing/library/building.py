@@ -31,8 +31,8 @@ from topictree.routing.retraining.old_topics import approve
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.router.label_scores import LabelScores
 from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.labels import Category
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.options import BuildOptions, gives_count

@@ -27,13 +27,13 @@ from topictree.routing.edits.commands import (
 from topictree.routing.embedding.encoder import TextEncoder, identify_model
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.files import written
-from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
 from topictree.routing.inputs import documents_of, rows_of, tidy
 from topictree.routing.library.snapshot import Snapshot, load_snapshot, write_snapshot
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import DEFAULT_BUDGET
 from topictree.routing.router.results import RouteResult, Step
 from topictree.routing.router.router import Document, Router
+from topictree.routing.tree.balance import OutlineBalance, outline_balance
 from topictree.routing.tree.label_summary import LabelSummary
 from topictree.routing.tree.lineage import Change, follow
 from topictree.routing.tree.outline import Topic
@@ -42,7 +42,7 @@ from topictree.routing.tree.taxonomy import entries_of
 
 if TYPE_CHECKING:
     from topictree.routing.edits.corrections import Correction
-    from topictree.routing.router.evaluation import Evaluation
+    from topictree.routing.evaluation import Evaluation
     from topictree.routing.router.label_scores import LabelScores
 
 # A topic's id, its name if no other topic has that, or an object with its id.
@@ -235,7 +235,7 @@ class TopicTree:
 
     def evaluate(self, documents: Iterable[Document], labels: Iterable[Any]) -> "Evaluation":
         """Route labelled texts or vectors, and score the result."""
-        from topictree.routing.router.evaluation import evaluate
+        from topictree.routing.evaluation import evaluate
 
         return evaluate(self.route(documents, force=True), labels, self._snapshot.tree)
 

@@ -16,8 +16,8 @@ import numpy as np
 from topictree.routing.embedding.identity import MAX_TOKENS
 from topictree.routing.router.router import Router
 from topictree.routing.table.table import TokenTable
-from topictree.routing.tree.centroids import STATUSES
 from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.options import MAX_DEPTH, MOST_LEAVES
 from topictree.routing.tree.outline import MAX_NAME_LENGTH, Outline
 from topictree.routing.tree.scorer import PINNED, Scorer

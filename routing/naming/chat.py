@@ -10,7 +10,7 @@ import orjson
 
 from topictree.routing.endpoint import Endpoint, Rejected
 from topictree.routing.errors import Unavailable
-from topictree.routing.naming.namer import TopicBrief
+from topictree.routing.namer import TopicBrief
 
 ENDPOINT = Endpoint("TOPICTREE_LLM")
 MODEL = "TOPICTREE_LLM_MODEL"

@@ -20,8 +20,8 @@ from topictree.routing.naming.sample import TextSample, sample_texts
 from topictree.routing.naming.terms import find_terms
 from topictree.routing.naming.vocabulary import Stream, Vocabulary, read_words
 from topictree.routing.naming.words import first_words, meaning
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.outline import Outline, Topic
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import Filing
 
 # Names stop changing at about a hundred documents a leaf, and need a dozen or two to be sound.
 # Between those bounds the leaves share a budget, so that naming takes about a second.

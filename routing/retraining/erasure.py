@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from topictree.routing.naming.namer import id_digests
+from topictree.routing.naming.apply import id_digests
 from topictree.routing.naming.redaction import (
     drawn_terms,
     lasting_terms,

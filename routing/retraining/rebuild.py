@@ -17,9 +17,9 @@ from topictree.routing.retraining.incremental import evolve
 from topictree.routing.retraining.recluster import curated, redraft
 from topictree.routing.retraining.scale import Scale
 from topictree.routing.text.pipeline import TextPipeline
-from topictree.routing.tree.centroids import STATUSES, Filing
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.filing import STATUSES, Filing
 from topictree.routing.tree.lineage import Revision, succession
 from topictree.routing.tree.options import COUNT_OPTIONS, BuildOptions
 from topictree.routing.tree.statistics import Sample

@@ -1,15 +1,13 @@
 """The centroids that say what each leaf is about, and the whitened space that they lie in."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from topictree.routing.vectors.geometry import GRID, chunks, on_grid, unit
 from topictree.routing.vectors.products import product
-
-STATUSES = ("routed", "ambiguous", "out_of_scope")
 
 # Documents in one task of the executor: a few tens of megabytes.
 SHARD_ROWS = 16384
@@ -43,19 +41,6 @@ class Space:
         for chunk in chunks(len(vectors)):
             points[chunk] = self.locate(vectors[chunk]) / np.float32(GRID)
         return points
-
-
-@dataclass(frozen=True)
-class Filing:
-    """For each row of the corpus: its leaf number (int32), how well it fits that leaf, and its
-    margin over the next leaf (float32). Typical documents fit best; borderline ones have the least
-    margin. `statuses` (int8) are places in `STATUSES`, and empty where a version has none.
-    """
-
-    leaves: np.ndarray
-    fits: np.ndarray
-    margins: np.ndarray
-    statuses: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,11 @@ from dataclasses import dataclass, fields
 from itertools import pairwise
 from operator import index
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import check_method
-
-if TYPE_CHECKING:
-    from topictree.routing.naming.namer import Namer
+from topictree.routing.namer import Namer
 
 # Exact linking is quadratic. Past this many documents a build summarises them first.
 EXACT_DOCUMENTS = 30_000
@@ -47,7 +45,7 @@ class BuildOptions:
     false_alarm_rate: float = 0.02
     discover: bool = True
     precision: float | None = None
-    names: "str | Namer" = "terms"
+    names: str | Namer = "terms"
     effort: str = "auto"
 
     def __post_init__(self) -> None:

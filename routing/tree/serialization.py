@@ -13,7 +13,8 @@ from topictree.routing.table.handoff import Handoff
 from topictree.routing.table.table import Rows, TokenTable
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration, LabelCheck
-from topictree.routing.tree.centroids import Centroids, Filing, Space
+from topictree.routing.tree.centroids import Centroids, Space
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline, Topic
 from topictree.routing.tree.scorer import Scorer

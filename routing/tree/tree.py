@@ -8,7 +8,8 @@ import numpy as np
 from topictree.routing.table.handoff import Handoff
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration
-from topictree.routing.tree.centroids import Centroids, Filing
+from topictree.routing.tree.centroids import Centroids
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.scorer import Scorer

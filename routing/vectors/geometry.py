@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from topictree.routing.hierarchy.tiles import for_each_tile
 from topictree.routing.vectors.products import product
+from topictree.routing.vectors.tiles import for_each_tile
 
 # Unit vectors scaled by this and rounded have whole-number products whose every partial sum stays
 # under 2**24, so float32 adds them exactly in any order. Rounding moves a cosine by about 1e-4.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from topictree.routing.hierarchy.compiled import kernel
 from topictree.routing.progress import Progress, silent
+from topictree.routing.vectors.compiled import kernel
 from topictree.routing.vectors.geometry import GRID, chunks, on_grid
 from topictree.routing.vectors.products import product
 

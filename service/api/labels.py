@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, StrictFloat, StrictInt, field_validator, model_validator
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.evaluation import Evaluation, evaluate
 from topictree.routing.inputs import content_id, tidy
-from topictree.routing.router.evaluation import Evaluation, evaluate
 from topictree.routing.router.router import Router
 from topictree.routing.tree.labels import Label, as_label
 from topictree.routing.tree.options import MAX_DEPTH

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field
 
+from topictree.service import policy
 from topictree.service.api.bodies import JsonRoute
 from topictree.service.api.fields import Body, Count, Label, TopicCount, TreeName, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.jobs import queue, schedule
-from topictree.service.trees import drift, policy
+from topictree.service.trees import drift
 
 JobId = Annotated[str, Path(description="From the reply to a rebuild.")]
 

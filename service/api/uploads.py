@@ -14,12 +14,12 @@ from topictree.service.api.bodies import FILE_BODY, received_file
 from topictree.service.api.fields import Label, TreeName
 from topictree.service.api.runtime import Running, Runtime, Store
 from topictree.service.documents.ingest import ImportReport, add_documents
+from topictree.service.policy import get_columns, set_columns
 from topictree.service.readers.account import Account
 from topictree.service.readers.documents import read_documents
 from topictree.service.readers.options import FORMATS, ReadOptions
 from topictree.service.readers.preview import Preview, preview
 from topictree.service.store.catalog import check_name
-from topictree.service.trees.policy import get_columns, set_columns
 
 # A workbook is held whole while it is read, so a process reads one file at a time.
 _ONE_AT_A_TIME = CapacityLimiter(1)

@@ -16,13 +16,13 @@ from topictree.service.documents.corpus import Encoding
 from topictree.service.documents.ingest import ImportPlan, plan_import, refuse_overwriting
 from topictree.service.documents.selection import Mode, Selection, overlay
 from topictree.service.documents.staging import Incoming
+from topictree.service.policy import Policy
 from topictree.service.store.catalog import find_tree, require_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.documents import Ledger, next_arrival, read_ledger, to_arrival
 from topictree.service.store.history import taken_ids
 from topictree.service.store.vectors import supplied_width
 from topictree.service.store.versions import LoadedVersion, Version, read_build, require_version
-from topictree.service.trees.policy import Policy
 from topictree.service.versions.publish import held_corrections
 
 

@@ -46,8 +46,8 @@ def add(
 ) -> None:
     """Add or update documents by id, without building."""
     from topictree.service.documents.ingest import add_documents
+    from topictree.service.policy import set_columns
     from topictree.service.records import to_json
-    from topictree.service.trees.policy import set_columns
 
     with (
         read_corpus(corpus, with_remembered(reading, tree)) as documents,

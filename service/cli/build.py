@@ -187,9 +187,9 @@ def build(
     for approval exits with 3.
     """
     from topictree.service.builds.run import build_tree
+    from topictree.service.policy import set_columns
     from topictree.service.records import ConfirmationNeeded, to_json
     from topictree.service.trees.catalog import show_tree
-    from topictree.service.trees.policy import set_columns
 
     if add and replace:
         raise InvalidInput("Give --add or --replace, not both.")

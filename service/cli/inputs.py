@@ -20,7 +20,7 @@ _REASONS_SHOWN = 10
 
 def with_remembered(reading: ReadOptions, tree: str) -> ReadOptions:
     """The options, with the columns that the tree's last file was read by."""
-    from topictree.service.trees.policy import get_columns
+    from topictree.service.policy import get_columns
 
     with open_database() as database:
         return replace(reading, remembered=get_columns(database, tree))

@@ -151,7 +151,7 @@ def capture(
     as_json: AsJson = False,
 ) -> None:
     """Store the texts that the server routes, so that they join the next rebuild."""
-    from topictree.service.trees.policy import get_policy, set_policy
+    from topictree.service.policy import get_policy, set_policy
 
     with open_database(create=False) as database:
         if switch is None:

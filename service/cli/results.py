@@ -7,7 +7,7 @@ from topictree.routing.router.results import RouteResult, Step
 from topictree.service.cli.terminal import count, one_line, say, table
 
 if TYPE_CHECKING:
-    from topictree.routing.router.evaluation import Evaluation
+    from topictree.routing.evaluation import Evaluation
     from topictree.routing.router.label_scores import LabelScores
 
 _MEANINGS = {

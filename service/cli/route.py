@@ -180,7 +180,7 @@ def evaluate(
 
     Without CORPUS, score the tree on its own labels, leaving each out in turn.
     """
-    from topictree.routing.router.evaluation import evaluate as score
+    from topictree.routing.evaluation import evaluate as score
     from topictree.service.exports.routed_rows import Routing, route_rows
 
     if corpus is None:

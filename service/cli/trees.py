@@ -64,7 +64,7 @@ def settings(
     as_json: AsJson = False,
 ) -> None:
     """Show or change a tree's window of documents and its gate."""
-    from topictree.service.trees.policy import get_policy, set_policy
+    from topictree.service.policy import get_policy, set_policy
 
     windows = {"window_documents": window_documents, "window_days": window_days}
     others = {"capture_cap": capture_cap, "gate_budget": gate_budget}
@@ -96,8 +96,8 @@ def delete(
     as_json: AsJson = False,
 ) -> None:
     """Delete a tree for good, with its documents and versions."""
+    from topictree.service.policy import get_policy
     from topictree.service.trees.catalog import delete_tree
-    from topictree.service.trees.policy import get_policy
 
     warning = f"This deletes the tree {tree!r} and all its documents, and cannot be undone."
     with open_database(create=False) as database:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, select
 
 from topictree.routing.digests import DIGEST, NO_VECTOR
 from topictree.routing.errors import InvalidInput, NotFound
-from topictree.routing.tree.centroids import STATUSES
+from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.labels import Label
 from topictree.routing.tree.outline import Outline
 from topictree.service.documents.search import (

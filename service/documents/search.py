@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, func, literal, select, tuple_
 from topictree.routing.digests import DIGEST
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.inputs import tidy
-from topictree.routing.tree.centroids import STATUSES
+from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.outline import Outline
 from topictree.service.store.documents import LIVE, encode_fields, to_arrival
 from topictree.service.store.filing_index import NO_STATUS, read_parts

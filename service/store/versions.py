@@ -12,7 +12,7 @@ from sqlalchemy import Column, ColumnElement, Connection, select, update
 from topictree.routing.digests import DIGEST, positions
 from topictree.routing.errors import NotFound
 from topictree.routing.tree import serialization
-from topictree.routing.tree.centroids import Filing
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.tree import Tree
 from topictree.service.store.blobs import (

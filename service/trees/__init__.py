@@ -1,1 +1,1 @@
-"""Whole trees: listing and deleting them, their settings, and drift in their traffic."""
+"""Whole trees: listing and deleting them, and reports on their documents and traffic."""

@@ -9,7 +9,7 @@ from topictree.routing.digests import DIGEST
 from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
 from topictree.routing.router.router import Router
-from topictree.routing.tree.centroids import STATUSES
+from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
 from topictree.routing.vectors.geometry import unit

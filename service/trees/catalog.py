@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import and_, delete, func, select
 
-from topictree.routing.hierarchy.balance import OutlineBalance, outline_balance
+from topictree.routing.tree.balance import OutlineBalance, outline_balance
 from topictree.routing.tree.label_summary import LabelSummary
 from topictree.routing.tree.outline import Outline, Topic
 from topictree.routing.tree.tree import Tree

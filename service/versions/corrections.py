@@ -18,6 +18,7 @@ from topictree.service.documents import ingest
 from topictree.service.documents.corpus import gather
 from topictree.service.documents.selection import overlay
 from topictree.service.documents.staging import Batch, receive
+from topictree.service.policy import Policy
 from topictree.service.records import TopicName, documents_count
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
@@ -25,7 +26,6 @@ from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import are_erased, check_unerased, read_ledger
 from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.versions import read_build, require_version
-from topictree.service.trees.policy import Policy
 from topictree.service.versions.loading import encoding_of, select_members
 from topictree.service.versions.publish import (
     check_base,

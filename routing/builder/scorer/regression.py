@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from topictree.routing.hierarchy.compiled import kernel
 from topictree.routing.tree.scorer import softmax
+from topictree.routing.vectors.compiled import kernel
 from topictree.routing.vectors.geometry import chunks
 
 BATCH_ROWS = 256

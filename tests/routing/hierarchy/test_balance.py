@@ -8,13 +8,11 @@ from tests.routing.hierarchy.shapes import caterpillar, clumps, perfect, scatter
 from topictree.routing.hierarchy.balance import (
     balance_curve,
     balancedness,
-    outline_balance,
     tree_balance,
     tree_height,
 )
 from topictree.routing.hierarchy.linkage import linkage
 from topictree.routing.hierarchy.merges import inversions
-from topictree.routing.tree.outline import Outline, Topic
 
 
 @pytest.mark.parametrize("count", [4, 9, 3001])
@@ -62,18 +60,3 @@ def test_too_few_rows_have_no_balance(count):
     merges = linkage(clumps(count, 2))
     assert np.isnan(balancedness(merges)) and np.isnan(tree_balance(merges, normalised=True))
     assert tree_height(merges) == count - 1
-
-
-def test_an_outlines_splits_count_by_the_documents_that_pass_through_them():
-    topics = [Topic("a", None, size=40), Topic("b", None, size=40)]
-    topics += [Topic("c", "a", size=30), Topic("d", "a", size=10)]
-    balance = outline_balance(Outline.of(topics))
-    assert (balance.top_level, balance.largest_share, balance.depth) == (1, 0.5, 2)
-    assert balance.balance == pytest.approx((80 * 1 + 40 * 0.811278) / 120)
-
-
-@pytest.mark.parametrize(("sizes", "expected"), [([5], 1), ([0, 0], 1), ([5, 0], 0)])
-def test_outlines_with_one_topic_or_empty_ones_get_plain_numbers(sizes, expected):
-    topics = [Topic(str(number), None, size=size) for number, size in enumerate(sizes)]
-    balance = outline_balance(Outline.of(topics))
-    assert balance.balance == balance.top_level == expected

@@ -184,7 +184,7 @@ def test_another_process_loads_the_kernels_instead_of_compiling_them():
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     """Files stand where the folders would go, which stops even a superuser."""
     (tmp_path / "installed.py").write_text(
-        "from topictree.routing.hierarchy.compiled import kernel\n"
+        "from topictree.routing.vectors.compiled import kernel\n"
         "@kernel\ndef double(x): return 2 * x"
     )
     blocked = tmp_path / "__pycache__"

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from tests.routing.api_server import api_server
 from tests.routing.naming.test_names import filed, varied
+from topictree.routing.naming.apply import EXAMPLE_CHARACTERS, EXAMPLES, apply_namer
 from topictree.routing.naming.chat import ChatNamer, read_reply
-from topictree.routing.naming.namer import EXAMPLE_CHARACTERS, EXAMPLES, apply_namer
 from topictree.routing.naming.names import name_topics
 from topictree.routing.tree.outline import Topic
 

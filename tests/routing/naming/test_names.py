@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from topictree.routing.naming.names import RoutedPhrases, name_topics
 from topictree.routing.naming.sample import DOCUMENTS_A_LEAF
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.outline import Outline, Topic
 
 TICKETS = Path(__file__).parents[3] / "examples" / "tickets.csv"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.routing.retraining.subjects import corpus_of, documents, word
 from topictree.routing.builder.build import build
-from topictree.routing.naming.namer import id_digests
+from topictree.routing.naming.apply import id_digests
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.options import BuildOptions

@@ -13,8 +13,8 @@ from topictree.routing.retraining.gate import gate
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.router.walk import Walker
 from topictree.routing.text.pipeline import TextPipeline
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.lineage import follow
 from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
 from topictree.routing.vectors.geometry import unit

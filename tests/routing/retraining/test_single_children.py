@@ -1,6 +1,6 @@
 from topictree.routing.edits.commands import Merge, Rename
-from topictree.routing.hierarchy.balance import outline_balance
 from topictree.routing.pictures.tree import tree_picture
+from topictree.routing.tree.balance import outline_balance
 
 
 def test_a_group_of_one_child_is_measured_and_drawn(tree):

@@ -1,12 +1,8 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.cluster.hierarchy import linkage
 
-from topictree.routing.builder.cutting import Branches
-from topictree.routing.builder.smoothing import neighbour_graph
-from topictree.routing.tree.outline import new_id
-from topictree.routing.vectors.geometry import on_grid, similarities, unit
+from topictree.routing.vectors.geometry import on_grid, similarities
 from topictree.routing.vectors.neighbours import nearest
 
 
@@ -24,20 +20,3 @@ def test_nearest_equals_a_full_sort(count, wanted):
     found, values = nearest(points, wanted)
     assert np.array_equal(values, -np.sort(-cosines, axis=1)[:, : min(wanted, count - 1)])
     assert np.array_equal(np.take_along_axis(cosines, found, axis=1), values)
-
-
-@given(st.integers(10, 80), st.sampled_from(["ward", "single"]))
-def test_links_inside_each_node_equal_a_plain_count(count, method):
-    points = unit(np.random.default_rng(count).standard_normal((count, 4)))
-    graph = neighbour_graph(points)
-    branches = Branches.of(linkage(points, method), graph, points, np.ones(count))
-    dense = graph.toarray()
-    for node in range(2 * count - 1):
-        rows = branches.layout.members(node)
-        assert round(branches.inside[node] * graph.nnz) == dense[np.ix_(rows, rows)].sum()
-
-
-def test_an_id_follows_from_its_seed_and_avoids_those_taken():
-    first = new_id(b"cards", set())
-    assert first == new_id(b"cards", {"other"}) != new_id(b"loans", set())
-    assert new_id(b"cards", {first}) != first

@@ -4,9 +4,9 @@ from tests.service.jobs.traffic import record_traffic
 from tests.service.samples import plant_tree
 from topictree.service.jobs import leases
 from topictree.service.jobs.queue import queue_rebuild
+from topictree.service.policy import get_policy
 from topictree.service.settings import read_settings
 from topictree.service.store.database import Database
-from topictree.service.trees.policy import get_policy
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.restore import restore_documents, restore_texts
 from topictree.service.documents.staging import Batch
+from topictree.service.policy import get_policy, set_policy
 from topictree.service.records import ConfirmationNeeded
 from topictree.service.store.database import Database
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
-from topictree.service.trees.policy import get_policy, set_policy
 from topictree.service.versions.loading import load_build
 from topictree.service.versions.prune import prune
 

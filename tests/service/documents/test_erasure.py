@@ -15,11 +15,11 @@ from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.restore import restore_documents
 from topictree.service.documents.staging import Batch
+from topictree.service.policy import set_policy
 from topictree.service.store.database import Database
 from topictree.service.store.schema import metadata
 from topictree.service.store.versions import write_tree
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
-from topictree.service.trees.policy import set_policy
 from topictree.service.versions.edits import edit_tree
 from topictree.service.versions.loading import active_versions, load_build, load_version
 from topictree.service.versions.prune import prune

@@ -9,9 +9,9 @@ from topictree.routing.router.results import RouteResult, Step
 from topictree.service.documents.browse import list_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.jobs.recorder import WAITING_TEXTS, TrafficRecorder
+from topictree.service.policy import set_policy
 from topictree.service.store.database import Database
 from topictree.service.store.traffic import count_by_day, count_by_version
-from topictree.service.trees.policy import set_policy
 
 
 def result(status="routed", path=("top", "leaf"), alternatives=(), tree="default"):

@@ -14,11 +14,11 @@ from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.restore import restore_documents
 from topictree.service.documents.staging import Batch
+from topictree.service.policy import set_policy
 from topictree.service.store.catalog import ensure_tree
 from topictree.service.store.tables import blobs
 from topictree.service.store.vectors import read_entries
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
-from topictree.service.trees.policy import set_policy
 from topictree.service.trees.report import report_topics
 from topictree.service.versions.approval import activate_version, preview_switch, reject_version
 from topictree.service.versions.edits import edit_tree, list_edits

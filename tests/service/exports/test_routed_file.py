@@ -57,12 +57,13 @@ def test_parquet_keeps_types_and_makes_text_of_mixed_ones(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
-def test_a_failure_leaves_the_earlier_file(save, name):
+def test_a_failure_leaves_the_earlier_file(tmp_path, name):
     def failing():
         yield from batches({"id": "1"})
         raise InvalidInput("Broken.")
 
-    path = save(name, "earlier")
+    path = tmp_path / name
+    path.write_text("earlier")
     with pytest.raises(InvalidInput):
         write_routes(path, failing(), [])
     assert [each.read_text() for each in path.parent.iterdir()] == ["earlier"]

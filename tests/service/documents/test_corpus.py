@@ -8,9 +8,9 @@ from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
+from topictree.service.policy import set_policy
 from topictree.service.store.vectors import read_entries
 from topictree.service.trees.catalog import list_trees, show_tree
-from topictree.service.trees.policy import set_policy
 
 SUBJECTS = subject_batch(range(3), each=12)
 TEXTS = Batch(SUBJECTS.ids, SUBJECTS.texts)

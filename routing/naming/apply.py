@@ -1,24 +1,24 @@
-"""Names and descriptions from a language model, or from any other writer that is passed in."""
+"""Asking a `Namer`, such as a language model, for names, and checking what it answers."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Container, Iterable
+from dataclasses import replace
 from itertools import groupby
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from topictree.routing.digests import digest_texts
 from topictree.routing.errors import Unavailable
+from topictree.routing.namer import Namer, TopicBrief
 from topictree.routing.naming.identifiers import is_identifier
 from topictree.routing.naming.people import is_listed_name
 from topictree.routing.naming.sample import TextSample, opening, sample_texts
 from topictree.routing.naming.vocabulary import read_words
 from topictree.routing.naming.words import chunks, meaning, split_chunk
 from topictree.routing.progress import Progress, silent
-from topictree.routing.tree.centroids import Filing
 from topictree.routing.tree.corpus import Corpus
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.outline import READABLE_CHILDREN, Outline, Topic
 
 EXAMPLES = 5
@@ -36,26 +36,6 @@ _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _MARKUP = re.compile(r"[<>*`|\\{}\[\]~^]|__")
 # Quotes and bullets, and what would open a formula in a spreadsheet.
 _EDGES = " \"'“”‘’«»#=+-–—@_:;,"
-
-
-@dataclass(frozen=True)
-class TopicBrief:
-    """What a namer is told of a topic. `name` is the one that it has so far. `examples` are the
-    openings of typical documents, less addresses and numbers. `siblings` and `children` are names.
-    """
-
-    name: str
-    keywords: tuple[str, ...]
-    examples: tuple[str, ...]
-    siblings: tuple[str, ...]
-    children: tuple[str, ...]
-
-
-@runtime_checkable
-class Namer(Protocol):
-    def name(self, topics: Sequence[TopicBrief], /) -> Sequence[tuple[str, str] | None]:
-        """A name and a one-line description for each topic, or None to leave it as it is."""
-        ...
 
 
 def apply_namer(

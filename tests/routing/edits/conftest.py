@@ -1,0 +1,3 @@
+from tests.routing.retraining.conftest import planted, tree
+
+__all__ = ["planted", "tree"]
