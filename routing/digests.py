@@ -29,3 +29,8 @@ def positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
         nearest = order[np.searchsorted(among[order], wanted[asked]).clip(max=len(among) - 1)]
         found[asked] = np.where(among[nearest] == wanted[asked], nearest, -1)
     return found
+
+
+def at(column: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The values at what `positions` found, and 0 where it found nothing."""
+    return np.append(column, np.zeros(1, column.dtype))[found]

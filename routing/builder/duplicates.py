@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from topictree.routing.builder.micro_clusters import MicroClusters
-from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.corpus import Corpus
-from topictree.routing.vectors.geometry import similarities, take, unit
+from topictree.routing.vectors.geometry import similarities, unit
 
 LEAST_COPIES = 20
 LEAST_SHARE = 0.02
@@ -18,8 +17,6 @@ LEAST_SHARE = 0.02
 ALIKE = 0.9
 # Such a text belongs to a leaf if it is at least this close to the leaf's centroid.
 BELONGING = 0.55
-# A text with LEAST_SHARE of the corpus shows twenty times in a sample of this size.
-SAMPLE = 1000
 
 _NUMBER = re.compile(r"\w*\d\w*")
 
@@ -49,15 +46,3 @@ def strays(sent: list[np.ndarray], points: np.ndarray, centroids: np.ndarray) ->
         if similarities(point, centroids).max() < BELONGING:
             centroids = np.concatenate([centroids, point])
     return centroids[known:]
-
-
-def often_sent_strays(corpus: Corpus, space: Space, centroids: np.ndarray) -> np.ndarray:
-    """`strays` for a corpus that has no summary, judged from a sample and the exact copies."""
-    copies = np.unique(corpus.hashes, return_counts=True)[1]
-    sampled = np.arange(len(copies)) < SAMPLE
-    chosen = sampled | (copies >= max(LEAST_COPIES, LEAST_SHARE * len(corpus)))
-    rows = corpus.distinct[chosen]
-    weights = np.where(sampled, len(copies) / sampled.sum(), 1)[chosen]
-    sample = MicroClusters(take(corpus.vectors, rows), rows, weights)
-    sent = often_sent(corpus, sample, corpus.texts(rows.tolist()))
-    return strays(sent, space.project(sample.vectors), centroids)

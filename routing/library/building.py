@@ -16,7 +16,7 @@ from topictree.routing.builder.build import build
 from topictree.routing.builder.labels.feedback import held_out_scores, review_items
 from topictree.routing.corpus.gather import gather
 from topictree.routing.corpus.memory import DocumentTable, EarlierEmbeddings
-from topictree.routing.digests import digest_texts, positions
+from topictree.routing.digests import at, digest_texts, positions
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.edits.commands import Correct, Edit
 from topictree.routing.edits.corrections import Correction, apply_corrections
@@ -25,10 +25,8 @@ from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.inputs import ids_by_text
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress
-from topictree.routing.retraining.gate import gate
-from topictree.routing.retraining.imported import against_shrinking
 from topictree.routing.retraining.old_topics import approve
-from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.retraining.rebuild import rebuild_and_gate
 from topictree.routing.router.label_scores import LabelScores
 from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
 from topictree.routing.tree.corpus import Corpus
@@ -88,9 +86,8 @@ def update(
     re_encoded = bool(before and after and not before.same_model(after))
     if kept is not None and re_encoded:
         kept = kept.without_vectors()
-    width = after.width if after else tree.centroids.space.width
-    if rows.width not in (0, width) and not (fresh and kept is None):
-        raise InvalidInput(f"The vectors have {rows.width} numbers each; this tree takes {width}.")
+    if not (fresh and kept is None):
+        _check_width(rows, after.width if after else tree.centroids.space.width)
 
     documents = rows.distinct() if kept is None else kept.overlaid(rows.distinct())
     if not len(documents):
@@ -102,16 +99,18 @@ def update(
     cache = previous.embeddings if same_model else None
     read = _read(documents, pipeline, cache, progress, options.effort, taxonomy)
     earlier = _filing_of(previous, read.documents, whatever_vector=fresh or re_encoded)
-    revision = rebuild(
+    revision, objections = rebuild_and_gate(
         read.corpus,
         tree,
-        earlier.leaves,
+        earlier,
         options,
         read.pipeline,
         counts_given=gives_count(given),
         fresh=fresh,
-        earlier=None if re_encoded else earlier,
+        re_encoded=re_encoded,
+        imported=previous.documents is None and not replacing,
         taken=previous.taken,
+        budget=budget,
         progress=progress,
     )
     order = _order(rows) if kept is None else np.append(previous.order, _order(rows))
@@ -119,13 +118,6 @@ def update(
         # The tree stands, and keeps its own rows.
         same = replace(previous, order=order, documents=read.documents, embeddings=read.embeddings)
         return same, ()
-
-    objections: tuple[str, ...] = ()
-    if not revision.explicit:
-        progress("checking the change")
-        objections = gate(tree, revision, read.corpus, earlier.leaves, budget=budget).reasons
-    if previous.documents is None and not replacing:
-        objections += against_shrinking(tree, revision.tree, earlier.leaves)
     if objections:
         revision = replace(revision, tree=approve(revision.tree))
     return _next(previous, revision, read, order), objections
@@ -148,9 +140,7 @@ def correct(
     labelled = {rows.ids[row]: row for row, label in enumerate(rows.row_labels) if label}
     if not labelled:
         raise InvalidInput("There are no corrections: every label is blank.")
-    width = tree.centroids.space.width
-    if rows.width not in (0, width):
-        raise InvalidInput(f"The vectors have {rows.width} numbers each; this tree takes {width}.")
+    _check_width(rows, tree.centroids.space.width)
 
     def place(document: str) -> str:
         return f"The document at index {labelled[document]}"
@@ -190,6 +180,11 @@ def review(snapshot: Snapshot, limit: int, progress: Progress) -> list[ReviewIte
 
 def cross_validate(snapshot: Snapshot, progress: Progress) -> LabelScores:
     return held_out_scores(snapshot.tree, _read_own(snapshot, "cross-validation", progress).corpus)
+
+
+def _check_width(rows: DocumentTable, width: int) -> None:
+    if rows.width not in (0, width):
+        raise InvalidInput(f"The vectors have {rows.width} numbers each; this tree takes {width}.")
 
 
 def _own_documents(snapshot: Snapshot, purpose: str) -> DocumentTable:
@@ -262,10 +257,7 @@ def _filing_of(previous: Snapshot, documents: DocumentTable, *, whatever_vector:
     if not whatever_vector:
         before, now = before ^ previous.vector_digests, now ^ documents.vector_digests
     found = positions(digest_texts(documents.ids), digest_texts(previous.ids))
-    filing = previous.tree.filing
-    columns = {name: column[found] for name, column in vars(filing).items() if len(column)}
-    columns["leaves"][(found < 0) | (before[found] != now)] = -1
-    return replace(filing, **columns)
+    return previous.tree.filing.carried(found, at(before, found) == now)
 
 
 def _next(

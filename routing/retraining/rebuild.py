@@ -12,7 +12,8 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.counts import meets_counts
-from topictree.routing.retraining.gate import same_encoder
+from topictree.routing.retraining.gate import gate, same_encoder
+from topictree.routing.retraining.imported import against_shrinking
 from topictree.routing.retraining.incremental import evolve
 from topictree.routing.retraining.recluster import curated, redraft
 from topictree.routing.retraining.scale import Scale
@@ -27,6 +28,51 @@ from topictree.routing.tree.tree import Tree
 
 # To change one of these options is to ask for other topics.
 NEW_TOPICS = (*COUNT_OPTIONS, "linkage", "metric", "discover")
+
+
+def rebuild_and_gate(
+    corpus: Corpus,
+    previous: Tree,
+    earlier: Filing,
+    options: BuildOptions,
+    pipeline: TextPipeline,
+    *,
+    counts_given: bool,
+    fresh: bool,
+    re_encoded: bool,
+    imported: bool,
+    taken: Collection[str],
+    budget: float,
+    progress: Progress = silent,
+    executor: Executor = IN_PROCESS,
+) -> tuple[Revision | None, tuple[str, ...]]:
+    """`rebuild`, with the reasons to hold its result until someone approves it.
+
+    `earlier` is where `previous` filed each row. A new encoder has made its fits useless if
+    `re_encoded`. `imported` says that `previous` came from a file and has not been rebuilt since.
+    """
+    revision = rebuild(
+        corpus,
+        previous,
+        earlier.leaves,
+        options,
+        pipeline,
+        counts_given=counts_given,
+        fresh=fresh,
+        earlier=None if re_encoded else earlier,
+        taken=taken,
+        progress=progress,
+        executor=executor,
+    )
+    if revision is None:
+        return None, ()
+    objections: tuple[str, ...] = ()
+    if not revision.explicit:
+        progress("checking the change")
+        objections = gate(previous, revision, corpus, earlier.leaves, budget=budget).reasons
+    if imported:
+        objections += against_shrinking(previous, revision.tree, earlier.leaves)
+    return revision, objections
 
 
 def rebuild(

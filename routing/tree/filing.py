@@ -1,8 +1,10 @@
 """Where a tree filed each document of its corpus."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from topictree.routing.digests import at
 
 STATUSES = ("routed", "ambiguous", "out_of_scope")
 
@@ -18,3 +20,11 @@ class Filing:
     fits: np.ndarray
     margins: np.ndarray
     statuses: np.ndarray = field(default_factory=lambda: np.empty(0, np.int8))
+
+    def carried(self, found: np.ndarray, same: np.ndarray) -> "Filing":
+        """For the rows of another corpus. `found` is each one's row here, or -1. Its leaf is -1
+        unless it was found with the `same` content. A column that was not stored stays empty.
+        """
+        columns = {n: at(c, found) for n, c in vars(self).items() if len(c) == len(self.leaves)}
+        columns["leaves"][(found < 0) | ~same] = -1
+        return replace(self, **columns)

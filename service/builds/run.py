@@ -13,9 +13,7 @@ from topictree.routing.builder.table import table_notice
 from topictree.routing.errors import Conflict, InvalidInput, TopicTreeError, Unavailable
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
-from topictree.routing.retraining.gate import gate
-from topictree.routing.retraining.imported import against_shrinking
-from topictree.routing.retraining.rebuild import rebuild
+from topictree.routing.retraining.rebuild import rebuild_and_gate
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.options import BuildOptions, gives_count
 from topictree.routing.tree.taxonomy import categories_of, has_categories
@@ -297,27 +295,21 @@ def _build(
     else:
         re_encoded = encoding.vectors_since != base.vectors_since
         earlier = base.filing_of(gathered.members, whatever_vector=fresh or re_encoded)
-        revision = rebuild(
+        revision, objections = rebuild_and_gate(
             corpus,
             base.fitted,
-            earlier.leaves,
+            earlier,
             options,
             pipeline,
             counts_given=gives_count(given),
             fresh=fresh,
-            earlier=None if re_encoded else earlier,
+            re_encoded=re_encoded,
+            imported=not base.corpus_digest,
             taken=inputs.taken,
+            budget=inputs.policy.gate_budget,
             progress=progress,
             executor=executor,
         )
-        if revision is not None and not revision.explicit:
-            progress("checking the change")
-            verdict = gate(
-                base.fitted, revision, corpus, earlier.leaves, budget=inputs.policy.gate_budget
-            )
-            objections = verdict.reasons if verdict.held else ()
-        if revision is not None and not base.corpus_digest:  # Imported, and not rebuilt since.
-            objections += against_shrinking(base.fitted, revision.tree, earlier.leaves)
     if revision is None:
         return _Candidate(embedded=gathered.embedded)
 

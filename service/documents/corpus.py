@@ -9,7 +9,7 @@ from topictree.routing.corpus import gather as gathering
 from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.digests import NO_VECTOR, positions
 from topictree.routing.errors import InvalidInput
-from topictree.routing.executor import Executor
+from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.corpus import Corpus
@@ -62,7 +62,7 @@ def gather(
     selection: Selection,
     encoding: Encoding,
     progress: Progress,
-    executor: Executor,
+    executor: Executor = IN_PROCESS,
     effort: str | None = None,
 ) -> Gathered:
     ledger, model = selection.ledger, encoding.pipeline.model

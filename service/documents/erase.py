@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from sqlalchemy import Connection, delete, select, update
 
-from topictree.routing.digests import DIGEST, digest_texts, positions
+from topictree.routing.digests import DIGEST, at, digest_texts, positions
 from topictree.routing.edits.commands import edit_to_json, without_documents
 from topictree.routing.retraining.erasure import Erased, Remaining, forget
 from topictree.routing.text.pipeline import TextPipeline
@@ -42,7 +42,6 @@ from topictree.service.store.vectors import (
 )
 from topictree.service.store.versions import (
     Version,
-    at,
     free_unused_blobs,
     read_filing,
     read_tree,

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 import numpy as np
 from sqlalchemy import Connection, insert, select
 
-from topictree.routing.digests import positions
+from topictree.routing.digests import at, positions
 from topictree.service.store.bulk import fetch
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.documents import drop_filing_index, read_columns
 from topictree.service.store.tables import documents, filing_index
-from topictree.service.store.versions import Version, at, read_filing, require_version
+from topictree.service.store.versions import Version, read_filing, require_version
 
 ENTRY = np.dtype([("key", "<i8"), ("leaf", "<i4"), ("status", "i1")])
 # The first release's versions did not record statuses.

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from sqlalchemy import Column, ColumnElement, Connection, select, update
 
-from topictree.routing.digests import DIGEST, positions
+from topictree.routing.digests import DIGEST, at, positions
 from topictree.routing.errors import NotFound
 from topictree.routing.tree import serialization
 from topictree.routing.tree.filing import Filing
@@ -88,18 +88,10 @@ class LoadedVersion(Version):
     def filing_of(self, members: Members, *, whatever_vector: bool = False) -> Filing:
         """Where each member was filed. Its leaf is -1 if it was not here with the same content."""
         found = positions(members.keys, self.keys)
-        same = (found >= 0) & (at(self.members.text_digests, found) == members.text_digests)
+        same = at(self.members.text_digests, found) == members.text_digests
         if not whatever_vector:
             same &= at(self.members.vector_digests, found) == members.vector_digests
-        filing = self.fitted.filing
-        # A column that the version did not store stays empty.
-        columns = {n: at(c, found) for n, c in vars(filing).items() if len(c) == len(self.keys)}
-        return replace(filing, **columns | {"leaves": np.where(same, columns["leaves"], -1)})
-
-
-def at(column: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """The values at what `positions` found, and 0 where it found nothing."""
-    return np.append(column, np.zeros(1, column.dtype))[found]
+        return self.fitted.filing.carried(found, same)
 
 
 _SELECT = select(*(versions.c[field.name] for field in fields(Version)))

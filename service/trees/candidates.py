@@ -6,21 +6,19 @@ import numpy as np
 from sqlalchemy import Connection
 
 from topictree.routing.digests import DIGEST
-from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
 from topictree.routing.router.router import Router
 from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
 from topictree.routing.vectors.geometry import unit
-from topictree.service.documents.corpus import gather
 from topictree.service.documents.search import EVERYTHING, LATEST, newest_keys
 from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database
 from topictree.service.store.digests import contained
 from topictree.service.store.filing_index import NO_STATUS, read_indexed, read_parts
 from topictree.service.store.versions import LoadedVersion, read_tree, require_version
-from topictree.service.versions.loading import encoding_of
+from topictree.service.versions.loading import gather_for
 from topictree.service.versions.topics import Example
 
 # Of the filed documents that are out of scope, and again of those not filed yet, the newest this
@@ -65,7 +63,7 @@ def find_candidates(database: Database, tree: str, *, progress: Progress = silen
     selection = selection[~selection.ledger.dropped]
     if not len(selection):
         return Candidates(tree, version.number, 0, ())
-    gathered = gather(selection, encoding_of(version), progress, IN_PROCESS)
+    gathered = gather_for(version, selection, progress)
     results = Router(version.fitted).route(gathered.corpus.vectors)
     is_outside = np.array([result.status == "out_of_scope" for result in results])
     rows = np.flatnonzero(is_outside | contained(gathered.members.keys, outside))
@@ -95,9 +93,7 @@ def _group(selection: Selection, version: LoadedVersion, progress: Progress) -> 
     # Imported here, since a server that only routes never needs the builder.
     from topictree.routing.builder.build import build
 
-    corpus = replace(
-        gather(selection, encoding_of(version), progress, IN_PROCESS).corpus, labels=()
-    )
+    corpus = replace(gather_for(version, selection, progress).corpus, labels=())
     built = build(corpus, BuildOptions(), version.fitted.pipeline, progress=progress)
     typical_first = np.argsort(-built.filing.fits, kind="stable")
     candidates = []

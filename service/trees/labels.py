@@ -6,16 +6,15 @@ The builder is imported late, since a server that only routes never needs it.
 from dataclasses import dataclass
 
 from topictree.routing.errors import Conflict
-from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
 from topictree.routing.router.label_scores import LabelScores
 from topictree.routing.tree.review_item import ReviewItem
-from topictree.service.documents.corpus import Gathered, gather
+from topictree.service.documents.corpus import Gathered
 from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database
 from topictree.service.store.documents import read_ledger
 from topictree.service.store.versions import LoadedVersion
-from topictree.service.versions.loading import document_texts, encoding_of, load_version
+from topictree.service.versions.loading import document_texts, gather_for, load_version
 
 
 @dataclass(frozen=True)
@@ -68,4 +67,4 @@ def _gather_all(database: Database, version: LoadedVersion, progress: Progress) 
     selection = Selection.of_stored(database, version.tree, ledger[~ledger.dropped])
     if not len(selection):
         raise Conflict(f"The tree {version.tree!r} holds no documents. Add some first.")
-    return gather(selection, encoding_of(version), progress, IN_PROCESS)
+    return gather_for(version, selection, progress)

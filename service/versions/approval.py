@@ -6,12 +6,10 @@ from sqlalchemy import Connection
 
 from topictree.routing.edits.commands import Edit, documents_in, without_documents
 from topictree.routing.errors import Conflict
-from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.diff import diff
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.outline import Outline
-from topictree.service.documents.corpus import gather
 from topictree.service.store.catalog import require_tree, update_tree
 from topictree.service.store.database import Database
 from topictree.service.store.documents import Overtaken, check_unerased
@@ -39,7 +37,7 @@ from topictree.service.versions.history import (
     compare_versions,
     describe_version,
 )
-from topictree.service.versions.loading import encoding_of, select_members
+from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import (
     check_base,
     check_seen,
@@ -229,7 +227,7 @@ def _replay(database: Database, tree: str, number: int, progress: Progress) -> _
     from topictree.routing.edits.apply import apply_edit
     from topictree.routing.edits.replay import replay_edits
 
-    gathered = gather(selection, encoding_of(start), progress, IN_PROCESS)
+    gathered = gather_for(start, selection, progress)
     if start is active:
         edit = without_documents(edits[0], named.difference(gathered.corpus.ids))
         revision, _ = apply_edit(

@@ -9,13 +9,11 @@ from sqlalchemy import Connection
 
 from topictree.routing.edits.commands import Correct
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
-from topictree.routing.executor import IN_PROCESS
 from topictree.routing.inputs import ids_by_text
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.label_summary import LabelSummary
 from topictree.routing.tree.labels import Label
 from topictree.service.documents import ingest
-from topictree.service.documents.corpus import gather
 from topictree.service.documents.selection import overlay
 from topictree.service.documents.staging import Batch, receive
 from topictree.service.policy import Policy
@@ -26,7 +24,7 @@ from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import are_erased, check_unerased, read_ledger
 from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.versions import read_build, require_version
-from topictree.service.versions.loading import encoding_of, select_members
+from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import (
     check_base,
     check_seen,
@@ -133,7 +131,7 @@ def _attempt(
     if not overwrite:
         ingest.refuse_overwriting(plan)
     selection, _ = overlay(selection, plan.incoming, "add", confirm=False)
-    gathered = gather(selection, encoding_of(base), progress, IN_PROCESS)
+    gathered = gather_for(base, selection, progress)
     edit = Correct(tuple(latest), tuple(row.label for row in latest.values()))
     corrected = apply_corrections(
         base.fitted,

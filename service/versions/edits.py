@@ -17,9 +17,7 @@ from topictree.routing.edits.commands import (
     Split,
 )
 from topictree.routing.errors import NotFound
-from topictree.routing.executor import IN_PROCESS
 from topictree.routing.progress import Progress, silent
-from topictree.service.documents.corpus import gather
 from topictree.service.documents.selection import Selection
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
@@ -28,7 +26,7 @@ from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.tables import edits, versions
 from topictree.service.store.versions import LoadedVersion, read_build, require_version
 from topictree.service.versions.history import VersionInfo, describe_version
-from topictree.service.versions.loading import encoding_of, select_members
+from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import (
     check_base,
     check_seen,
@@ -78,7 +76,7 @@ def _attempt(
         selection = _select(database, connection, base, edit) if edit.needs_corpus else None
     fitted, members, corpus = base.fitted, base.members, None
     if selection is not None:
-        gathered = gather(selection, encoding_of(base), progress, IN_PROCESS)
+        gathered = gather_for(base, selection, progress)
         corpus, members = gathered.corpus, gathered.members
     revision, edit = apply_edit(fitted, edit, corpus, taken=taken, progress=progress)
 

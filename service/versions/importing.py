@@ -11,7 +11,6 @@ from sqlalchemy import Connection, select
 
 from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.errors import Conflict, InvalidInput
-from topictree.routing.executor import IN_PROCESS
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import same_encoder
@@ -21,7 +20,6 @@ from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks
-from topictree.service.documents.corpus import gather
 from topictree.service.documents.erase import forget_in_versions
 from topictree.service.documents.ingest import (
     ImportReport,
@@ -45,7 +43,7 @@ from topictree.service.store.versions import (
     require_version,
 )
 from topictree.service.versions.history import VersionDiff, compare_versions
-from topictree.service.versions.loading import encoding_of, select_members
+from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import check_base, until_published, write_version
 
 _ROLLED_BACK = "The tree was rolled back, so new versions wait until someone activates one."
@@ -152,7 +150,7 @@ def _filed_documents(
     try:
         with database.read() as connection:
             selection = select_members(database, connection, version)
-        gathered = gather(selection, encoding_of(version), progress, IN_PROCESS)
+        gathered = gather_for(version, selection, progress)
     except Conflict:
         return None
     leaves = version.filing_of(gathered.members).leaves

@@ -10,7 +10,8 @@ from sqlalchemy import Connection, and_, select
 
 from topictree.routing.digests import positions
 from topictree.routing.errors import Conflict
-from topictree.service.documents.corpus import Encoding
+from topictree.routing.progress import Progress
+from topictree.service.documents.corpus import Encoding, Gathered, gather
 from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import contained, document_keys
@@ -81,6 +82,11 @@ def document_texts(database: Database, tree: str, keys: np.ndarray) -> list[str]
 
 def encoding_of(version: LoadedVersion) -> Encoding:
     return Encoding(version.fitted.pipeline, version.width, version.vectors_since)
+
+
+def gather_for(version: LoadedVersion, selection: Selection, progress: Progress) -> Gathered:
+    """The documents as a corpus, cleaned and embedded in the version's own way."""
+    return gather(selection, encoding_of(version), progress)
 
 
 def select_members(
