@@ -10,7 +10,7 @@ from topictree.routing.hierarchy.merges import Layout, children, node_sums
 
 
 @dataclass(frozen=True)
-class Branches:
+class NodeLinks:
     """A row for each node. `volumes` is its share of all link ends, and `inside` its share of
     those whose other end is under it too. `masses` counts documents, and `sums` adds their points.
     """
@@ -25,7 +25,7 @@ class Branches:
     @classmethod
     def of(
         cls, merges: np.ndarray, graph: csr_array, points: np.ndarray, masses: np.ndarray
-    ) -> "Branches":
+    ) -> "NodeLinks":
         layout, links = Layout.of(merges), max(graph.nnz, 1)
         return cls(
             merges,
@@ -74,7 +74,7 @@ ISLAND_COSINE = 0.65
 COUNTED_ISLAND_COSINE = 0.25
 
 
-def natural_groups(branches: Branches) -> np.ndarray:
+def natural_groups(branches: NodeLinks) -> np.ndarray:
     """A group for each row: nodes that keep their neighbours, each cut at its own height."""
     merges, count = branches.merges, len(branches.merges) + 1
     scores = branches.inside * (1 - branches.volumes**COARSENESS)
@@ -90,7 +90,7 @@ def natural_groups(branches: Branches) -> np.ndarray:
     return _with_islands(branches, nodes, _islands(branches, nodes, ISLAND_COSINE))
 
 
-def counted_groups(branches: Branches, count: int) -> np.ndarray:
+def counted_groups(branches: NodeLinks, count: int) -> np.ndarray:
     """Exactly `count` groups: a level cut, less the few places that islands need."""
     nodes = cut_nodes(branches.merges, clusters=count)
     islands = _islands(branches, nodes, COUNTED_ISLAND_COSINE)
@@ -103,14 +103,14 @@ def counted_groups(branches: Branches, count: int) -> np.ndarray:
     return groups if groups.max() + 1 == count else node_labels(branches.merges, nodes)
 
 
-def _stand_apart(branches: Branches, node: int, parts: list[int]) -> bool:
+def _stand_apart(branches: NodeLinks, node: int, parts: list[int]) -> bool:
     """Whether any part of a node keeps far more of its links than a part of noise would."""
     shares = branches.volumes[parts] / branches.volumes[node]
     kept = branches.inside[parts] / np.maximum(shares * branches.inside[node], 1e-12)
     return bool((kept - shares >= LEAST_COHESION * (1 - shares)).any())
 
 
-def _islands(branches: Branches, leaves: np.ndarray, most_alike: float) -> np.ndarray:
+def _islands(branches: NodeLinks, leaves: np.ndarray, most_alike: float) -> np.ndarray:
     """Nodes strictly under `leaves`, none of them under another."""
     layout = branches.layout
     holders = leaves[node_labels(branches.merges, leaves)[layout.order[layout.starts]]]
@@ -130,7 +130,7 @@ def _islands(branches: Branches, leaves: np.ndarray, most_alike: float) -> np.nd
     return chosen[scores[chosen] > 0]
 
 
-def _with_islands(branches: Branches, nodes: np.ndarray, islands: np.ndarray) -> np.ndarray:
+def _with_islands(branches: NodeLinks, nodes: np.ndarray, islands: np.ndarray) -> np.ndarray:
     groups = node_labels(branches.merges, nodes)
     for group, island in enumerate(islands, len(nodes)):
         groups[branches.layout.members(island)] = group

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from topictree.routing.builder.cutting import ISLAND_SHARE, Branches, counted_groups, natural_groups
+from topictree.routing.builder.cutting import (
+    ISLAND_SHARE,
+    NodeLinks,
+    counted_groups,
+    natural_groups,
+)
 from topictree.routing.builder.languages import (
     counterparts,
     language_numbers,
@@ -86,7 +91,7 @@ def find_leaves(
             smoothed, options.linkage, options.metric, weights=weights, progress=progress
         )
         progress("choosing topics")
-        branches, count = Branches.of(merges, graph, linked, masses), options.leaf_count
+        branches, count = NodeLinks.of(merges, graph, linked, masses), options.leaf_count
         groups = counted_groups(branches, count) if count else natural_groups(branches)
         groups = _refined(smoothed, groups, masses)
         if not count and len(points) < SMALL_CORPUS:

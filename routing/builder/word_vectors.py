@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from topictree.routing.naming.words import chunks, split_chunk
+from topictree.routing.naming.words import chunks_of_text, split_chunk
 from topictree.routing.vectors.geometry import unit
 
 # The weight of the words beside the embedding's 1. It tapers off between the two lengths, since a
@@ -43,7 +43,7 @@ def _word_counts(texts: Sequence[str]) -> csr_array:
     known: dict[str, list[int]] = {}
     words, ends = array("i"), array("i", [0])
     for text in texts:
-        for chunk in chunks(text):
+        for chunk in chunks_of_text(text):
             if chunk not in known:
                 found = filter(None, split_chunk(chunk))
                 known[chunk] = [numbers.setdefault(w.casefold(), len(numbers)) for w in found]

@@ -30,7 +30,7 @@ _SHARD_COST = 200_000
 _LEAST_COST, _MOST_COST = 100, 4000
 
 
-class Documents(Protocol):
+class DocumentSource(Protocol):
     """Documents by row, in memory or in a database."""
 
     @property
@@ -96,7 +96,7 @@ def planning_sample(
 
 
 def gather(
-    documents: Documents,
+    documents: DocumentSource,
     pipeline: TextPipeline,
     width: int,
     cache: EmbeddingCache | None = None,
@@ -182,7 +182,7 @@ def gather(
 
 
 def _read_inputs(
-    documents: Documents, pipeline: TextPipeline, progress: Progress
+    documents: DocumentSource, pipeline: TextPipeline, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The digest and the length of what the model would be given; 0 where a vector was supplied.
 

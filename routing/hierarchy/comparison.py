@@ -25,7 +25,7 @@ WARM_UP_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Scores:
+class LinkageScores:
     """A score is None where it is not defined, or needs labels that were not given."""
 
     linkage: str
@@ -44,7 +44,7 @@ class Scores:
 @dataclass(frozen=True)
 class Comparison:
     clusters: int
-    scores: list[Scores]
+    scores: list[LinkageScores]
     merges: dict[str, np.ndarray]
 
 
@@ -76,7 +76,7 @@ def compare_linkages(
         seconds = time.perf_counter() - start
         found = cut(merges, clusters=clusters)
         scores.append(
-            Scores(
+            LinkageScores(
                 method,
                 _defined(balancedness(merges)),
                 _defined(tree_balance(merges, normalised=True)),

@@ -13,9 +13,9 @@ from topictree.routing.errors import Unavailable
 from topictree.routing.namer import Namer, TopicBrief
 from topictree.routing.naming.identifiers import is_identifier
 from topictree.routing.naming.people import is_listed_name
-from topictree.routing.naming.sample import TextSample, opening, sample_texts
+from topictree.routing.naming.sample import NamingSample, opening, sample_texts
 from topictree.routing.naming.vocabulary import read_words
-from topictree.routing.naming.words import chunks, meaning, split_chunk
+from topictree.routing.naming.words import chunks_of_text, meaning, split_chunk
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.filing import Filing
@@ -137,7 +137,7 @@ def _batches(order: list[tuple[int, int, str]]) -> Iterable[list[str]]:
         yield from (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))
 
 
-def _examples(outline: Outline, sample: TextSample, filing: Filing) -> dict[str, list[int]]:
+def _examples(outline: Outline, sample: NamingSample, filing: Filing) -> dict[str, list[int]]:
     """Places in the sample: for a leaf, a spread over its better-fitting half."""
     starts = np.searchsorted(sample.leaves, np.arange(len(outline.leaves) + 1))
     examples: dict[str, list[int]] = {}
@@ -156,7 +156,9 @@ def _examples(outline: Outline, sample: TextSample, filing: Filing) -> dict[str,
 
 
 def _masked(text: str) -> str:
-    words = ("…" if is_identifier(chunk) else chunk for chunk in chunks(text) if chunk != "|")
+    words = (
+        "…" if is_identifier(chunk) else chunk for chunk in chunks_of_text(text) if chunk != "|"
+    )
     return opening(" ".join(words), EXAMPLE_CHARACTERS)
 
 
@@ -195,7 +197,7 @@ def _plain(text: str) -> str:
 
 def _is_fit(text: str, people: Container[str]) -> bool:
     """Whether it has words, and no address, number, key or person's name."""
-    parts = chunks(text)
+    parts = chunks_of_text(text)
     words = [word for chunk in parts for word in split_chunk(chunk) if word]
     return bool(words) and not (
         any(chunk == "|" or (chunk.isascii() and is_identifier(chunk)) for chunk in parts)

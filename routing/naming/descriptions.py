@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from topictree.routing.tree.outline import Outline
 
 if TYPE_CHECKING:
-    from topictree.routing.naming.ranking import Candidate
+    from topictree.routing.naming.ranking import RankedTerm
 
 MOST_TERMS = 5
 # A phrase is listed in place of its words if it scores this share of the topic's best term.
@@ -17,7 +17,7 @@ _OPENING = "Documents about "
 
 
 def describe_topics(
-    outline: Outline, candidates: Mapping[str, list["Candidate"]]
+    outline: Outline, candidates: Mapping[str, list["RankedTerm"]]
 ) -> dict[str, str]:
     """A leaf lists its fullest phrases, and a higher topic those of its largest children."""
     terms: dict[str, list[str]] = {}
@@ -29,7 +29,7 @@ def describe_topics(
     return {topic_id: description_of(listed) for topic_id, listed in terms.items()}
 
 
-def _fullest(candidates: list["Candidate"]) -> list[str]:
+def _fullest(candidates: list["RankedTerm"]) -> list[str]:
     strong = [c for c in candidates if c.score >= LEAST_SCORE * candidates[0].score]
     chosen: list[str] = []
     said: set[str] = set()

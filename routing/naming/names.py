@@ -15,10 +15,10 @@ from topictree.routing.naming.phrasing import (
     leaf_terms,
     possible_names,
 )
-from topictree.routing.naming.ranking import Candidate, Ranking
-from topictree.routing.naming.sample import TextSample, sample_texts
+from topictree.routing.naming.ranking import RankedTerm, Ranking
+from topictree.routing.naming.sample import NamingSample, sample_texts
 from topictree.routing.naming.terms import find_terms
-from topictree.routing.naming.vocabulary import Stream, Vocabulary, read_words
+from topictree.routing.naming.vocabulary import Stream, WordList, read_words
 from topictree.routing.naming.words import first_words, meaning
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.filing import Filing
@@ -59,7 +59,7 @@ def name_topics(
     has some. With `route`, a leaf gets a name that is routed to it.
     """
     sample = sample_texts(corpus, filing, len(outline.leaves))
-    shared: dict[str, list[Candidate]] = {topic.id: [] for topic in outline.topics}
+    shared: dict[str, list[RankedTerm]] = {topic.id: [] for topic in outline.topics}
     candidates, names = shared, {}
     if sample.texts:
         sizes = np.bincount(filing.leaves, minlength=len(outline.leaves))
@@ -102,12 +102,12 @@ def needs_name(topic: Topic) -> bool:
 
 def _unshared_terms(
     outline: Outline,
-    shared: dict[str, list[Candidate]],
-    sample: TextSample,
-    vocabulary: Vocabulary,
+    shared: dict[str, list[RankedTerm]],
+    sample: NamingSample,
+    vocabulary: WordList,
     stream: Stream,
     sizes: np.ndarray,
-) -> dict[str, list[Candidate]]:
+) -> dict[str, list[RankedTerm]]:
     """Terms for the leaves whose texts share none, and for those that are mostly one text."""
     lacking = {n for n, leaf in enumerate(outline.leaves) if not shared[leaf.id]}
     read = np.array(
@@ -132,7 +132,7 @@ def _unshared_terms(
 
 def _choices(
     outline: Outline,
-    candidates: dict[str, list[Candidate]],
+    candidates: dict[str, list[RankedTerm]],
     unshared: set[str],
     ranking: Ranking,
     route: PhraseRouter | None,
@@ -205,7 +205,7 @@ def _fits(
     return fits
 
 
-def _reranked(candidates: list[Candidate], fits: dict[str, _Fit]) -> list[Candidate]:
+def _reranked(candidates: list[RankedTerm], fits: dict[str, _Fit]) -> list[RankedTerm]:
     """Favour the terms whose meaning is near to all of the topic's leaves."""
     least = min((fit.cosine for fit in fits.values()), default=0)
     near = np.array([fits[c.text].cosine if c.text in fits else least for c in candidates])

@@ -6,7 +6,7 @@ from math import log
 
 import numpy as np
 
-from topictree.routing.naming.ranking import Candidate
+from topictree.routing.naming.ranking import RankedTerm
 from topictree.routing.naming.words import join_terms
 
 KEYWORDS = 10
@@ -35,7 +35,7 @@ WORD_COST = 0.02
 PAIR_COST = 0.04
 
 
-def keywords(candidates: list[Candidate]) -> tuple[str, ...]:
+def keywords(candidates: list[RankedTerm]) -> tuple[str, ...]:
     """The best terms, but none made only of words that better ones hold."""
     chosen: list[str] = []
     said: set[str] = set()
@@ -46,7 +46,7 @@ def keywords(candidates: list[Candidate]) -> tuple[str, ...]:
     return tuple(chosen)
 
 
-def leaf_terms(candidates: list[Candidate]) -> list[Candidate]:
+def leaf_terms(candidates: list[RankedTerm]) -> list[RankedTerm]:
     """The best term, made fuller or joined by a second where it says too little."""
     best = candidates[0]
     # A participle such as "charged" is no name by itself, so any company will do for it.
@@ -69,7 +69,7 @@ def leaf_terms(candidates: list[Candidate]) -> list[Candidate]:
     return [best, second]
 
 
-def leaf_names(candidates: list[Candidate], limit: int) -> dict[str, float]:
+def leaf_names(candidates: list[RankedTerm], limit: int) -> dict[str, float]:
     """At most `limit` names worth trying on the router, and the cost of each."""
     costs = {c.text: _cost([c]) for c in candidates[:SINGLE_TERMS] if not _is_participle(c)}
     phrases = {candidate.stems: candidate.text for candidate in reversed(candidates)}
@@ -83,18 +83,18 @@ def leaf_names(candidates: list[Candidate], limit: int) -> dict[str, float]:
     return {name: costs[name] for name in sorted(costs, key=costs.__getitem__)[:limit]}
 
 
-def _cost(terms: Sequence[Candidate]) -> float:
+def _cost(terms: Sequence[RankedTerm]) -> float:
     rarity = -sum(log(term.score) for term in terms) / len(terms)
     return RARITY_COST * rarity + WORD_COST * sum(len(term.stems) for term in terms)
 
 
-def _is_participle(term: Candidate) -> bool:
+def _is_participle(term: RankedTerm) -> bool:
     return len(term.stems) == 1 and term.text.endswith("ed")
 
 
 def inner_terms(
-    candidates: list[Candidate], shares: np.ndarray, weights: np.ndarray
-) -> list[Candidate]:
+    candidates: list[RankedTerm], shares: np.ndarray, weights: np.ndarray
+) -> list[RankedTerm]:
     """Terms that speak for the whole topic: each for the leaves that those before it miss.
 
     `shares` is (leaves, candidates), the part of each leaf that holds each term.
@@ -102,7 +102,7 @@ def inner_terms(
     reach = np.minimum(shares / SPEAKS_FOR, 1)
     scores = np.array([candidate.score for candidate in candidates])
     unspoken = weights / weights.sum()
-    terms: list[Candidate] = []
+    terms: list[RankedTerm] = []
     while len(terms) < MOST_TERMS and unspoken.sum() > UNSPOKEN:
         gains = scores * ((unspoken @ reach) / (weights @ reach)) ** 2
         gains *= [_fits(terms, candidate) for candidate in candidates]
@@ -113,7 +113,7 @@ def inner_terms(
     return terms or candidates[:1]
 
 
-def possible_names(first: list[Candidate], candidates: list[Candidate]) -> Iterator[str]:
+def possible_names(first: list[RankedTerm], candidates: list[RankedTerm]) -> Iterator[str]:
     """The first choice, and then others in case that name is taken."""
     yield _name(first)
     best = candidates[0]
@@ -122,11 +122,11 @@ def possible_names(first: list[Candidate], candidates: list[Candidate]) -> Itera
     yield from (other.text for other in candidates)
 
 
-def _name(terms: Sequence[Candidate]) -> str:
+def _name(terms: Sequence[RankedTerm]) -> str:
     return join_terms([term.text for term in terms])
 
 
-def _fits(terms: Sequence[Candidate], further: Candidate) -> bool:
+def _fits(terms: Sequence[RankedTerm], further: RankedTerm) -> bool:
     repeats = any(_akin(a, b) for term in terms for a in term.stems for b in further.stems)
     return not repeats and len(_name([*terms, further])) <= LONGEST_NAME
 

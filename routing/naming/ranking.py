@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from topictree.routing.naming.function_words import Role
-from topictree.routing.naming.terms import Terms
+from topictree.routing.naming.terms import TermMatrix
 from topictree.routing.naming.words import phrase, word_stems
 from topictree.routing.tree.outline import Outline, Topic
 
@@ -27,7 +27,7 @@ FRAGMENT_SHARE = 0.6
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class RankedTerm:
     """`share` is the part of the topic that holds the term, less if some leaves lack it."""
 
     term: int
@@ -40,7 +40,7 @@ class Candidate:
 class Ranking:
     """Scores the terms of a sample for each topic of an outline."""
 
-    def __init__(self, outline: Outline, terms: Terms, leaves: np.ndarray, sizes: np.ndarray):
+    def __init__(self, outline: Outline, terms: TermMatrix, leaves: np.ndarray, sizes: np.ndarray):
         """`leaves` is each sampled document's leaf, ascending; `sizes` is each leaf's size."""
         self._outline = outline
         self._terms = terms
@@ -59,7 +59,7 @@ class Ranking:
         self._lengths = (terms.words > 0).sum(axis=1)
         self._wording = cache(self._word)
 
-    def candidates(self, limit: int, least: int = LEAST_IN_TOPIC) -> dict[str, list[Candidate]]:
+    def candidates(self, limit: int, least: int = LEAST_IN_TOPIC) -> dict[str, list[RankedTerm]]:
         """For each topic id, at most `limit` terms that `least` of its texts hold, best first."""
         topics = self._outline.topics
         spans = [self._outline.spans[topic.id] for topic in topics]
@@ -94,21 +94,21 @@ class Ranking:
             ranked[topic.id] = self._best(topic, terms, scores, spread, limit)
         return ranked
 
-    def leaf_shares(self, topic: Topic, candidates: list[Candidate]) -> np.ndarray:
+    def leaf_shares(self, topic: Topic, candidates: list[RankedTerm]) -> np.ndarray:
         """(leaves of the topic, candidates): the part of each leaf that holds each term."""
         span = self._outline.spans[topic.id]
         return self._shares[span.start : span.stop][:, [c.term for c in candidates]].toarray()
 
     def _best(
         self, topic: Topic, terms: np.ndarray, scores: np.ndarray, shares: np.ndarray, limit: int
-    ) -> list[Candidate]:
+    ) -> list[RankedTerm]:
         bonus = INNER_PHRASE_BONUS if self._outline.children[topic.id] else LEAF_PHRASE_BONUS
         scores = scores * bonus[self._subjects[terms]] * self._discounts[terms]
         best = np.argsort(-scores, kind="stable")[:limit]
         best = best[scores[best] > 0]
         return _without_fragments(
             [
-                (Candidate(term, text, frozenset(parts), score, share), parts)
+                (RankedTerm(term, text, frozenset(parts), score, share), parts)
                 for term, score, share in zip(
                     terms[best].tolist(), scores[best].tolist(), shares[best].tolist(), strict=True
                 )
@@ -124,9 +124,9 @@ class Ranking:
         return phrase(words), tuple(word_stems(words))
 
 
-def _without_fragments(found: list[tuple[Candidate, tuple[str, ...]]]) -> list[Candidate]:
+def _without_fragments(found: list[tuple[RankedTerm, tuple[str, ...]]]) -> list[RankedTerm]:
     """Each longer term takes the place, and the score, of the fragments that it accounts for."""
-    kept: dict[tuple[str, ...], Candidate] = {}
+    kept: dict[tuple[str, ...], RankedTerm] = {}
     for candidate, parts in found:
         kept.setdefault(parts, candidate)
     shares = {parts: candidate.share for parts, candidate in kept.items()}
@@ -135,7 +135,7 @@ def _without_fragments(found: list[tuple[Candidate, tuple[str, ...]]]) -> list[C
             whole = kept[parts]
             if fragment in kept and whole.share >= FRAGMENT_SHARE * shares[fragment]:
                 score = max(whole.score, kept.pop(fragment).score)
-                kept[parts] = Candidate(whole.term, whole.text, whole.stems, score, whole.share)
+                kept[parts] = RankedTerm(whole.term, whole.text, whole.stems, score, whole.share)
     return sorted(kept.values(), key=lambda candidate: (-candidate.score, candidate.text))
 
 

@@ -6,7 +6,7 @@ from itertools import chain, count
 
 from topictree.routing.naming.descriptions import MOST_TERMS, described_terms, description_of
 from topictree.routing.naming.function_words import LANGUAGES
-from topictree.routing.naming.words import chunks, join_terms, name_terms, split_chunk
+from topictree.routing.naming.words import chunks_of_text, join_terms, name_terms, split_chunk
 from topictree.routing.tree.outline import Topic
 
 # English alone, since "war" and "die" are function words elsewhere.
@@ -69,5 +69,5 @@ def _description_terms(topic: Topic) -> list[str]:
 
 def _words(text: str) -> list[str]:
     """A namer rewords what it reads, so each word is checked alone."""
-    words = (word for chunk in chunks(text) for word in split_chunk(chunk))
+    words = (word for chunk in chunks_of_text(text) for word in split_chunk(chunk))
     return [word for word in words if word and word.casefold() not in _SMALL_WORDS]

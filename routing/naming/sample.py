@@ -21,7 +21,7 @@ _PROBES = 9
 
 
 @dataclass(frozen=True)
-class TextSample:
+class NamingSample:
     """The openings of distinct texts, sorted by leaf and then by text, with the leaf and the
     row of each. `copied` has the leaves that are mostly copies of one text, and that text.
     """
@@ -32,7 +32,7 @@ class TextSample:
     copied: dict[int, str]
 
 
-def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> TextSample:
+def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> NamingSample:
     """Spread over each leaf from its best fit to its worst. Row order plays no part."""
     quota = int(np.clip(DOCUMENTS // leaf_count, *DOCUMENTS_A_LEAF))
     order, repeats = _by_leaf_and_fit(corpus, filing)
@@ -63,7 +63,7 @@ def sample_texts(corpus: Corpus, filing: Filing, leaf_count: int) -> TextSample:
         if key and copies > len(probe) / 2:
             leaf, text, *_ = distinct[key]
             copied[leaf] = text
-    return TextSample(
+    return NamingSample(
         [text for _, text, _, _ in kept],
         np.array([leaf for leaf, *_ in kept], dtype=np.intp),
         np.array([row for *_, row in kept], dtype=np.intp),

@@ -10,7 +10,7 @@ from topictree.routing.naming.function_words import Role
 from topictree.routing.naming.vocabulary import (
     LOWER_CASE_WEIGHT,
     Stream,
-    Vocabulary,
+    WordList,
     commonest,
     incidence,
 )
@@ -28,7 +28,7 @@ BOUND_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Terms:
+class TermMatrix:
     """`held` is a (documents, terms) matrix of ones.
 
     A row of `words` holds a term's usual wording as numbers in the vocabulary, padded with 0.
@@ -36,10 +36,10 @@ class Terms:
 
     held: sparse.csr_array
     words: np.ndarray
-    vocabulary: Vocabulary
+    vocabulary: WordList
 
 
-def find_terms(vocabulary: Vocabulary, stream: Stream, texts: int, least: int = 0) -> Terms:
+def find_terms(vocabulary: WordList, stream: Stream, texts: int, least: int = 0) -> TermMatrix:
     """Those that `least` of the texts hold. By default, enough to give none of them away."""
     least = least or LEAST_DOCUMENTS - (texts < TINY_CORPUS)
     lemmas = vocabulary.lemmas[stream.words]
@@ -49,7 +49,7 @@ def find_terms(vocabulary: Vocabulary, stream: Stream, texts: int, least: int = 
     roles[np.bincount(lemmas)[lemmas] < least] = Role.STOP
     found = [_count(vocabulary, stream, places, least, texts) for places in _phrases(roles, bound)]
     held = sparse.hstack([held for held, _ in found], format="csr")
-    return Terms(held, np.concatenate([words for _, words in found]), vocabulary)
+    return TermMatrix(held, np.concatenate([words for _, words in found]), vocabulary)
 
 
 def _phrases(roles: np.ndarray, bound: np.ndarray) -> Iterator[np.ndarray]:
@@ -73,7 +73,7 @@ def _bound_particles(roles: np.ndarray, lemmas: np.ndarray) -> np.ndarray:
 
 
 def _count(
-    vocabulary: Vocabulary, stream: Stream, places: np.ndarray, least: int, documents: int
+    vocabulary: WordList, stream: Stream, places: np.ndarray, least: int, documents: int
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """The documents and the commonest wording of each phrase that enough documents hold."""
     words = stream.words[places]

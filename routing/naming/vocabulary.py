@@ -9,7 +9,7 @@ import numpy as np
 
 from topictree.routing.naming.function_words import LANGUAGES, Role
 from topictree.routing.naming.people import find_people
-from topictree.routing.naming.words import BREAK, chunks, role_by_script, split_chunk
+from topictree.routing.naming.words import BREAK, chunks_of_text, role_by_script, split_chunk
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -23,7 +23,7 @@ _NOT_PLURAL = frozenset({"news", "goods", "means", "windows", "arms", "customs",
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class WordList:
     """Words as they are written; number 0 is the BREAK. Forms that differ only in case or in
     number ("Cards", "card") share a lemma. `people` are names, and have the role STOP.
     """
@@ -43,7 +43,7 @@ class Stream:
     documents: np.ndarray
 
 
-def read_words(texts: list[str]) -> tuple[Vocabulary, Stream]:
+def read_words(texts: list[str]) -> tuple[WordList, Stream]:
     """The stream lacks the words that drop out, and capitals that only open a sentence."""
     written, stream = _split(texts)
     spellings, numbers = _numbered([*written, *(word.lower() for word in written)])
@@ -57,7 +57,7 @@ def read_words(texts: list[str]) -> tuple[Vocabulary, Stream]:
 
     roles = _roles(folded, Stream(fold[words], stream.documents), len(texts))
     is_person = find_people(spellings, stream.words) & (roles[fold] == Role.SUBJECT)
-    vocabulary = Vocabulary(
+    vocabulary = WordList(
         spellings,
         np.where(is_person, Role.STOP, roles[fold]),
         _singulars(folded, roles)[fold],
@@ -93,7 +93,7 @@ def _numbered(items: list[str]) -> tuple[list[str], np.ndarray]:
 
 def _split(texts: list[str]) -> tuple[list[str], Stream]:
     """Each distinct chunk is split once, and the stream is put together from the pieces."""
-    chunked = [[*chunks(text), "|"] for text in texts]
+    chunked = [[*chunks_of_text(text), "|"] for text in texts]
     distinct, chunk_numbers = _numbered(["|", *chain.from_iterable(chunked)])
     pieces = [split_chunk(chunk) for chunk in distinct]
     written, word_numbers = _numbered(list(chain.from_iterable(pieces)))

@@ -36,7 +36,7 @@ _FILLERS = frozenset(
 )
 
 
-def chunks(text: str) -> list[str]:
+def chunks_of_text(text: str) -> list[str]:
     """The text between its spaces. Chunks recur, so a caller with many texts splits each once."""
     text = normalize(text, "NFKC").replace("’", "'")
     return without_spaced_identifiers(text).replace("\n", " | ").split()
@@ -112,7 +112,7 @@ def word_stems(words: Iterable[str]) -> list[str]:
 
 def stems(text: str) -> list[str]:
     """The stems of a text without its fillers, with BREAK where a phrase must end."""
-    return [stem for chunk in chunks(text) for stem in _chunk_stems(chunk)]
+    return [stem for chunk in chunks_of_text(text) for stem in _chunk_stems(chunk)]
 
 
 def _chunk_stems(chunk: str) -> list[str]:
@@ -130,7 +130,7 @@ class KeywordSearch:
                 self._starting_with.setdefault(wanted[0], []).append((keyword, wanted))
 
     def found_in(self, text: str) -> set[str]:
-        held = [stem for chunk in chunks(text) for stem in self._chunk_stems(chunk)]
+        held = [stem for chunk in chunks_of_text(text) for stem in self._chunk_stems(chunk)]
         return {
             keyword
             for place, stem in enumerate(held)
@@ -145,7 +145,7 @@ def matched_keywords(text: str, keywords: Sequence[str]) -> tuple[str, ...]:
     """
     # Cut again, since NFKC can make eighteen characters of one.
     start = normalize(text[:EXPLAINED_CHARACTERS], "NFKC")[:EXPLAINED_CHARACTERS]
-    words = [word for chunk in chunks(start) for word in split_chunk(chunk)]
+    words = [word for chunk in chunks_of_text(start) for word in split_chunk(chunk)]
     held, places = [], []
     for place, word in enumerate(words):
         for stem in word_stems([word]) if word.casefold() not in _FILLERS else ():
@@ -179,7 +179,7 @@ def meaning(name: str) -> frozenset[str]:
 
 def first_words(text: str, people: Container[str]) -> str:
     """The first clause, cut short, for a text that has only small words: "thank you so much"."""
-    words = (word for chunk in chunks(text) for word in split_chunk(chunk))
+    words = (word for chunk in chunks_of_text(text) for word in split_chunk(chunk))
     for is_word, run in groupby(words, lambda word: word != BREAK and word not in people):
         if is_word:
             return phrase(list(islice(run, FIRST_WORDS))).lower()

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from topictree.routing.hierarchy.balance import balance_curve
-from topictree.routing.hierarchy.comparison import Comparison, Scores
+from topictree.routing.hierarchy.comparison import Comparison, LinkageScores
 from topictree.routing.hierarchy.cuts import cut_nodes
 from topictree.routing.pictures.branches import Branches
 from topictree.routing.pictures.canvas import MUTED, Canvas, Picture, canvas, colour
@@ -49,7 +49,7 @@ def linkages_picture(comparison: Comparison, kind: str) -> Picture:
 
 
 def _draw_cell(
-    page: Canvas, left: float, top: float, comparison: Comparison, scores: Scores
+    page: Canvas, left: float, top: float, comparison: Comparison, scores: LinkageScores
 ) -> Axes:
     """Returns the entropy panel."""
     merges = comparison.merges[scores.linkage]

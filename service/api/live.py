@@ -19,17 +19,17 @@ from topictree.service.versions.loading import (
     VersionKey,
     active_versions,
     load_version,
-    note_pinned,
+    note_requested,
     version_stamps,
 )
 
 # A switch must be followed within two seconds, loading included.
 POLL_SECONDS = 0.5
-MAX_PINNED = 8
+MAX_REQUESTED = 8
 # How long a request waits for a database that does not answer.
 _PATIENCE_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 60
-_NOTE_PINS_EVERY_SECONDS = 3600
+_NOTE_REQUESTS_EVERY_SECONDS = 3600
 
 logger = logging.getLogger(__name__)
 
@@ -61,9 +61,9 @@ class LiveVersions:
         self._database = database
         self._switches: dict[str, _Switch] = {}
         self._failures: dict[str, str] = {}
-        self._pinned: OrderedDict[tuple[str, int], Served] = OrderedDict()
-        self._pinning = asyncio.Lock()
-        self._pins_to_note: set[tuple[str, int]] = set()
+        self._requested: OrderedDict[tuple[str, int], Served] = OrderedDict()
+        self._loading_requested = asyncio.Lock()
+        self._requests_to_note: set[tuple[str, int]] = set()
         self._wake = asyncio.Event()
         self._next_poll = asyncio.Event()
         self._started = False
@@ -72,7 +72,7 @@ class LiveVersions:
     async def run(self) -> None:
         """Follow the database until cancelled."""
         try:
-            await asyncio.gather(self._follow(), self._note_pins())
+            await asyncio.gather(self._follow(), self._note_requests())
         finally:
             for switch in self._switches.values():
                 switch.task.cancel()
@@ -101,7 +101,7 @@ class LiveVersions:
         return not self.outage and not self._failures
 
     async def router(self, tree: str, version: int | None = None) -> Router:
-        """It waits only for a tree or a pinned version that is not in memory yet."""
+        """It waits only for a tree or a requested version that is not in memory yet."""
         if tree not in self.active:
             await self.catch_up(tree)
         if (served := self.active.get(tree)) is None:
@@ -110,8 +110,8 @@ class LiveVersions:
             raise NotFound(f"There is no tree named {tree!r} with a version to route with.")
         if version is not None:
             if version != served.version.number:
-                served = await self._pin(tree, version)
-            self._pins_to_note.add((tree, version))
+                served = await self._load_requested(tree, version)
+            self._requests_to_note.add((tree, version))
         return served.router
 
     async def catch_up(self, tree: str) -> None:
@@ -132,8 +132,8 @@ class LiveVersions:
             self._wake.clear()
             polled, self._next_poll = self._next_poll, asyncio.Event()
             try:
-                pinned_trees = {tree for tree, _ in self._pinned}
-                self._apply(*await loop.run_in_executor(poller, self._read, pinned_trees))
+                requested_trees = {tree for tree, _ in self._requested}
+                self._apply(*await loop.run_in_executor(poller, self._read, requested_trees))
                 if self.outage:
                     logger.info("Following the database.")
                 self.outage, self._cut_off = None, False
@@ -164,10 +164,10 @@ class LiveVersions:
         for tree in keys.keys() - self._switches.keys():
             self._switches[tree] = switch = _Switch(keys[tree])
             switch.task = asyncio.create_task(self._switch(tree, switch))
-        for (tree, number), served in list(self._pinned.items()):
+        for (tree, number), served in list(self._requested.items()):
             is_stale = tree in stamps and stamps[tree].get(number) != served.version.stamp
             if is_stale or tree not in keys:
-                del self._pinned[tree, number]
+                del self._requested[tree, number]
 
     async def _switch(self, tree: str, switch: _Switch) -> None:
         delay = POLL_SECONDS
@@ -194,33 +194,37 @@ class LiveVersions:
         router.warm()
         return Served(version, router)
 
-    async def _pin(self, tree: str, number: int) -> Served:
-        if (tree, number) not in self._pinned:
-            async with self._pinning:
-                if (tree, number) not in self._pinned:
+    async def _load_requested(self, tree: str, number: int) -> Served:
+        if (tree, number) not in self._requested:
+            async with self._loading_requested:
+                if (tree, number) not in self._requested:
                     if self.outage:
                         raise Unavailable(self.outage)
-                    self._pinned[tree, number] = await asyncio.to_thread(self._load, tree, number)
-                    if len(self._pinned) > MAX_PINNED:
-                        self._pinned.popitem(last=False)
-        self._pinned.move_to_end((tree, number))
-        return self._pinned[tree, number]
+                    self._requested[tree, number] = await asyncio.to_thread(
+                        self._load, tree, number
+                    )
+                    if len(self._requested) > MAX_REQUESTED:
+                        self._requested.popitem(last=False)
+        self._requested.move_to_end((tree, number))
+        return self._requested[tree, number]
 
-    async def _note_pins(self) -> None:
+    async def _note_requests(self) -> None:
         """Tell the database which versions are asked for by number, so that pruning spares them."""
         noted: dict[tuple[str, int], float] = {}
         while True:
             await asyncio.sleep(POLL_SECONDS)
             now = time.monotonic()
-            noted = {pin: at for pin, at in noted.items() if now - at < _NOTE_PINS_EVERY_SECONDS}
-            pins, self._pins_to_note = self._pins_to_note - noted.keys(), set()
-            for pin in pins:
+            noted = {
+                key: at for key, at in noted.items() if now - at < _NOTE_REQUESTS_EVERY_SECONDS
+            }
+            keys, self._requests_to_note = self._requests_to_note - noted.keys(), set()
+            for key in keys:
                 try:
                     with suppress(NotFound):
-                        await asyncio.to_thread(note_pinned, self._database, *pin)
-                    noted[pin] = now
+                        await asyncio.to_thread(note_requested, self._database, *key)
+                    noted[key] = now
                 except TopicTreeError:
-                    self._pins_to_note.add(pin)
+                    self._requests_to_note.add(key)
 
 
 def _reason(error: Exception) -> str:

@@ -12,7 +12,7 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress
 from topictree.routing.text.pipeline import TextPipeline, plan_pipeline
 from topictree.routing.tree.options import BuildOptions
-from topictree.service.documents.corpus import Encoding
+from topictree.service.documents.corpus import VectorSource
 from topictree.service.documents.ingest import ImportPlan, plan_import, refuse_overwriting
 from topictree.service.documents.selection import Mode, Selection, overlay
 from topictree.service.documents.staging import Incoming
@@ -110,9 +110,9 @@ def within_window(ledger: Ledger, policy: Policy, now: datetime) -> np.ndarray:
     return kept
 
 
-def choose_encoding(
+def choose_vector_source(
     selection: Selection,
-    previous: Encoding | None,
+    previous: VectorSource | None,
     options: BuildOptions,
     *,
     model_given: bool,
@@ -120,9 +120,9 @@ def choose_encoding(
     stored_width: int | None,
     now: int,
     progress: Progress,
-) -> Encoding:
+) -> VectorSource:
     """A plain rebuild keeps the cleaning rules and the model. `now` is an arrival."""
-    pipeline = _choose_reading(selection, previous, options, model_given, fresh, progress)
+    pipeline = _choose_pipeline(selection, previous, options, model_given, fresh, progress)
     supplied_width = selection.incoming.width if selection.incoming else None
     if pipeline.model is not None:
         width, holder = pipeline.model.width, f"the model {pipeline.model.name} makes"
@@ -133,16 +133,16 @@ def choose_encoding(
     if supplied_width not in (None, width):
         raise InvalidInput(f"These vectors have {supplied_width} dimensions, and {holder} {width}.")
     if previous is None:
-        return Encoding(pipeline, width)
+        return VectorSource(pipeline, width)
     before, after = previous.pipeline.model, pipeline.model
     # A model that is named for a tree of vectors is taken to be the one that made them.
     same = not after or (before.same_model(after) if before else width == previous.width)
-    return Encoding(pipeline, width, previous.vectors_since if same else now)
+    return VectorSource(pipeline, width, previous.vectors_since if same else now)
 
 
-def _choose_reading(
+def _choose_pipeline(
     selection: Selection,
-    previous: Encoding | None,
+    previous: VectorSource | None,
     options: BuildOptions,
     model_given: bool,
     fresh: bool,

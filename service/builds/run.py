@@ -17,8 +17,8 @@ from topictree.routing.retraining.rebuild import rebuild_and_gate
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.options import BuildOptions, gives_count
 from topictree.routing.tree.taxonomy import categories_of, has_categories
-from topictree.service.builds.inputs import BuildInputs, Import, choose_encoding, read_inputs
-from topictree.service.documents.corpus import Gathered, gather
+from topictree.service.builds.inputs import BuildInputs, Import, choose_vector_source, read_inputs
+from topictree.service.documents.corpus import StoredCorpus, gather_stored
 from topictree.service.documents.ingest import (
     RECOVERABLE_FOR,
     ImportReport,
@@ -42,7 +42,7 @@ from topictree.service.store.tables import vector_blocks
 from topictree.service.store.vectors import discard_damaged_embeddings
 from topictree.service.store.versions import Kind, Members
 from topictree.service.versions.history import VersionDiff, compare_versions
-from topictree.service.versions.loading import encoding_of
+from topictree.service.versions.loading import vector_source_of
 from topictree.service.versions.prune import EncoderInputs, prune
 from topictree.service.versions.publish import (
     check_base,
@@ -274,9 +274,9 @@ def _build(
             f"{options.leaf_count:,} topics cannot be made from {documents_count(len(selection))}."
         )
 
-    encoding = choose_encoding(
+    source = choose_vector_source(
         selection,
-        encoding_of(base) if base else None,
+        vector_source_of(base) if base else None,
         options,
         model_given="model" in given,
         fresh=fresh,
@@ -284,7 +284,7 @@ def _build(
         now=inputs.arrival,
         progress=progress,
     )
-    gathered = gather(selection, encoding, progress, executor, options.effort)
+    gathered = gather_stored(selection, source, progress, executor, options.effort)
     corpus, pipeline = replace(gathered.corpus, taxonomy=taxonomy), gathered.pipeline
     objections: tuple[str, ...] = ()
     revision: Revision | None
@@ -293,7 +293,7 @@ def _build(
             build(corpus, options, pipeline, progress=progress, executor=executor)
         )
     else:
-        re_encoded = encoding.vectors_since != base.vectors_since
+        re_encoded = source.vectors_since != base.vectors_since
         earlier = base.filing_of(gathered.members, whatever_vector=fresh or re_encoded)
         revision, objections = rebuild_and_gate(
             corpus,
@@ -314,20 +314,20 @@ def _build(
         return _Candidate(embedded=gathered.embedded)
 
     model, members = pipeline.model, gathered.members
-    planned = base is None or encoding.pipeline is not base.fitted.pipeline
+    planned = base is None or source.pipeline is not base.fitted.pipeline
     return _Candidate(
         revision,
         gathered.embedded,
         members,
         "build" if base is None else "fresh" if fresh else "rebuild",
-        encoding.vectors_since,
+        source.vectors_since,
         objections,
         EncoderInputs(model.key, members.keys, gathered.inputs) if model else None,
         _notices(gathered, revision, pipeline.remark if planned else None),
     )
 
 
-def _notices(gathered: Gathered, revision: Revision, remark: str | None) -> tuple[str, ...]:
+def _notices(gathered: StoredCorpus, revision: Revision, remark: str | None) -> tuple[str, ...]:
     notices = list(filter(None, [remark, table_notice(revision.tree)]))
     notices += revision.tree.notices
     if gathered.empty:

@@ -102,14 +102,14 @@ def route(
 
 def _load_router(tree: str, version: int | None) -> "Router":
     from topictree.routing.router.router import Router
-    from topictree.service.versions.loading import load_version, note_pinned
+    from topictree.service.versions.loading import load_version, note_requested
 
     with open_database(create=False) as database:
         loaded = load_version(database, tree, version)
         if version is not None:
             # This spares the version from pruning. Someone who may only read can still route.
             with suppress(Unavailable):
-                note_pinned(database, tree, version)
+                note_requested(database, tree, version)
     return Router(loaded.fitted, loaded.tree, loaded.number)
 
 

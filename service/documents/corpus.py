@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topictree.routing.corpus import gather as gathering
+from topictree.routing.corpus.gather import gather
 from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.digests import NO_VECTOR, positions
 from topictree.routing.errors import InvalidInput
@@ -33,7 +33,7 @@ from topictree.service.store.versions import Members
 
 
 @dataclass(frozen=True)
-class Encoding:
+class VectorSource:
     """How a version gets its vectors. Those supplied before `vectors_since` (an arrival) came from
     an earlier encoder and are not used.
     """
@@ -44,7 +44,7 @@ class Encoding:
 
 
 @dataclass(frozen=True)
-class Gathered:
+class StoredCorpus:
     """`corpus` leaves out the `empty` documents, which cleaning left with no text. `embedded`
     counts the texts that the model had to read. `inputs` are the digests of the cleaned texts,
     or 0 where a vector was supplied. `pipeline` has the table that the effort called for.
@@ -58,18 +58,18 @@ class Gathered:
     pipeline: TextPipeline
 
 
-def gather(
+def gather_stored(
     selection: Selection,
-    encoding: Encoding,
+    source: VectorSource,
     progress: Progress,
     executor: Executor = IN_PROCESS,
     effort: str | None = None,
-) -> Gathered:
-    ledger, model = selection.ledger, encoding.pipeline.model
-    gathered = gathering.gather(
-        _StoredDocuments.of(selection, encoding),
-        encoding.pipeline,
-        encoding.width,
+) -> StoredCorpus:
+    ledger, model = selection.ledger, source.pipeline.model
+    gathered = gather(
+        _StoredDocuments.of(selection, source),
+        source.pipeline,
+        source.width,
         _StoredEmbeddings(selection.database, selection.tree, model.key) if model else None,
         effort=effort,
         progress=progress,
@@ -80,17 +80,17 @@ def gather(
         ledger.keys[usable], ledger.text_digests[usable], ledger.vector_digests[usable]
     )
     empty = int((~usable).sum())
-    return Gathered(
+    return StoredCorpus(
         gathered.corpus, members, gathered.inputs, gathered.embedded, empty, gathered.pipeline
     )
 
 
-def read_into_memory(selection: Selection, encoding: Encoding) -> DocumentTable:
+def read_into_memory(selection: Selection, source: VectorSource) -> DocumentTable:
     """With the vectors that were supplied, and no embeddings."""
-    stored = _StoredDocuments.of(selection, encoding)
+    stored = _StoredDocuments.of(selection, source)
     vectors = np.empty((len(selection), 0), np.float32)
     if stored.supplied.any():
-        vectors = stored.matrix(encoding.width, silent)
+        vectors = stored.matrix(source.width, silent)
     texts, labels = stored.texts(np.arange(len(selection))), list(stored.labels())
     return DocumentTable(stored.ids, texts, labels or [()] * len(texts), stored.supplied, vectors)
 
@@ -101,9 +101,9 @@ class _StoredDocuments:
     supplied: np.ndarray
 
     @classmethod
-    def of(cls, selection: Selection, encoding: Encoding) -> "_StoredDocuments":
+    def of(cls, selection: Selection, source: VectorSource) -> "_StoredDocuments":
         ledger = selection.ledger
-        current = ledger.arrivals >= encoding.vectors_since
+        current = ledger.arrivals >= source.vectors_since
         return cls(selection, (ledger.vector_digests != NO_VECTOR) & current)
 
     @property

@@ -9,7 +9,7 @@ from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database
 from topictree.service.store.history import ancestry, changes_along, read_lineage, taken_ids
 from topictree.service.store.versions import LoadedVersion
-from topictree.service.versions.loading import encoding_of
+from topictree.service.versions.loading import vector_source_of
 
 
 def snapshot_of(database: Database, version: LoadedVersion, *, with_text: bool) -> Snapshot:
@@ -33,5 +33,5 @@ def snapshot_of(database: Database, version: LoadedVersion, *, with_text: bool) 
         members.text_digests * present,
         members.vector_digests * present,
         digest_texts(ids)[present],
-        read_into_memory(live, encoding_of(version)) if len(live) else None,
+        read_into_memory(live, vector_source_of(version)) if len(live) else None,
     )

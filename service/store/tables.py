@@ -150,7 +150,7 @@ versions = Table(
     Column("kind", Text, nullable=False),
     Column("summary", Text, nullable=False),
     Column("created_at", UtcDateTime, nullable=False),
-    # Null for a version that has been neither active nor pinned.
+    # Null for a version that has been neither active nor requested by number.
     Column("spared_until", UtcDateTime),
     Column("kept", Boolean, nullable=False),
     Column("pruned", Boolean, nullable=False),

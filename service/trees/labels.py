@@ -9,7 +9,7 @@ from topictree.routing.errors import Conflict
 from topictree.routing.progress import Progress, silent
 from topictree.routing.router.label_scores import LabelScores
 from topictree.routing.tree.review_item import ReviewItem
-from topictree.service.documents.corpus import Gathered
+from topictree.service.documents.corpus import StoredCorpus
 from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database
 from topictree.service.store.documents import read_ledger
@@ -61,7 +61,7 @@ def measure_accuracy(
     return Accuracy(**vars(scores), tree=tree, version=loaded.number)
 
 
-def _gather_all(database: Database, version: LoadedVersion, progress: Progress) -> Gathered:
+def _gather_all(database: Database, version: LoadedVersion, progress: Progress) -> StoredCorpus:
     with database.read() as connection:
         ledger = read_ledger(connection, version.tree)
     selection = Selection.of_stored(database, version.tree, ledger[~ledger.dropped])

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, and_, select
 from topictree.routing.digests import positions
 from topictree.routing.errors import Conflict
 from topictree.routing.progress import Progress
-from topictree.service.documents.corpus import Encoding, Gathered, gather
+from topictree.service.documents.corpus import StoredCorpus, VectorSource, gather_stored
 from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import contained, document_keys
@@ -26,8 +26,8 @@ from topictree.service.store.versions import (
     update_version,
 )
 
-# A client that pins a version may well run only once a month.
-PINNED_IS_SPARED_FOR = timedelta(days=35)
+# A client that asks for a version by number may well run only once a month.
+REQUESTED_IS_SPARED_FOR = timedelta(days=35)
 
 
 class VersionKey(NamedTuple):
@@ -58,11 +58,11 @@ def load_version(database: Database, tree: str, number: int | None = None) -> Lo
     return LoadedVersion(**vars(row), fitted=fitted)
 
 
-def note_pinned(database: Database, tree: str, number: int) -> None:
+def note_requested(database: Database, tree: str, number: int) -> None:
     """Spare a version that a request has named from pruning."""
     with database.write(tree) as connection:
         require_version(connection, tree, number)
-        until = database_now(connection) + PINNED_IS_SPARED_FOR
+        until = database_now(connection) + REQUESTED_IS_SPARED_FOR
         update_version(connection, tree, number, spared_until=until)
 
 
@@ -80,13 +80,13 @@ def document_texts(database: Database, tree: str, keys: np.ndarray) -> list[str]
         return read_texts(connection, np.asarray(keys))
 
 
-def encoding_of(version: LoadedVersion) -> Encoding:
-    return Encoding(version.fitted.pipeline, version.width, version.vectors_since)
+def vector_source_of(version: LoadedVersion) -> VectorSource:
+    return VectorSource(version.fitted.pipeline, version.width, version.vectors_since)
 
 
-def gather_for(version: LoadedVersion, selection: Selection, progress: Progress) -> Gathered:
+def gather_for(version: LoadedVersion, selection: Selection, progress: Progress) -> StoredCorpus:
     """The documents as a corpus, cleaned and embedded in the version's own way."""
-    return gather(selection, encoding_of(version), progress)
+    return gather_stored(selection, vector_source_of(version), progress)
 
 
 def select_members(

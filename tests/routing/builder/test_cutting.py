@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 
-from topictree.routing.builder.cutting import Branches
+from topictree.routing.builder.cutting import NodeLinks
 from topictree.routing.builder.smoothing import neighbour_graph
 from topictree.routing.vectors.geometry import unit
 
@@ -12,7 +12,7 @@ from topictree.routing.vectors.geometry import unit
 def test_links_inside_each_node_equal_a_plain_count(count, method):
     points = unit(np.random.default_rng(count).standard_normal((count, 4)))
     graph = neighbour_graph(points)
-    branches = Branches.of(linkage(points, method), graph, points, np.ones(count))
+    branches = NodeLinks.of(linkage(points, method), graph, points, np.ones(count))
     dense = graph.toarray()
     for node in range(2 * count - 1):
         rows = branches.layout.members(node)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topictree.routing.naming.words import (
-    chunks,
+    chunks_of_text,
     join_terms,
     matched_keywords,
     name_terms,
@@ -15,7 +15,7 @@ from topictree.routing.naming.words import (
 
 
 def words(text):
-    return [word for chunk in chunks(text) for word in split_chunk(chunk) if word]
+    return [word for chunk in chunks_of_text(text) for word in split_chunk(chunk) if word]
 
 
 @pytest.mark.parametrize(

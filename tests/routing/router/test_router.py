@@ -144,9 +144,9 @@ def test_an_explanation_follows_the_path(router, vectors):
 
 
 def test_a_tree_routes_the_same_from_its_stored_parts(built, vectors, forced):
-    taxonomy = built
-    settings = json.loads(json.dumps(settings_of(taxonomy)))
-    again = tree_from(taxonomy.outline, settings, arrays_of(taxonomy))
+    tree = built
+    settings = json.loads(json.dumps(settings_of(tree)))
+    again = tree_from(tree.outline, settings, arrays_of(tree))
     assert Router(again).route(vectors[BUILT:], force=True) == forced
 
 

@@ -13,7 +13,7 @@ from tests.service.servers import eventually, serve
 from topictree.routing.edits.commands import Rename
 from topictree.routing.errors import NotFound, Unavailable
 from topictree.service.api import live
-from topictree.service.api.live import MAX_PINNED, LiveVersions
+from topictree.service.api.live import MAX_REQUESTED, LiveVersions
 from topictree.service.store.database import Database
 from topictree.service.trees.catalog import delete_tree, show_tree
 from topictree.service.versions.edits import edit_tree
@@ -81,16 +81,16 @@ def test_numbers_used_again_after_a_restore_serve_the_new_versions(tmp_path):
         following(database, scenario)
 
 
-def test_only_the_most_recently_pinned_versions_stay_in_memory(database):
+def test_only_the_most_recently_requested_versions_stay_in_memory(database):
     async def scenario(versions):
-        routers = [await versions.router("default", n) for n in range(1, MAX_PINNED + 2)]
+        routers = [await versions.router("default", n) for n in range(1, MAX_REQUESTED + 2)]
         assert await versions.router("default", 2) is routers[1]
         assert await versions.router("default", 1) is not routers[0]
         with pytest.raises(NotFound):
             await versions.router("default", 99)
 
     plant_tree(database)
-    for number in range(MAX_PINNED + 1):
+    for number in range(MAX_REQUESTED + 1):
         rename(database, f"Name {number}")
     following(database, scenario)
 

@@ -27,7 +27,7 @@ from topictree.service.versions.loading import (
     active_versions,
     load_build,
     load_version,
-    note_pinned,
+    note_requested,
 )
 from topictree.service.versions.prune import prune
 from topictree.service.versions.publish import write_version
@@ -253,7 +253,7 @@ def test_pruning_spares_recent_pinned_and_kept_versions(database, leaves, pass_d
     for number in range(13):
         edit(database, Rename(leaves[0], f"Name {number}"))
     assert prune(database, "default").versions == ()
-    note_pinned(database, "default", 2)
+    note_requested(database, "default", 2)
     keep_version(database, "default", 3)
     pass_days(8)
     assert prune(database, "default").versions == (1, 4)
