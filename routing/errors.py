@@ -9,6 +9,14 @@ class InvalidInput(TopicTreeError, ValueError):
     """The input or the options cannot work."""
 
 
+class OptionNeeded(InvalidInput):
+    """A refusal that any one of `options` answers. The command line shows them as flags."""
+
+    def __init__(self, message: str, *options: str) -> None:
+        super().__init__(message)
+        self.options = options
+
+
 class NotFound(TopicTreeError, LookupError):
     """No such tree, version, topic, document or job."""
 

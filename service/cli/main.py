@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from topictree.routing.errors import TopicTreeError, explained
+from topictree.routing.errors import OptionNeeded, TopicTreeError, explained
 from topictree.service.cli import (
     add,
     build,
@@ -108,11 +108,17 @@ def run(arguments: Sequence[str]) -> None:
         sys.exit(1)
 
 
+def _flags(options: Sequence[str]) -> str:
+    return " or ".join(f"--{option}" for option in options)
+
+
 def _sentence(error: Exception) -> str:
     from topictree.service.records import ChoiceNeeded
 
     if isinstance(error, ChoiceNeeded):
-        return f"{error} Pass {' or '.join(f'--{choice}' for choice in error.choices)}."
+        return f"{error} Pass {_flags(error.choices)}."
+    if isinstance(error, OptionNeeded):
+        return f"{error} Use {_flags(error.options)}."
     if isinstance(error, TopicTreeError):
         return str(error)
     if isinstance(error, MemoryError):

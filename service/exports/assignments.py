@@ -33,7 +33,7 @@ def write_assignments_csv(stream: TextIO, stored: LoadedVersion, texts: Texts | 
 
 
 def write_tree_json(stream: TextIO, stored: LoadedVersion, texts: Texts | None) -> None:
-    """The tree as `show --json` prints it, with `assignments` added, one on each line."""
+    """The tree as JSON, with `assignments` added, one on each line."""
     fitted = stored.fitted
     outline = fitted.outline
     paths = [[topic.id for topic in outline.paths[leaf.id]] for leaf in outline.leaves]

@@ -1,17 +1,10 @@
 """How the reader refuses an input."""
 
-from topictree.routing.errors import InvalidInput
+from topictree.routing.errors import OptionNeeded
 
 
-class ReadError(InvalidInput):
-    """A refusal that the user can answer. `options` names the fields of `ReadOptions` to set.
-
-    The command line shows them as flags, and a form can show them as controls.
-    """
-
-    def __init__(self, message: str, *options: str) -> None:
-        super().__init__(message)
-        self.options = options
+class ReadError(OptionNeeded):
+    """`options` names the fields of `ReadOptions` to set, which a form can show as controls."""
 
 
 class Unreadable(Exception):
