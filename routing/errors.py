@@ -25,6 +25,18 @@ class Conflict(TopicTreeError):
     """The request is sound, but not in the present state or not without confirmation."""
 
 
+class ChoiceNeeded(Conflict):
+    """The same request will go through with one of `choices`, each the name of an option."""
+
+    def __init__(self, message: str, choices: tuple[str, ...] = ("yes",)) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
+class ConfirmationNeeded(ChoiceNeeded):
+    """The same request will go through once it is confirmed."""
+
+
 class Unavailable(TopicTreeError):
     """Something that the work needs is out of reach: a model, the database, a cluster."""
 

@@ -9,22 +9,8 @@ from typing import Any
 
 import orjson
 
-from topictree.routing.errors import Conflict
-
 _OPTIONS = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_NON_STR_KEYS
 _BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
-
-
-class ChoiceNeeded(Conflict):
-    """The same request will go through with one of `choices`, each the name of an option."""
-
-    def __init__(self, message: str, choices: tuple[str, ...] = ("yes",)) -> None:
-        super().__init__(message)
-        self.choices = choices
-
-
-class ConfirmationNeeded(ChoiceNeeded):
-    """The same request will go through once it is confirmed."""
 
 
 def dumps(value: Any) -> bytes:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from topictree.routing.corpus.memory import DocumentTable
-from topictree.routing.digests import digest_texts, positions
+from topictree.routing.digests import digest_texts
 from topictree.routing.edits.commands import (
     Create,
     Edit,
@@ -28,25 +28,19 @@ from topictree.routing.embedding.encoder import TextEncoder, identify_model
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.files import written
 from topictree.routing.inputs import documents_of, rows_of, tidy
+from topictree.routing.library.contents import TopicLike, TreeContents
 from topictree.routing.library.snapshot import Snapshot, load_snapshot, write_snapshot
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import DEFAULT_BUDGET
-from topictree.routing.router.results import RouteResult, Step
+from topictree.routing.router.results import RouteResult
 from topictree.routing.router.router import Document, Router
-from topictree.routing.tree.balance import OutlineBalance, outline_balance
-from topictree.routing.tree.label_summary import LabelSummary
-from topictree.routing.tree.lineage import Change, follow
-from topictree.routing.tree.outline import Topic
 from topictree.routing.tree.review_item import ReviewItem
-from topictree.routing.tree.taxonomy import entries_of
 
 if TYPE_CHECKING:
     from topictree.routing.edits.corrections import Correction
     from topictree.routing.evaluation import Evaluation
     from topictree.routing.router.label_scores import LabelScores
 
-# A topic's id, its name if no other topic has that, or an object with its id.
-TopicLike = str | Topic | Step
 Column = Iterable[Any] | None
 
 
@@ -62,7 +56,7 @@ class Held(Conflict):
         return " ".join(["The update is held.", *self.reasons, advice])
 
 
-class TopicTree:
+class TopicTree(TreeContents):
     """Made by `from_texts`, `from_vectors` or `load`. Edits and `update` return a new tree.
 
     Building and updating take the fields of `BuildOptions` as keywords, such as `topics`, `levels`
@@ -74,7 +68,7 @@ class TopicTree:
     correction: "Correction | None" = None
 
     def __init__(self, snapshot: Snapshot, model: Any = None) -> None:
-        self._snapshot, self._outline = snapshot, snapshot.tree.outline
+        super().__init__(snapshot)
         # Only this process knows a model that is an object, so a pickle must carry it.
         self._encoder = None if isinstance(model, str | PathLike) else model
 
@@ -307,104 +301,6 @@ class TopicTree:
             raise NotFound("The tree has no document with that id or text. Add it with update.")
         ids = [snapshot.ids[row] for row in rows.tolist()]
         return next((id_ for id_ in ids if id_ in snapshot.tree.curation.corrections), ids[0])
-
-    def topic(self, topic: TopicLike) -> Topic:
-        """The topic with this id, or else the only one with this name."""
-        wanted = topic.id if isinstance(topic, Topic | Step) else str(topic)
-        if wanted in self._outline.by_id:
-            return self._outline.by_id[wanted]
-        named = [each for each in self.topics if each.name == wanted]
-        named = named or [each for each in self.topics if each.name.casefold() == wanted.casefold()]
-        if len(named) > 1:
-            ids = ", ".join(each.id for each in named)
-            raise InvalidInput(f"Several topics are called {wanted!r}. Give an id: {ids}.")
-        if not named:
-            raise NotFound(f"The tree has no topic {wanted[:64]!r}.")
-        return named[0]
-
-    def successors(self, topic: str | Topic | Step) -> tuple[Topic, ...]:
-        """The topics that an id stands for now: itself, or else where its documents went."""
-        wanted = topic if isinstance(topic, str) else topic.id
-        if wanted not in self._snapshot.taken:
-            raise NotFound(f"The tree has never had a topic {wanted[:64]!r}.")
-        return tuple(map(self.topic, follow(wanted, self.lineage, self._outline)))
-
-    @property
-    def lineage(self) -> tuple[Change, ...]:
-        """What has become of every topic id, oldest first."""
-        return self._snapshot.lineage
-
-    @property
-    def topics(self) -> tuple[Topic, ...]:
-        """Every topic, each parent before its children."""
-        return self._outline.topics
-
-    @property
-    def leaves(self) -> tuple[Topic, ...]:
-        return self._outline.leaves
-
-    @property
-    def taxonomy(self) -> list[dict[str, Any]]:
-        """Your own topics, in the form that `taxonomy=` takes."""
-        return entries_of(self._outline)
-
-    @property
-    def label_summary(self) -> LabelSummary | None:
-        """The accuracy that the last fit found on held-out labels. None if the tree has none."""
-        return LabelSummary.of(self._snapshot.tree)
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        """For each row that was given, its row of the filing, or -1."""
-        return positions(self._snapshot.order, digest_texts(self._snapshot.ids))
-
-    @property
-    def ids(self) -> list[str | None]:
-        """The document of each row that was given, at first and in updates. None if it is empty."""
-        return [self._snapshot.ids[row] if row >= 0 else None for row in self._rows.tolist()]
-
-    @property
-    def paths(self) -> list[tuple[Topic, ...]]:
-        """Where each row is filed. An empty one has an empty path."""
-        paths = [*(self._outline.paths[leaf.id] for leaf in self.leaves), ()]
-        leaves = np.append(self._snapshot.tree.filing.leaves, -1)[self._rows]
-        return [paths[leaf] for leaf in leaves.tolist()]
-
-    @property
-    def merges(self) -> np.ndarray:
-        """The dendrogram as SciPy's linkage matrix. `units` ties it to the documents."""
-        return self._snapshot.tree.dendrogram.merges
-
-    @property
-    def units(self) -> np.ndarray:
-        """For each row, its leaf in `merges`; -1 for an empty one."""
-        return np.append(self._snapshot.tree.dendrogram.units, -1)[self._rows]
-
-    @property
-    def balance(self) -> OutlineBalance:
-        return outline_balance(self._outline)
-
-    @property
-    def model(self) -> str | None:
-        """The model that reads text for this tree; None if it routes vectors only."""
-        model = self._snapshot.tree.pipeline.model
-        return model.name if model else None
-
-    def __repr__(self) -> str:
-        documents = len(self._snapshot.ids)
-        return f"<TopicTree: {documents:,} documents, {len(self.leaves):,} leaf topics>"
-
-    def __str__(self) -> str:
-        paths = self._outline.paths
-        return "\n".join(
-            f"{'  ' * (len(paths[topic.id]) - 1)}{topic.name} ({topic.size:,})"
-            for topic in self.topics
-        )
-
-    def _repr_html_(self) -> str:
-        from topictree.routing.pictures.notebook import outline_html
-
-        return outline_html(self._outline)
 
 
 def _checked_budget(budget: float) -> float:

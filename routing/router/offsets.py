@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import product, takewhile
 
-from topictree.routing.router.cuts import Span
+from topictree.routing.router.part_boundaries import Span
 from topictree.routing.text.markup import is_html
 
 # Where cleaning took something out of a sentence, it is found by this many letters at each end.

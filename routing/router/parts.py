@@ -17,8 +17,13 @@ import numpy as np
 
 from topictree.routing.embedding.identity import MAX_TOKENS
 from topictree.routing.embedding.windows import CHARACTERS_PER_TOKEN
-from topictree.routing.router.cuts import SHORT_CHARACTERS, Sign, likely_cuts, sentence_spans
 from topictree.routing.router.offsets import Locator
+from topictree.routing.router.part_boundaries import (
+    SHORT_CHARACTERS,
+    Sign,
+    likely_cuts,
+    sentence_spans,
+)
 from topictree.routing.router.results import Part, RouteResult
 from topictree.routing.text.courtesy import GOODBYE, has_substance, without_greeting
 from topictree.routing.tree.tree import Tree

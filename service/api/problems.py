@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from topictree.routing.errors import (
+    ChoiceNeeded,
     Conflict,
     InvalidInput,
     NotFound,
@@ -21,7 +22,6 @@ from topictree.routing.errors import (
 )
 from topictree.service.logs import request_id
 from topictree.service.readers.errors import ReadError
-from topictree.service.records import ChoiceNeeded
 
 MEDIA_TYPE = "application/problem+json"
 # What nginx logs for a client that left before its reply. It reaches only our logs and metrics.

@@ -186,9 +186,10 @@ def build(
     Without CORPUS, rebuild from the stored documents with the stored options. A build that is held
     for approval exits with 3.
     """
+    from topictree.routing.errors import ConfirmationNeeded
     from topictree.service.builds.run import build_tree
     from topictree.service.policy import set_columns
-    from topictree.service.records import ConfirmationNeeded, to_json
+    from topictree.service.records import to_json
     from topictree.service.trees.catalog import show_tree
 
     if add and replace:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from topictree.routing.errors import OptionNeeded, TopicTreeError, explained
+from topictree.routing.errors import ChoiceNeeded, OptionNeeded, TopicTreeError, explained
 from topictree.service.cli import (
     add,
     build,
@@ -113,8 +113,6 @@ def _flags(options: Sequence[str]) -> str:
 
 
 def _sentence(error: Exception) -> str:
-    from topictree.service.records import ChoiceNeeded
-
     if isinstance(error, ChoiceNeeded):
         return f"{error} Pass {_flags(error.choices)}."
     if isinstance(error, OptionNeeded):

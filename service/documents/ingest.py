@@ -8,10 +8,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from topictree.routing.digests import NO_VECTOR, positions
-from topictree.routing.errors import InvalidInput
+from topictree.routing.errors import ChoiceNeeded, InvalidInput
 from topictree.routing.progress import Progress, silent
 from topictree.service.documents.staging import DocumentBatch, Incoming, check_same_ids, receive
-from topictree.service.records import ChoiceNeeded, documents_count
+from topictree.service.records import documents_count
 from topictree.service.store.catalog import check_name, ensure_tree, find_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import contained

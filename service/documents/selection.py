@@ -8,10 +8,11 @@ import numpy as np
 from sqlalchemy import Connection
 
 from topictree.routing.digests import digest_each, positions
+from topictree.routing.errors import ChoiceNeeded, ConfirmationNeeded
 from topictree.routing.tree.labels import Label
 from topictree.service.documents.ingest import RECOVERABLE_FOR
 from topictree.service.documents.staging import Incoming
-from topictree.service.records import ChoiceNeeded, ConfirmationNeeded, documents_count
+from topictree.service.records import documents_count
 from topictree.service.store.database import Database
 from topictree.service.store.digests import contained
 from topictree.service.store.documents import (

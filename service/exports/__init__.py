@@ -1,1 +1,1 @@
-"""Trees as files."""
+"""What is written for use elsewhere: trees, routed corpora and comparisons of linkages."""

@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from topictree.service.readers import names
+from topictree.service.readers import column_names
+from topictree.service.readers.column_names import is_category_name, is_id_name, plain_name
 from topictree.service.readers.errors import ReadError
-from topictree.service.readers.names import is_category_name, is_id_name, plain_name
 from topictree.service.readers.options import NONE, ReadOptions
 from topictree.service.readers.profile import ENOUGH_ROWS, Profile
 from topictree.service.readers.table import Block, Table
@@ -68,7 +68,7 @@ def choose_columns(name: str, table: Table, sample: Block, options: ReadOptions)
     refuses_ids = not ids and (options.id_column or before.get("id")) == NONE
     if options.id_column is None and not (refuses_ids and text):
         ids = finder.recalled([before.get("id")]) or finder.id(rest, text, options)
-        refuses_ids = not ids and any(map(names.is_key_name, rest))
+        refuses_ids = not ids and any(map(column_names.is_key_name, rest))
     if not text and not ids:
         raise finder.asking(
             "cannot tell which column holds the text or the id", "text_columns", "id_column"
@@ -129,7 +129,7 @@ class _Finder:
 
     def text(self, columns: Sequence[str], only_named: bool) -> tuple[str, ...]:
         whole, bodies, others, titles, summaries, questions = (
-            _called(pattern, columns) for pattern in names.TEXT_NAMES
+            _called(pattern, columns) for pattern in column_names.TEXT_NAMES
         )
         # A nested "text", such as a button's, does not hide the record's own description.
         if whole and ("." not in whole[0] or all("." in each for each in bodies + others)):
@@ -211,8 +211,12 @@ class _Finder:
 
     def _is_key(self, column: str) -> bool:
         profile = self.profile(column)
-        coded = profile.is_codes and not column.isdecimal() and not names.is_foreign(column)
-        return (coded or names.is_key_name(column)) and bool(profile.values) and profile.words < 2
+        coded = profile.is_codes and not column.isdecimal() and not column_names.is_foreign(column)
+        return (
+            (coded or column_names.is_key_name(column))
+            and bool(profile.values)
+            and profile.words < 2
+        )
 
     def _unique(self, keys: Sequence[str], text: Sequence[str]) -> dict[str, float]:
         """For each key that no two texts share, the share of the texts that have one.

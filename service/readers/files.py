@@ -5,7 +5,7 @@ from typing import Any
 from topictree.routing.errors import InvalidInput
 from topictree.routing.text.markup import html_to_text
 from topictree.service.readers.errors import Unreadable
-from topictree.service.readers.kinds import Kind
+from topictree.service.readers.format_detection import Kind
 from topictree.service.readers.limits import MAX_MAIL_BYTES, MAX_ROW_CHARACTERS, TOO_LONG
 from topictree.service.readers.mail import MAIL_COLUMNS, read_message
 from topictree.service.readers.source import Source, Text

@@ -10,8 +10,8 @@ from topictree.service.readers.delimited import delimited_table, sniff
 from topictree.service.readers.errors import ReadError, Unreadable
 from topictree.service.readers.files import file_columns, read_file
 from topictree.service.readers.folder import folder_table
+from topictree.service.readers.format_detection import DOCUMENTS, Kind, kind_of
 from topictree.service.readers.json_records import json_table
-from topictree.service.readers.kinds import DOCUMENTS, Kind, kind_of
 from topictree.service.readers.limits import TOO_LONG
 from topictree.service.readers.listing import list_folder
 from topictree.service.readers.mail import mbox_table

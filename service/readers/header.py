@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 from statistics import median
 
-from topictree.service.readers.names import is_detail_name, is_id_name, is_text_name, plain_name
+from topictree.service.readers.column_names import (
+    is_detail_name,
+    is_id_name,
+    is_text_name,
+    plain_name,
+)
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.values import PROSE_WORDS, word_count
 

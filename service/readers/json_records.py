@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from topictree.service.readers.column_names import is_id_name, is_text_name
 from topictree.service.readers.errors import ReadError
 from topictree.service.readers.json_stream import Place, items_of
 from topictree.service.readers.limits import MAX_NESTING, TOO_DEEP, TOO_LONG
-from topictree.service.readers.names import is_id_name, is_text_name
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.source import CHUNK, Text
 from topictree.service.readers.table import Records, Table, record_table

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.tree.labels import Label, as_label, label_key
+from topictree.service.readers.column_names import plain_name
 from topictree.service.readers.errors import ReadError
-from topictree.service.readers.names import plain_name
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.profile import ENOUGH_ROWS
 from topictree.service.readers.rows import Rows

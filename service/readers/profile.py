@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from topictree.service.readers.names import (
+from topictree.service.readers.column_names import (
     is_category_name,
     is_detail_name,
     is_key_name,

@@ -8,12 +8,12 @@ from typing import Any
 from topictree.routing.errors import InvalidInput
 from topictree.routing.inputs import content_id, tidy
 from topictree.routing.vectors.geometry import faults_in
+from topictree.service.readers.column_names import plain_name
 from topictree.service.readers.columns import choose_columns
 from topictree.service.readers.dates import find_day_first, read_dates
 from topictree.service.readers.formats import open_table
 from topictree.service.readers.labels import read_labels
 from topictree.service.readers.limits import MAX_ID_CHARACTERS, MAX_ROW_CHARACTERS, TOO_LONG
-from topictree.service.readers.names import plain_name
 from topictree.service.readers.options import NONE, ReadOptions
 from topictree.service.readers.rows import Rows
 from topictree.service.readers.source import Input, input_name, without_colours

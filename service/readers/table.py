@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from topictree.service.readers.column_names import plain_name
 from topictree.service.readers.errors import Unreadable
-from topictree.service.readers.names import plain_name
 from topictree.service.readers.source import CHUNK
 
 # How many records are looked at for the names of their fields.

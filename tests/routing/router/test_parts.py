@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topictree import TopicTree
-from topictree.routing.router.cuts import MOST_CUTS, likely_cuts, sentence_spans
 from topictree.routing.router.offsets import Locator
+from topictree.routing.router.part_boundaries import MOST_CUTS, likely_cuts, sentence_spans
 from topictree.routing.router.results import RouteResult
 from topictree.routing.router.router import Router
 from topictree.routing.text.cleaning import CleaningRules

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.service.samples import plant_tree, rows_of, subject_batch
-from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.errors import ConfirmationNeeded, Conflict, InvalidInput, NotFound
 from topictree.service.builds.inputs import read_inputs
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.browse import get_document, list_documents
@@ -15,7 +15,6 @@ from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.restore import restore_documents, restore_texts
 from topictree.service.documents.staging import Batch
 from topictree.service.policy import get_policy, set_policy
-from topictree.service.records import ConfirmationNeeded
 from topictree.service.store.database import Database
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
 from topictree.service.versions.loading import load_build

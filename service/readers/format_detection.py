@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from topictree.service.readers.archive import open_zip
+from topictree.service.readers.column_names import is_text_name
 from topictree.service.readers.mail import is_mbox, is_message
-from topictree.service.readers.names import is_text_name
 from topictree.service.readers.source import Source, Text, declared_encoding, encoding_of
 
 # Formats whose file is one document, and those whose file holds many.
