@@ -106,9 +106,9 @@ def test_no_export_holds_text_unless_asked_or_an_erased_document_at_all(topictre
 def test_a_bad_export_is_refused_and_writes_nothing(topictree, planted):
     before = set(Path().iterdir())
     for arguments, complaint in [
-        ((), "Choose a format"),
+        ((), "Use --format."),
         (("--format", "pdf"), "no format 'pdf'"),
-        (("--format", "png"), "needs a file"),
+        (("--format", "png"), "needs a file. Use --output."),
         (("-o", "t.svg", "--with-text"), "can hold text"),
         (("-o", "nowhere/t.csv"), "Cannot write nowhere/t.csv"),
         (("--format", "csv", "-o", "."), "Cannot write ."),

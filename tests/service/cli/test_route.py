@@ -52,7 +52,7 @@ def test_what_cannot_be_routed_is_refused_before_any_result(topictree, incoming)
     np.save("narrow.npy", np.ones((5, 3)))
     for arguments, cause in [
         (["some text"], "vectors only"),
-        (["--file", "new.csv"], "vectors only"),
+        (["--file", "new.csv"], "to route text. Use --vectors or --model."),
         (["--file", "new.csv", "--vectors", "long.npy"], "6 vectors"),
         (["--file", "new.csv", "--vectors", "narrow.npy"], "width of 3"),
         ([*incoming, "--output", "new.csv"], "is the input"),
