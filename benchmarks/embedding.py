@@ -127,7 +127,7 @@ def whole_process(arguments: argparse.Namespace) -> None:
         with Path(folder, "corpus.csv").open("w", encoding="utf-8", newline="") as file:
             texts = corpora.load(arguments.corpora, "banking77").texts[:1000]
             csv.writer(file).writerows([text] for text in ["text", *texts])
-        run([topictree, "build", file.name])
+        run([topictree, "build", file.name, "--effort", "high"])
         theirs = seconds(lambda: run([sys.executable, "-c", SCRIPT]), arguments.runs)
         ours = seconds(lambda: run([topictree, "route", QUERY]), arguments.runs)
     print_header("Seconds", "A script that loads and encodes", "`topictree route`", "Share")

@@ -91,7 +91,7 @@ def build_tree(folder: Path, texts: list[str]) -> str:
 
     with Database(f"sqlite:///{folder}/serving.db") as database:
         batch = Batch([str(row) for row in range(len(texts))], texts)
-        build_tree(database, "default", [batch], options={"topics": TREE_TOPICS})
+        build_tree(database, "default", [batch], options={"topics": TREE_TOPICS, "effort": "high"})
         return database.url
 
 

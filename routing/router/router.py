@@ -181,7 +181,7 @@ class Router:
         if cleaned and self.fitted.pipeline.model is None:
             raise InvalidInput(
                 f"The tree {self.tree!r} was built from vectors with no model, so it routes"
-                " vectors only. Build it with --model to route text."
+                " vectors only. Build it with a model to route text."
             )
         return cleaned
 
