@@ -16,8 +16,10 @@ from topictree.routing.naming.redaction import (
 )
 from topictree.routing.naming.words import KeywordSearch
 from topictree.routing.table.table import TokenTable
+from topictree.routing.text.normalization import normalize
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Cell, Editor
+from topictree.routing.tree.labels import Label, label_key
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
 from topictree.routing.tree.scorer import PINNED
 from topictree.routing.tree.tree import Tree
@@ -25,6 +27,8 @@ from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
 # A term that this many surviving texts hold says nothing of an erased one.
 LEAST_WITNESSES = 2
+# A text of fewer words may turn up in another by chance.
+LEAST_QUOTED_WORDS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Erased:
     id: str
     text: str
     leaf: int
+    label: Label = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ def forget(
     remaining = cache(partial(_as_filed, tree.pipeline.lone_table, remaining))
     editor = Editor.of(tree)
     touched = {document.leaf for document in erased} - {-1}
+    touched |= _forget_examples(editor, erased) | _labelled_leaves(editor, erased)
     for document in erased:
         editor.pins.pop(document.id, None)
         editor.corrections.pop(document.id, None)
@@ -86,6 +92,43 @@ def forget(
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
     baselines = replace(tree.baselines, corpus=None, filed_by=None)
     return editor.applied_to(replace(tree, baselines=baselines, scorer=None), scorer)
+
+
+def unquoted(examples: Sequence[str], texts: Iterable[str]) -> tuple[str, ...]:
+    """The examples that are not one of the texts, nor hold one, nor were cut from one."""
+    if not examples:
+        return ()
+    known = [words for text in texts if (words := _words(text)).strip()]
+
+    def quotes(example: str, text: str) -> bool:
+        short, long = sorted((example, text), key=len)
+        return short == long or (short.count(" ") > LEAST_QUOTED_WORDS and short in long)
+
+    worded = zip(examples, map(_words, examples), strict=True)
+    return tuple(given for given, words in worded if not any(quotes(words, t) for t in known))
+
+
+def _words(text: str) -> str:
+    """With a space on both sides of each."""
+    return f" {' '.join(normalize(text).casefold().split())} "
+
+
+def _forget_examples(editor: Editor, erased: Sequence[Erased]) -> set[int]:
+    """A user may have pasted a document in as an example. Returns the leaves that it shaped."""
+    outline, leaves = editor.outline, set[int]()
+    every = [example for topic in outline.topics for example in topic.examples]
+    kept = set(unquoted(every, (document.text for document in erased)))
+    for topic in outline.topics:
+        if not kept.issuperset(topic.examples):
+            editor.update(topic.id, examples=tuple(filter(kept.__contains__, topic.examples)))
+            leaves.update(outline.spans[topic.id])
+    return leaves
+
+
+def _labelled_leaves(editor: Editor, erased: Sequence[Erased]) -> set[int]:
+    """A label that drew no document sits at the mean of those that bear it, wherever they are."""
+    keys = {label_key(document.label) for document in erased if document.leaf >= 0}
+    return {n for n, leaf in enumerate(editor.outline.leaves) if keys.intersection(leaf.labels)}
 
 
 def _forget_in_table(tree: Tree, erased: Sequence[Erased], doubt: bool) -> Tree:

@@ -1,16 +1,17 @@
 """Erasing documents for good, from the tables and from every stored version."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 from sqlalchemy import Connection, delete, select, update
 
 from topictree.routing.digests import DIGEST, at, digest_texts, positions
-from topictree.routing.edits.commands import edit_to_json, without_documents
-from topictree.routing.retraining.erasure import Erased, Remaining, forget
+from topictree.routing.edits.commands import Create, edit_to_json, without_documents
+from topictree.routing.retraining.erasure import Erased, Remaining, forget, unquoted
 from topictree.routing.text.pipeline import TextPipeline
+from topictree.routing.tree.labels import Label
 from topictree.service.documents.capture import captured_ids
 from topictree.service.store.bulk import among, copy_rows
 from topictree.service.store.catalog import require_tree
@@ -18,6 +19,7 @@ from topictree.service.store.database import Database
 from topictree.service.store.digests import NO_TEXT, contained, document_keys
 from topictree.service.store.documents import (
     are_erased,
+    decode_label,
     delete_documents,
     earlier_digests,
     erased_keys,
@@ -87,10 +89,12 @@ def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasur
         require_tree(connection, tree)
         before = are_erased(connection, tree, keys)
         targets = _with_copies(connection, tree, [ids[row] for row in np.flatnonzero(~before)])
-        stored = contained(targets.keys, read_ledger(connection, tree, targets.keys).keys)
+        ledger = read_ledger(connection, tree, targets.keys)
+        stored = contained(targets.keys, ledger.keys)
+        labels = dict(zip(ledger.ids, map(decode_label, ledger.labels), strict=True))
         delete_documents(connection, tree, targets.keys)
         had_vectors = _remove_vectors(connection, tree, targets.keys)
-        rewritten, filed = forget_in_versions(connection, tree, targets.ids, targets.texts)
+        rewritten, filed = forget_in_versions(connection, tree, targets.ids, targets.texts, labels)
         _remove_from_logs(connection, tree, targets)
 
         asked = contained(targets.keys, keys)
@@ -131,7 +135,10 @@ def _remove_from_logs(connection: Connection, tree: str, targets: _Targets) -> N
         connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, condition))
     ids = set(targets.ids)
     for number, edit in read_edits(connection, tree).items():
-        if (kept := without_documents(edit, ids)) != edit:
+        kept = without_documents(edit, ids)
+        if isinstance(kept, Create):
+            kept = replace(kept, examples=unquoted(kept.examples, targets.texts))
+        if kept != edit:
             entry = update(edits).filter_by(tree=tree, version=number)
             connection.execute(entry.values(edit=edit_to_json(kept)))
 
@@ -143,22 +150,32 @@ _STAND_INS = 10_000
 
 
 def forget_in_versions(
-    connection: Connection, tree: str, ids: list[str], texts: list[str]
+    connection: Connection,
+    tree: str,
+    ids: list[str],
+    texts: list[str],
+    labels: Mapping[str, Label],
+    only: int | None = None,
 ) -> tuple[tuple[int, ...], np.ndarray]:
-    """Return the versions that had to change, and for each document whether any version had it."""
+    """Return the versions that had to change, and for each document whether any version had it.
+
+    With `only`, the other versions have forgotten these documents already.
+    """
     keys, digests, rewritten = document_keys(tree, ids), digest_texts(texts), []
     filed = np.zeros(len(keys), bool)
     gone = np.concatenate([erased_keys(connection, tree), keys])
     text_is_lost = any(digest != NO_TEXT for _, digest in earlier_digests(connection, tree, keys))
     survivors = None
     # Versions that share a filing follow one another, and so share the reading of it.
-    for version in sorted(stored_versions(connection, tree), key=lambda v: v.filed_in):
+    chosen = [v for v in stored_versions(connection, tree) if only in (None, v.number)]
+    for version in sorted(chosen, key=lambda v: v.filed_in):
         fitted = read_tree(connection, tree, version.number)
         if survivors is None or survivors.version.filed_in != version.filed_in:
             survivors = _Survivors(connection, version, fitted.pipeline, gone)
         leaves, digests_then = survivors.filing_of(keys)
         filed |= leaves >= 0
-        erased = list(map(Erased, ids, map(fitted.pipeline.clean, texts), leaves.tolist()))
+        cleaned, given = map(fitted.pipeline.clean, texts), (labels.get(id_, ()) for id_ in ids)
+        erased = list(map(Erased, ids, cleaned, leaves.tolist(), given))
         # Where the version read an earlier text, only what other documents bear out stays.
         changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
         erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]

@@ -128,7 +128,7 @@ def import_tree(
                 hold_reason=reason,
             )
             take_ids(connection, tree, snapshot.taken)
-            _forget_erased(connection, tree, snapshot, keys)
+            _forget_erased(connection, tree, number, snapshot, keys)
             change = compare_versions(connection, tree, base.number, number) if base else None
         return ImportedTree(tree, "held" if reason else "activated", number, reason, stored, change)
 
@@ -157,13 +157,17 @@ def _filed_documents(
     return (gathered.corpus, leaves) if 2 * (leaves >= 0).sum() >= len(leaves) else None
 
 
-def _forget_erased(connection: Connection, tree: str, snapshot: Snapshot, keys: np.ndarray) -> None:
+def _forget_erased(
+    connection: Connection, tree: str, number: int, snapshot: Snapshot, keys: np.ndarray
+) -> None:
     """A file from before an erasure must not bring the document's traces back."""
     ids = list(compress(snapshot.ids, are_erased(connection, tree, keys)))
     if ids:
         documents = snapshot.documents
         texts = dict(zip(documents.ids, documents.raw_texts, strict=True)) if documents else {}
-        forget_in_versions(connection, tree, ids, [texts.get(name, "") for name in ids])
+        labels = dict(zip(documents.ids, documents.row_labels, strict=True)) if documents else {}
+        known = [texts.get(name, "") for name in ids]
+        forget_in_versions(connection, tree, ids, known, labels, only=number)
 
 
 def check_model(database: Database, fitted: Tree, allowed: Collection[str]) -> None:

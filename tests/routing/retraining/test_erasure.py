@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.routing.builder.test_labels import Guided, labels_of
 from tests.routing.retraining.subjects import Retrained, corpus_of, documents, without, word
 from topictree.routing.edits.commands import Move, Pin, Rename
-from topictree.routing.retraining.erasure import Erased, Remaining, forget
+from topictree.routing.retraining.erasure import Erased, Remaining, forget, unquoted
 from topictree.routing.router.walk import Walker
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.serialization import settings_of
@@ -42,6 +43,33 @@ def words_of(fitted):
 def test_erasing_one_of_many_changes_no_topic_and_no_weight(tree):
     erased = erase(tree, ["0/0/0"])
     assert (erased.outline, erased.digest) == (tree.outline, tree.fitted.digest)
+
+
+def test_a_label_that_drew_nothing_forgets_the_document_that_bore_it():
+    held = documents(range(4))
+    held |= {f"0/1/{number}": held["0/0/0"] for number in range(5)}
+    labels = labels_of(held) | {"0/0/0": ("Stray",)}
+    tree = Guided.of(held, labels)
+    assert closest_trace(tree.fitted, held["0/0/0"][0]) > 0.999
+    leaves = tree.fitted.filing.leaves
+    erased = [Erased("0/0/0", "", int(leaves[0]), ("stray",))]
+    left = forget(tree.fitted, erased, lambda n: Remaining((leaves == n).sum(), [], lambda: None))
+    assert closest_trace(left, held["0/0/0"][0]) < 0.95
+
+
+@pytest.mark.parametrize(
+    ("example", "stays"),
+    [
+        ("Refund  please", False),
+        ("my card ending 1234 was", False),
+        ("Hello. My card ending 1234 was stolen today Thanks", False),
+        ("my card", True),
+        ("a refund please now", True),
+    ],
+)
+def test_an_example_goes_if_it_quotes_an_erased_text(example, stays):
+    texts = ["refund please", "My card ending 1234\nwas stolen today", ""]
+    assert unquoted([example], texts) == (example,) * stays
 
 
 def test_a_word_loses_its_weight_once_too_few_texts_hold_it():

@@ -119,6 +119,23 @@ def test_an_erased_document_neither_leaves_in_a_file_nor_returns_in_one(
     assert len(TopicTree.load(tmp_path / "t.tree").update().paths) == 119
 
 
+def test_importing_a_file_from_before_an_erasure_changes_no_other_version(database, promote):
+    promote(with_text=True)
+    erase_documents(database, "live", ["d0-0"])
+    before = load_version(database, "live", 1)
+    promote()
+    assert load_version(database, "live", 1).stamp == before.stamp
+
+
+def test_a_guided_tree_can_be_regrouped_without_its_documents(database, promote):
+    labels = [("ABCD"[row // 30],) for row in range(120)]
+    build_tree(database, "guided", [replace(subject_batch(), labels=labels)])
+    promote("guided")
+    first, second = ids_of(database)[:2]
+    edit_tree(database, "live", Merge([second], first))
+    assert ids_of(database)[:2] == [first, first]
+
+
 def test_an_import_leaves_no_other_model_for_a_later_build_to_load(database, promote, tmp_path):
     promote()
     sent = load_snapshot(tmp_path / "t.tree")
