@@ -9,7 +9,7 @@ from topictree.routing.builder.build import finish
 from topictree.routing.builder.dendrogram import join_topics
 from topictree.routing.builder.filing import file_corpus
 from topictree.routing.builder.leaves import part_centroids
-from topictree.routing.edits.commands import Correct, Create, Edit, Lock, Rename, Split
+from topictree.routing.edits.commands import Correct, Create, Edit, Lock, Merge, Move, Rename, Split
 from topictree.routing.edits.operations import create, refit_after, require, reshape, split_leaf
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
@@ -27,6 +27,18 @@ from topictree.routing.vectors.geometry import group_sums, members_of, take, uni
 SPLIT_DOCUMENTS = 8000
 
 
+def refiles(tree: Tree, edit: Edit) -> bool:
+    """Whether documents may go elsewhere after the edit, so that it should be given the corpus.
+
+    The leaves under a label compete as one, and a correction may name a group. A move or a merge
+    can therefore change where such a tree sends a document.
+    """
+    regroups = isinstance(edit, Move | Merge)
+    return edit.needs_corpus or (
+        regroups and bool(tree.outline.guided or tree.curation.corrections)
+    )
+
+
 def apply_edit(
     tree: Tree,
     edit: Edit,
@@ -38,7 +50,7 @@ def apply_edit(
 ) -> tuple[Revision, Edit]:
     """The next tree, and the edit to log: a split now has the ids of its parts.
 
-    Where `edit.needs_corpus`, the result has the rows of `corpus`, and otherwise of `tree`.
+    The result has the rows of `corpus` if there is one and the edit `refiles`, else of `tree`.
     """
     if edit.needs_corpus and not corpus:
         raise InvalidInput(f"A {edit.kind} needs the tree's documents, and there are none.")
@@ -53,7 +65,7 @@ def apply_edit(
     else:
         reshape(editor, edit, corpus)
 
-    if corpus is not None and edit.needs_corpus:
+    if corpus is not None and refiles(tree, edit):
         edited = finish(
             editor,
             corpus,

@@ -21,6 +21,7 @@ from topictree.routing.edits.commands import (
     Unpin,
 )
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.router.scores import SAME_POINT
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.labels import Category
@@ -29,8 +30,6 @@ from topictree.routing.tree.options import MAX_DEPTH
 from topictree.routing.tree.outline import MAX_NAME_LENGTH
 from topictree.routing.vectors.geometry import similarities, take, unit
 
-# Two points this close may score alike after rounding, so they cannot lead to two leaves.
-SAME_POINT = 0.999
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\u2800]")
 
 
@@ -163,24 +162,30 @@ def _correct_by_label(editor: Editor, edit: Correct, corpus: Corpus) -> None:
     found = by_id | topics_for(
         editor, [label for label in dict.fromkeys(edit.labels) if label not in by_id]
     )
-    correct(
-        editor,
-        corpus,
-        {d: found[label] for d, label in zip(edit.documents, edit.labels, strict=True)},
-    )
+    topics = {d: found[label] for d, label in zip(edit.documents, edit.labels, strict=True)}
+    _refuse_emptying(editor, corpus, topics)
+    correct(editor, corpus, topics)
 
 
 def _pin(editor: Editor, edit: Pin, corpus: Corpus) -> None:
     require(editor, [edit.topic])
-    if edit.document not in corpus.ids:
-        raise NotFound(f"The tree has no document {edit.document!r}.")
-    point = editor.space.project(take(corpus.vectors, np.array([corpus.ids.index(edit.document)])))
-    for cell, cosine in zip(editor.cells, similarities(point, editor.centroids)[0], strict=True):
-        if cosine > SAME_POINT and edit.topic not in editor.path(cell.topic):
-            raise Conflict(
-                f"That document is all there is to the topic {cell.topic}. Merge the topic instead."
-            )
+    _refuse_emptying(editor, corpus, {edit.document: edit.topic})
     correct(editor, corpus, {edit.document: edit.topic})
+
+
+def _refuse_emptying(editor: Editor, corpus: Corpus, topics: Mapping[str, str]) -> None:
+    """A tree with no labels may route by the nearest centroid, which no pin can beat on a tie."""
+    rows = [row for row, document in enumerate(corpus.ids) if document in topics]
+    if editor.outline.guided or not rows:
+        return
+    points = editor.space.project(take(corpus.vectors, np.array(rows)))
+    for place, number in np.argwhere(similarities(points, editor.centroids) > SAME_POINT):
+        document, leaf = corpus.ids[rows[place]], editor.cells[number].topic
+        if topics[document] not in editor.path(leaf):
+            raise Conflict(
+                f"The document {document!r} is all there is to the topic {leaf}. Merge the topic"
+                " instead."
+            )
 
 
 def _unpin(editor: Editor, edit: Unpin) -> None:

@@ -17,7 +17,7 @@ from topictree.routing.builder.labels.feedback import held_out_scores, review_it
 from topictree.routing.corpus.gather import gather
 from topictree.routing.corpus.memory import DocumentTable, EarlierEmbeddings
 from topictree.routing.digests import at, digest_texts, positions
-from topictree.routing.edits.apply import apply_edit
+from topictree.routing.edits.apply import apply_edit, refiles
 from topictree.routing.edits.commands import Correct, Edit
 from topictree.routing.edits.corrections import Correction, apply_corrections
 from topictree.routing.embedding.encoder import ModelIdentity, identify_model
@@ -125,7 +125,8 @@ def update(
 
 def edit(previous: Snapshot, command: Edit, progress: Progress) -> Snapshot:
     tree = previous.tree
-    read = _read_own(previous, f"a {command.kind}", progress) if command.needs_corpus else None
+    wanted = command.needs_corpus or (refiles(tree, command) and previous.documents is not None)
+    read = _read_own(previous, f"a {command.kind}", progress) if wanted else None
     corpus = read.corpus if read else None
     revision, _ = apply_edit(tree, command, corpus, taken=previous.taken, progress=progress)
     return _next(previous, revision, read, previous.order)

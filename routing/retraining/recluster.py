@@ -21,9 +21,13 @@ SLIGHT_LOSS = 0.1
 
 
 def curated(old: Editor, stored: BuildOptions, options: BuildOptions) -> set[str]:
-    """The topics to keep whole: locked ones, and merged or split ones unless the counts change."""
+    """The topics to keep whole: locked ones, a label's subtopics that a person has placed, named or
+    put a document in, and merged or split ones unless the counts change.
+    """
     kept = {topic.id for topic in old.topics.values() if topic.locked}
-    kept |= {t for t in old.moved if old.outline.label_holder(t) not in (None, t)}
+    touched = {*old.moved, *old.corrections.values()}
+    touched |= {topic.id for topic in old.topics.values() if topic.renamed}
+    kept |= {t for t in touched if old.outline.label_holder(t) not in (None, t)}
     if all(getattr(stored, name) == getattr(options, name) for name in COUNT_OPTIONS):
         kept |= {topic for topic in old.shaped if not (options.levels and old.children(topic))}
     return kept

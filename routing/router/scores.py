@@ -13,17 +13,21 @@ from topictree.routing.tree.tree import Tree
 PARAPHRASE = 0.8
 # The odds that it then gives to its leaf.
 PINNED_ODDS = 50
+# Two points this close may score alike after rounding, so they count as one.
+SAME_POINT = 0.999
 
 
 @dataclass(frozen=True)
 class Scores:
     """For each document: `weights` (documents, leaves) in proportion to the probabilities, the
-    leaf that it belongs to, and its cosine to the nearest centroid.
+    leaf that it belongs to, its cosine to the nearest centroid, and whether it is `placed`: a
+    person has put this very document there.
     """
 
     weights: np.ndarray
     leaves: np.ndarray
     fits: np.ndarray
+    placed: np.ndarray
 
 
 class LeafScorer:
@@ -52,11 +56,12 @@ class LeafScorer:
 
     def scores(self, grid: np.ndarray, texts: Sequence[str]) -> Scores:
         """`grid` is what `Space.locate` gave. A document that came as a vector has the text ""."""
-        tree = self._tree
+        tree, placed = self._tree, np.zeros(len(grid), bool)
         if tree.scorer is None:
             cosines = tree.centroids.scores_at(grid)
             leaves, fits = cosines.argmax(axis=1), cosines.max(axis=1)
-            return Scores(leaf_weights(cosines, fits, tree.calibration.temperature), leaves, fits)
+            weights = leaf_weights(cosines, fits, tree.calibration.temperature)
+            return Scores(weights, leaves, fits, placed)
 
         cosines = tree.centroids.cosines(grid)
         weights = tree.scorer.probabilities(grid, texts)[:, self._classes]
@@ -73,10 +78,13 @@ class LeafScorer:
         fits = cosines.max(axis=1)
         if len(self._pins):
             nearest = self._pins[cosines[:, self._pins].argmax(axis=1)]
-            pinned = cosines[np.arange(len(grid)), nearest] >= np.maximum(fits, PARAPHRASE)
+            closeness = cosines[np.arange(len(grid)), nearest]
+            # The centroid of a label with one document lies on that document, as its pin does.
+            placed = closeness > SAME_POINT
+            pinned = placed | (closeness >= np.maximum(fits, PARAPHRASE))
             leaves[pinned] = tree.centroids.owners[nearest[pinned]]
             weights[pinned, leaves[pinned]] += PINNED_ODDS
-        return Scores(np.ascontiguousarray(weights), leaves, fits)
+        return Scores(np.ascontiguousarray(weights), leaves, fits, placed)
 
     def _shares_within_classes(self, cosines: np.ndarray) -> np.ndarray:
         order, starts = self._by_class, self._class_starts

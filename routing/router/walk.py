@@ -107,7 +107,7 @@ class Walker:
         if calibration.labels.bars and self._tree.scorer:
             heads = self._tree.scorer.heads(texts).astype(np.intp)
             bars[labelled] = np.array(calibration.labels.bars)[heads[labelled]]
-        sure = confidences[rows, label_steps] >= bars
+        sure = (confidences[rows, label_steps] >= bars) | scores.placed
         lengths = self._lengths[leaves]
         doubtful_steps = np.where(label_steps < 0, lengths - 1, label_steps)
         likely_steps = np.minimum((confidences > 0.5).sum(axis=1), doubtful_steps)

@@ -1,5 +1,6 @@
 """Curation. Each edit makes a version and is logged."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -16,7 +17,7 @@ from topictree.routing.edits.commands import (
     Rename,
     Split,
 )
-from topictree.routing.errors import NotFound
+from topictree.routing.errors import Conflict, NotFound
 from topictree.routing.progress import Progress, silent
 from topictree.service.documents.selection import Selection
 from topictree.service.store.catalog import page, require_tree
@@ -67,13 +68,17 @@ def _attempt(
     database: Database, tree: str, edit: Edit, base_version: int | None, progress: Progress
 ) -> VersionInfo:
     # Imported here, since it brings in the builder, which a server that only routes never needs.
-    from topictree.routing.edits.apply import apply_edit
+    from topictree.routing.edits.apply import apply_edit, refiles
 
     with database.read() as connection:
         base = read_build(connection, require_version(connection, tree))
         check_seen(base, base_version)
         taken = taken_ids(connection, tree)
-        selection = _select(database, connection, base, edit) if edit.needs_corpus else None
+        selection = None
+        if refiles(base.fitted, edit):
+            # A tree that was imported without its documents can still be regrouped.
+            with suppress(*() if edit.needs_corpus else (Conflict,)):
+                selection = _select(database, connection, base, edit)
     fitted, members, corpus = base.fitted, base.members, None
     if selection is not None:
         gathered = gather_for(base, selection, progress)

@@ -141,11 +141,8 @@ def fill_labels(
         and drawn_sizes[kind] < LEAST_LEAF_DOCUMENTS
         and not editor.topics[cell.topic].name
     }
-    for topic in sorted(
-        {editor.cells[number].topic for number in starved} - set(classes.topics[: classes.pooled])
-    ):
-        editor.remove(topic, "retired")
-    editor.tidy()
+    retiring = {editor.cells[number].topic for number in starved}
+    _retire(editor, retiring.difference(classes.topics[: classes.pooled]))
     editor.cells = [c for c in editor.cells if c.centroid.any() or c.topic not in points]
 
     undivided = {label: own for label, own in parts.items() if not editor.children(label)}
@@ -160,6 +157,18 @@ def fill_labels(
         elif not editor.children(label) and all(cell.topic != label for cell in editor.cells):
             editor.cells.append(Cell.at(label, Part(own).centroid))
     _order(editor, points)
+
+
+def _retire(editor: Editor, leaves: set[str]) -> None:
+    """Locked leaves stay. A document that was put in one of the others keeps its label."""
+    outline = editor.outline
+    for leaf in sorted(leaf for leaf in leaves if not editor.frozen(leaf)):
+        editor.remove(leaf, "retired")
+    editor.tidy()
+    for document, topic in editor.corrections.items():
+        gone = topic in outline.by_id and topic not in editor.topics
+        if gone and (label := outline.label_holder(topic)):
+            editor.corrections[document] = label
 
 
 def _order(editor: Editor, points: dict[str, np.ndarray]) -> None:

@@ -13,8 +13,8 @@ from topictree.routing.builder.build import build
 from topictree.routing.builder.labels.review import held_out_answers, review
 from topictree.routing.builder.scorer.cross_validation import confidence_bar
 from topictree.routing.edits.apply import apply_edit
-from topictree.routing.edits.commands import Correct, Create, Merge, Move, Rename, Split
-from topictree.routing.errors import InvalidInput
+from topictree.routing.edits.commands import Correct, Create, Lock, Merge, Move, Pin, Rename, Split
+from topictree.routing.errors import Conflict, InvalidInput
 from topictree.routing.retraining.rebuild import rebuild
 from topictree.routing.router.router import Router
 from topictree.routing.router.walk import Walker
@@ -308,3 +308,52 @@ def test_a_few_labels_for_each_class_reach_all_of_a_large_one():
     labels |= {f"{n % 3}/0/{n}": ("Large",) for n in range(5)}
     tree = Guided.of(held, labels)
     assert {tree.label(subject) for subject in range(4)} == {("Large",)}
+
+
+def teams():
+    """Three labels, each with four subjects as its subtopics."""
+    return Guided.of(HELD, labels_of(HELD, lambda subject: queue(subject // 4)))
+
+
+@pytest.mark.parametrize("touch", [lambda leaf: Rename(leaf, "Own"), lambda t: Pin("9/0/30", t)])
+def test_a_subtopic_that_a_person_touched_stays_under_its_label_when_clustered_afresh(touch):
+    tree = teams()
+    path = tree.path(1)
+    tree.edit(touch(path[-1]))
+    tree.retrain(HELD | documents([2], batch=1), fresh=True)
+    assert (tree.path(1), tree.label(1)) == (path, queue(0))
+
+
+def test_leaving_discovery_out_keeps_locked_subtopics_and_corrections():
+    tree = teams()
+    path = tree.path(1)
+    tree.edit(Lock(path[-1]))
+    tree.edit(Pin("9/0/30", tree.leaf(5)))
+    tree.retrain(HELD, BuildOptions(discover=False))
+    assert set(path) <= tree.outline.by_id.keys()
+    assert tree.outline.labels[tree.leaf_of("9/0/30")] == queue(1)
+
+
+def test_documents_are_filed_again_when_a_move_changes_their_label():
+    held = documents(range(4), 60, noise=2.2)
+    tree = Guided.of(held, labels_of(held, lambda s: ("Team", *queue(s)), 30), discover=False)
+    tree.edit(Correct(["0/0/40"], [("Team",)]))
+    tree.edit(Move(tree.leaf_of("0/0/40"), None))
+    assert tree.outline.labels[tree.leaf_of("0/0/40")][0] == "Team"
+    # Each edit checks that the filing is what routing gives.
+    tree.edit(Merge([tree.named("Queue 1")], tree.named("Queue 2")))
+
+
+def test_a_corrected_document_is_routed_though_no_confidence_meets_the_precision():
+    held = documents([0], 400)
+    labels = {id_: queue(number % 2) for number, id_ in enumerate(held)}
+    tree = Guided.of(held, labels, precision=0.9)
+    tree.edit(Correct(["0/0/0"], [queue(1)]))
+    corrected, other = Router(tree.fitted).route([held["0/0/0"][0], held["0/0/1"][0]])
+    assert (corrected.status, corrected.label, other.status) == ("routed", queue(1), "ambiguous")
+
+
+def test_a_correction_cannot_take_the_only_document_of_a_discovered_leaf():
+    tree = Guided.of(documents([0, 5, 9], 1), {}, topics=3)
+    with pytest.raises(Conflict, match="'0/0/0' is all there is"):
+        tree.edit(Correct(["0/0/0"], [(tree.leaf(5),)]))

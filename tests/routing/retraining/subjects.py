@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import is_valid_linkage
 
 from topictree.routing.builder.build import build
 from topictree.routing.builder.filing import file_corpus
-from topictree.routing.edits.apply import apply_edit
+from topictree.routing.edits.apply import apply_edit, refiles
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.retraining.gate import gate
 from topictree.routing.retraining.rebuild import rebuild
@@ -106,7 +106,7 @@ class Retrained:
         return self.publish(held, revision)
 
     def edit(self, edit):
-        corpus = corpus_of(self.held) if edit.needs_corpus else None
+        corpus = corpus_of(self.held) if refiles(self.fitted, edit) else None
         revision, logged = apply_edit(self.fitted, edit, corpus, taken=self.taken)
         self.publish(self.held, revision)
         return logged
