@@ -25,12 +25,7 @@ export async function accuracyView({ tree, shown, outline }) {
   }
   const measured = get(adminPath(tree, "accuracy"));
   const cards = (scores) => [
-    card(
-      "Accuracy",
-      note(`On ${counted(scores.documents, "labelled document")}, each held out of the fit.`),
-      figures(["Right label", score(scores.accuracy)], ["Macro F1", score(scores.macro_f1)]),
-    ),
-    h("div.pair", target, coverageCard(scores)),
+    h("div.pair", h("div.stack", scoreCard(scores), target), coverageCard(scores)),
     confusionsCard(scores, linker(outline)),
     labelsCard(scores, linker(outline)),
   ];
@@ -46,6 +41,14 @@ function linker(outline) {
     const name = label.join(" › ");
     return topics.has(name) ? topicLink({ ...topics.get(name), name }) : name || "No label";
   };
+}
+
+function scoreCard({ documents, accuracy, macro_f1: f1 }) {
+  return card(
+    "Accuracy",
+    note(`On ${counted(documents, "labelled document")}, each held out of the fit.`),
+    figures(["Right label", score(accuracy)], ["Macro F1", score(f1)]),
+  );
 }
 
 function targetCard({ precision, warning }, watch) {

@@ -2,6 +2,9 @@
 
 import { h } from "./dom.js";
 
+// A phone has room to name this many columns. Of more, the first and the last are named.
+const MOST_NAMED = 4;
+
 /**
  * Each column is {name, label, parts, href}. Its `parts` are [class, count] pairs, stacked from the
  * bottom, and its `label` says all of that in words. `caption` gets the tallest column's total.
@@ -18,14 +21,15 @@ export function columnChart(columns, { caption, legend }) {
       parts.map(part),
     );
   const key = ([kind, label]) => h("li", h(`span.swatch.${kind}`), label);
-  const marks = new Set([0, columns.length % 2 ? (columns.length - 1) / 2 : 0, columns.length - 1]);
+  const isFew = columns.length <= MOST_NAMED;
+  const named = isFew ? columns : [columns[0], columns.at(-1)];
   return h(
     "div.timeline",
     h("div.heading", h("small", caption(most)), legend && h("ul.legend", legend.map(key))),
     h("div.columns", columns.map(column)),
     h(
-      "div.axis",
-      [...marks].map((place) => h("small", columns[place].name)),
+      isFew ? "div.axis.each" : "div.axis",
+      named.map(({ name }) => h("small", name)),
     ),
   );
 }

@@ -20,6 +20,8 @@ const DAY_ORDERS = [
 ];
 
 export class ColumnRoles {
+  /** Whether the reader has changed any of the server's choices. */
+  isChosen = false;
   #columns;
   #dayFirst;
   #dayField;
@@ -60,6 +62,7 @@ export class ColumnRoles {
 
   /** Only text and kept columns can be several, so another role moves to its latest column. */
   #changed(target) {
+    this.isChosen = Boolean(target);
     for (const { select } of this.#columns) {
       const isRival = select !== target && select.value === target?.value;
       if (isRival && !["text", "keep"].includes(select.value)) select.value = "";

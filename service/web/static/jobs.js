@@ -8,15 +8,14 @@ import { badge, failure, form } from "./forms.js";
 import { refresh } from "./session.js";
 
 const BUSY_POLL_MS = 500;
-// The schedule or a colleague may start a job at any time.
-const IDLE_POLL_MS = 5000;
 
 function isOpen(job) {
   return job.state === "queued" || job.state === "running";
 }
 
 export class JobWatch {
-  element = h("div");
+  // The schedule or a colleague may start a job at any time.
+  element = h("div.live", { onpoll: () => this.#poll() });
   /** Starts a build. It is disabled while one is open, so that a second click queues nothing. */
   button = h("button.primary");
   #tree;
@@ -59,12 +58,11 @@ export class JobWatch {
     fill(this.#trouble, !jobs.length && note("No rebuild has been queued yet."));
     this.button.disabled = this.isBusy;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#poll(), this.isBusy ? BUSY_POLL_MS : IDLE_POLL_MS);
+    if (this.isBusy) this.#timer = setTimeout(() => this.#poll(), BUSY_POLL_MS);
   }
 
   async #poll() {
-    // An element that a slow view has yet to put on the page will be there by the next look.
-    if (!this.element.isConnected && this.#turn > 1) return;
+    if (!this.element.isConnected) return;
     const [mine, watched] = [this.#turn, this.#jobs.filter(isOpen).map(({ id }) => id)];
     try {
       const jobs = await this.#read();

@@ -71,7 +71,7 @@ class Queue {
   }
 
   #go(place) {
-    this.#place = Math.min(Math.max(place, 0), this.#items.length);
+    this.#place = place;
     const item = this.#items[this.#place];
     this.#draw(item ? this.#question(item) : this.#end());
   }
@@ -105,8 +105,16 @@ class Queue {
     );
     const held = this.element.contains(document.activeElement);
     const total = this.#items?.length;
+    const move = (key, name, to) => {
+      const disabled = to < 0 || to > total;
+      return keyed(key, "button", { disabled, onclick: () => this.#go(to) }, name);
+    };
     const position = total > this.#place && h("small", `${this.#place + 1} of ${total}`);
-    fill(this.element, cardWith("Review", position, content, apply));
+    const moves = total > 0 && [
+      move("ArrowLeft", "Back", this.#place - 1),
+      move("ArrowRight", "Skip", this.#place + 1),
+    ];
+    fill(this.element, cardWith("Review", [position, moves], content, apply));
     if (held) this.element.focus({ preventScroll: true });
   }
 
@@ -125,8 +133,6 @@ class Queue {
     const isOther = answer && !suggested.some((topic) => topic.id === answer);
     const value = isOther && (nameOf(answer) ?? answer.join(" › "));
     const other = labelInput(outline, { name: "other", value, "aria-keyshortcuts": "o" });
-    const move = (key, name, step) =>
-      keyed(key, "button", { onclick: () => this.#go(this.#place + step) }, name);
     return [
       bar(this.#place / this.#items.length),
       h(
@@ -149,20 +155,12 @@ class Queue {
           "Enter chooses it. A new name makes a topic, and “Billing > Refunds” a subtopic.",
         ),
       ),
-      h("div.buttons", move("ArrowLeft", "Back", -1), move("ArrowRight", "Skip", 1)),
     ];
   }
 
   #end() {
     if (!this.#items.length) return h("p", "No document needs an answer.");
-    return [
-      bar(1),
-      h("p", "That was the last of this batch. Apply your answers to get the next."),
-      h(
-        "div.buttons",
-        keyed("ArrowLeft", "button", { onclick: () => this.#go(this.#place - 1) }, "Back"),
-      ),
-    ];
+    return [bar(1), h("p", "That was the last of this batch. Apply your answers to get the next.")];
   }
 
   #key(event) {

@@ -47,6 +47,7 @@ export class TopicsView {
       topicSummary(topic),
       canEdit && h("p", h("a", { href: documents }, "Read and search its documents")),
       canEdit && editButtons(session, topic),
+      !topic.id && latestChange(session),
       topicContents(topic),
       topic.id
         ? [
@@ -55,7 +56,7 @@ export class TopicsView {
             awaited(lineageOf(session, topic.id)),
             !isAdmin && note("An admin also sees this topic's traffic and documents."),
           ]
-        : aboutVersion(session),
+        : aboutVersion(session.shown),
     );
   }
 
@@ -99,22 +100,23 @@ async function examples({ tree, shown }, topic) {
   ];
 }
 
-function aboutVersion(session) {
-  const { version, model, balance, options, summarised } = session.shown;
+function latestChange(session) {
+  const { origin } = session;
+  const title = `What version ${origin.version} changed`;
+  return origin.base && section(title, awaited(changesIn(session, origin)));
+}
+
+function aboutVersion({ version, model, balance, options, summarised }) {
   const facts = [
     ["Model", model ?? "None: this tree routes vectors only"],
     ["Linkage", summarised ? `${options.linkage}, on a summary of the corpus` : options.linkage],
     ["Balance", `${balance.balance.toFixed(2)}, where 1 is even`],
   ];
-  return [
-    session.origin?.base &&
-      section(`What version ${version} changed`, awaited(changesIn(session, session.origin))),
-    section(
-      `Version ${version}`,
-      h(
-        "dl.facts",
-        facts.map(([label, value]) => [h("dt", label), h("dd", value)]),
-      ),
+  return section(
+    `Version ${version}`,
+    h(
+      "dl.facts",
+      facts.map(([label, value]) => [h("dt", label), h("dd", value)]),
     ),
-  ];
+  );
 }

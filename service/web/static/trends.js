@@ -132,11 +132,16 @@ class Trends {
       return [name, ...counts.map((count) => (count ? cell(count) : h("span.heat.size", "0")))];
     };
     const rest = above.children.length - MOST_ROWS;
-    const headings = groups.map((group) => this.nameOf(group).replace("Week of ", ""));
+    const inTime = isPeriod(this.#report.by);
+    const short = (name) =>
+      inTime ? name.replace("Week of ", "").replace(/ (?=\d+$)/, "\n") : name;
+    const headings = groups.map((group) => short(this.nameOf(group)));
+    const grid = table(["Topic", ...headings], above.children.slice(0, MOST_ROWS).map(row));
+    grid.classList.toggle("latest", inTime);
     return card(
       pathTo(above).map((step) => (step === above ? h("bdi", step.name) : [drill(step), " › "])),
       note("Choose a topic for its subtopics, or a count for its documents. ▲ is beyond chance."),
-      table(["Topic", ...headings], above.children.slice(0, MOST_ROWS).map(row)),
+      grid,
       rest > 0 && note(`And ${number(rest)} smaller, in the CSV file.`),
     );
   }

@@ -14,6 +14,10 @@ const FORMATS = ["csv", "tsv", "jsonl", "json", "mbox", "ris", "wos", "bibtex", 
 // Kept here, so that the page can follow the server without losing the chosen file.
 let upload = null;
 
+addEventListener("hashchange", () => {
+  if (upload?.added) upload = null;
+});
+
 export async function uploadView(session) {
   const tree = here().tree ?? "default";
   if (upload?.tree !== tree) upload = new Upload(tree, session.access.max_upload_bytes);
@@ -28,7 +32,11 @@ class Upload {
   #turn = 0;
   #roles = null;
   #file = h("input", { type: "file", onchange: () => this.#preview() });
-  #name = h("input", { required: true, spellcheck: "false", onchange: () => this.#preview() });
+  #name = h("input", {
+    required: true,
+    spellcheck: "false",
+    onchange: () => this.#roles?.isChosen || this.#preview(),
+  });
   #read = h("div.awaited");
   #reading = readingOptions(() => this.#preview());
   #overwrite = check("Replace the stored texts of these ids", { name: "overwrite" });
@@ -58,8 +66,8 @@ class Upload {
         (values) => this.#add(values),
         h(
           "div.pair",
-          field("File", this.#file, `${formats}, up to ${size(limit)}.`),
           field("Tree", this.#name, "A new name makes a new tree."),
+          field("File", this.#file, `${formats}, up to ${size(limit)}.`),
         ),
         this.#steps,
       ),
@@ -127,7 +135,7 @@ function size(bytes) {
 }
 
 function readingOptions(onchange) {
-  const found = ["", "Found from the file"];
+  const found = ["", "Automatic"];
   const text = (name, placeholder) => h("input", { name, placeholder, spellcheck: "false" });
   const headers = [found, ["true", "Names the columns"], ["false", "Is a document"]];
   return h(
