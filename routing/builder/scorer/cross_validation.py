@@ -47,8 +47,8 @@ def cross_validate(
     logits = [np.empty((2, 0, evidence.allowed.shape[1]), np.float32)]
     for number, fold in enumerate(folds):
         progress("cross-validating", number, len(folds))
-        heads = self_train(data, evidence.only(np.delete(np.arange(len(kinds)), fold)))
-        rows = evidence.rows[fold]
+        rows, others = evidence.rows[fold], np.delete(np.arange(len(kinds)), fold)
+        heads = self_train(data, evidence.only(others), unseen=rows)
         logits.append(
             np.stack([head.logits(data.points[rows], data.terms[rows]) for head in heads])
         )

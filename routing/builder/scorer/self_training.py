@@ -53,11 +53,13 @@ def self_train(
     guesses: np.ndarray | None = None,
     start: tuple[Linear, Linear] | None = None,
     frozen: np.ndarray | None = None,
+    unseen: np.ndarray | None = None,
 ) -> tuple[Linear, Linear]:
     """The head for embeddings alone, and the head that reads terms too.
 
     `guesses` (rows, classes) are the first probabilities, if they are not to come from the labels.
-    The classes marked `frozen` keep the weights that they have in `start`.
+    The classes marked `frozen` keep the weights that they have in `start`. Nothing is fitted to
+    the `unseen` rows, so that they are scored as new documents would be.
     """
     supervised = len(data) > GRAPH_ROWS or len(evidence.rows) >= SUPERVISED_SHARE * len(data)
     if guesses is None:
@@ -76,6 +78,8 @@ def self_train(
 
     for round_ in range(1, rounds + 1):
         targets, weights = _targets(data, evidence, guesses, supervised)
+        if unseen is not None:
+            weights[unseen] = 0
         model = fit(1)
         if round_ < rounds:
             guesses = softmax(model.logits(data.points, data.terms))

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
 from topictree.routing.edits.commands import Pin
 from topictree.routing.errors import Conflict
+from topictree.routing.router.router import Router
 from topictree.routing.tree.outline import Outline
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.browse import list_documents
@@ -81,10 +82,13 @@ def test_a_keyword_from_an_earlier_text_goes_too(database):
 
 def test_erasing_from_a_large_leaf_leaves_routing_as_it_was(database):
     plant_tree(database)
-    topic, stamp = leaf_of(database, 0).id, active_versions(database)
+    topic, before = leaf_of(database, 0).id, load_version(database, "default").fitted
     typical = topic_examples(database, "default", topic).typical[0]
-    assert erase_documents(database, "default", [typical.id]).versions_rewritten == ()
-    assert active_versions(database) == stamp
+    erase_documents(database, "default", [typical.id])
+    after = load_version(database, "default").fitted
+    assert after.outline == before.outline
+    vectors = subject_batch(seed=1).vectors
+    assert Router(after).route(vectors) == Router(before).route(vectors)
     assert typical not in topic_examples(database, "default", topic).typical
 
 

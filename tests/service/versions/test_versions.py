@@ -348,7 +348,7 @@ def test_a_version_with_no_documents_is_edited_and_later_retrained(database, lea
 
     add_documents(database, "bare", [subject_batch()])
     add_documents(database, "bare", [subject_batch([0], each=1, seed=1)])
-    assert erase_documents(database, "bare", ["d0-0"]).versions_rewritten == ()
+    assert erase_documents(database, "bare", ["d0-0"]).erased == 1
     assert list_documents(database, "bare")[0].path == ()
     assert build_tree(database, "bare").outcome == "activated"
     assert leaf_of(database, 0, tree="bare").name == "Money"

@@ -1,17 +1,21 @@
 """The exported file in Firefox. Playwright drives only its own build, so Marionette is used."""
 
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
-from marionette_driver.keys import Keys
-from marionette_driver.marionette import Marionette
 
 from tests.service.servers import eventually, free_port
 from tests.service.web.actions import HOSTILE
 from tests.service.web.browsers import regular_outline, require
 from topictree.routing.tree.outline import Outline
 from topictree.service.web.export import explorer_html
+
+if sys.platform != "linux":
+    pytest.skip("Marionette is installed on Linux only", allow_module_level=True)
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
 
 QUIET = {
     "network.dns.disabled": True,
