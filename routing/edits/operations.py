@@ -101,12 +101,14 @@ def merge(editor: Editor, edit: Merge) -> None:
     sources = [topic for topic in sources if not set(editor.path(topic)[:-1]) & set(sources)]
     going = [below for topic in sources for below in editor.under(topic)]
     hosts = [t for t in editor.under(into) if t not in going and not editor.children(t)]
+    # A discovered subtopic that takes in a label's documents does not become a label itself.
+    holder = editor.outline.label_holder(into) or into
 
     if hosts in ([], [into]):
         going = editor.under(into)[1:] + [t for t in going if into not in editor.path(t)]
         require(editor, going, unlocked=True)
         for topic in reversed(going):
-            _absorb(editor, topic, into)
+            _absorb(editor, topic, into, holder)
     else:
         tallest = max(editor.height(topic) for topic in sources)
         _check_depth(len(editor.path(into)) + tallest - 1)
@@ -116,17 +118,18 @@ def merge(editor: Editor, edit: Merge) -> None:
         for topic in sources:
             if editor.children(topic):
                 editor.moved.update(editor.children(topic))
-                _absorb(editor, topic, into)
+                _absorb(editor, topic, into, holder)
             else:
-                _absorb(editor, topic, editor.nearest_leaf(editor.sums([topic])[0], hosts))
+                _absorb(editor, topic, editor.nearest_leaf(editor.sums([topic])[0], hosts), holder)
     editor.tidy()
 
 
-def _absorb(editor: Editor, topic: str, into: str) -> None:
+def _absorb(editor: Editor, topic: str, into: str, holder: str) -> None:
+    """`holder` gets the topic's labels, if it has any."""
     ours, theirs = editor.topics[into].keywords, editor.topics[topic].keywords
     keywords = dict.fromkeys(filter(None, chain(*zip_longest(ours, theirs))))
     editor.update(into, keywords=tuple(keywords)[: max(len(ours), len(theirs))])
-    editor.hand_over(topic, into)
+    editor.hand_over(topic, into, holder)
     editor.remove(topic, "merged", [into])
     if not editor.children(into):
         editor.shaped.add(into)
@@ -241,6 +244,8 @@ def split_leaf(
     Returns the ids of the parts, which are `ids` where those are given.
     """
     deepest = len(editor.path(leaf)) == MAX_DEPTH
+    if editor.topics[leaf].labelled:
+        _check_depth(len(editor.path(leaf)) + 1)
     parent = editor.topics[leaf].parent if deepest else leaf
     parts = editor.divide(leaf, centroids, parent, ids)
     editor.shaped |= {leaf, *parts}

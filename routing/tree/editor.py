@@ -279,13 +279,15 @@ class Editor:
                 self.pins[document] = replace(pin, topic=self.nearest_leaf(pin.point, parts))
         return parts
 
-    def hand_over(self, topic: str, heir: str) -> None:
-        """Give `heir` the topic's children, cells, corrections and labels."""
+    def hand_over(self, topic: str, heir: str, holder: str | None = None) -> None:
+        """Give `heir` the topic's children, cells and corrections, and its labels too unless
+        another `holder` is to have those.
+        """
         self.corrections = {d: heir if t == topic else t for d, t in self.corrections.items()}
         if (old := self.topics[topic]).labelled:
-            new = self.topics[heir]
+            new = self.topics[holder or heir]
             labels, examples = new.labels + old.labels, new.examples + old.examples
-            self.update(heir, labelled=True, renamed=True, labels=labels, examples=examples)
+            self.update(new.id, labelled=True, renamed=True, labels=labels, examples=examples)
         for child in self.children(topic):
             self.update(child, parent=heir)
         self.cells = [replace(c, topic=heir) if c.topic == topic else c for c in self.cells]

@@ -357,3 +357,19 @@ def test_a_correction_cannot_take_the_only_document_of_a_discovered_leaf():
     tree = Guided.of(documents([0, 5, 9], 1), {}, topics=3)
     with pytest.raises(Conflict, match="'0/0/0' is all there is"):
         tree.edit(Correct(["0/0/0"], [(tree.leaf(5),)]))
+
+
+@pytest.mark.parametrize("depth", [0, -1])
+def test_a_label_merged_into_another_makes_none_of_its_subtopics_a_label(depth):
+    tree = Guided.of(HELD, labels_of(HELD, lambda subject: queue(max(subject, 3))))
+    tree.edit(Merge([tree.named("Queue 8")], tree.path(0)[depth]))
+    for fresh in (False, True):
+        assert [tree.label(subject) for subject in (0, 1, 2, 3, 8)] == [queue(3)] * 5
+        tree.retrain(HELD | documents([8], batch=1), fresh=fresh)
+    assert (tree.label(8), len(tree.places())) == (queue(3), 8)
+
+
+def test_a_split_does_not_replace_a_label_at_the_greatest_depth():
+    tree = Guided.of(HELD, labels_of(HELD, lambda subject: (*"ABCD", *queue(subject))))
+    with pytest.raises(InvalidInput, match="the most is 5"):
+        tree.edit(Split(tree.leaf(0)))
