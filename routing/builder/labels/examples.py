@@ -10,7 +10,7 @@ from topictree.routing.builder.scorer.training_set import GRAPH_ROWS
 from topictree.routing.errors import InvalidInput
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
-from topictree.routing.tree.labels import Label
+from topictree.routing.tree.labels import Label, label_key
 from topictree.routing.tree.outline import Topic
 from topictree.routing.vectors.geometry import take
 
@@ -104,9 +104,11 @@ def _choose(count: int, labelled: np.ndarray, topics: np.ndarray) -> np.ndarray:
 
 def _phrases(editor: Editor, corpus: Corpus, documented: set[str]) -> list[tuple[str, str]]:
     """What stands in for labelled documents. A name does so only where there are none, or the
-    user took the trouble to describe it: many queues are named by a code.
+    user took the trouble to describe it: many queues are named by a code. With no model, a label
+    whose documents have gone stays, and takes none until it has some again.
     """
     outline, phrases = editor.outline, []
+    listed = {label_key(category.label) for category in corpus.taxonomy}
     held = {above.id for cell in editor.cells for above in outline.paths[cell.topic]}
     documented = {above.id for topic in documented for above in outline.paths[topic]}
     for topic in filter(lambda topic: topic.labelled, outline.topics):
@@ -114,7 +116,7 @@ def _phrases(editor: Editor, corpus: Corpus, documented: set[str]) -> list[tuple
         known = coarse or topic.id in documented or (topic.id in editor.shaped & held)
         if corpus.embed_phrases is not None:
             phrases += [(topic.id, text) for text in _texts_of(topic, named=not known)]
-        elif not known and topic.id not in held:
+        elif not known and topic.id not in held and listed.intersection(topic.labels):
             raise InvalidInput(
                 f"No document has the label {topic.name!r}, and the tree has no model to read its"
                 " name with. Label a document, or name the model that made the vectors."

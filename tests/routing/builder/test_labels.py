@@ -8,7 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.routing.retraining.subjects import Retrained, around, corpus_of, direction, documents
+from tests.routing.retraining.subjects import (
+    Retrained,
+    around,
+    corpus_of,
+    direction,
+    documents,
+    without,
+)
 from topictree.routing.builder.build import build
 from topictree.routing.builder.labels.review import held_out_answers, review
 from topictree.routing.builder.scorer.cross_validation import confidence_bar
@@ -373,3 +380,16 @@ def test_a_split_does_not_replace_a_label_at_the_greatest_depth():
     tree = Guided.of(HELD, labels_of(HELD, lambda subject: (*"ABCD", *queue(subject))))
     with pytest.raises(InvalidInput, match="the most is 5"):
         tree.edit(Split(tree.leaf(0)))
+
+
+@pytest.mark.parametrize("gone", [[3], range(4)])
+def test_with_no_model_a_label_outlasts_its_documents(gone, monkeypatch):
+    monkeypatch.setattr(f"{__name__}.embed_any", None)
+    tree = Guided.of(HELD, labels_of(HELD, each=20, subjects=range(4)))
+    places = tree.places()
+    tree.retrain(without(HELD, *gone), fresh=True)
+    assert (tree.places(), tree.label(9)) == (places, ())
+    tree.retrain(HELD)
+    assert (tree.places(), tree.label(3)) == (places, queue(3))
+    with pytest.raises(InvalidInput, match="no model to read its name"):
+        Guided.of(HELD, {}, [Category(queue(0))])
