@@ -7,9 +7,12 @@ from datetime import datetime, timedelta
 import numpy as np
 from sqlalchemy import Connection
 
+from topictree.routing.builder.labels.topics import topics_for
 from topictree.routing.digests import NO_VECTOR, positions
 from topictree.routing.errors import ChoiceNeeded, InvalidInput
 from topictree.routing.progress import Progress, silent
+from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.labels import label_key
 from topictree.service.documents.staging import DocumentBatch, Incoming, check_same_ids, receive
 from topictree.service.records import documents_count
 from topictree.service.store.catalog import check_name, ensure_tree, find_tree
@@ -21,6 +24,7 @@ from topictree.service.store.documents import (
     Ledger,
     are_erased,
     count_documents,
+    decode_labels,
     delete_documents,
     drop_filing_index,
     insert_documents,
@@ -37,7 +41,7 @@ from topictree.service.store.vectors import (
     supplied_width,
     write_vectors,
 )
-from topictree.service.store.versions import require_version
+from topictree.service.store.versions import Version, read_outline, read_tree, require_version
 
 # How long a document that was dropped, by a replacement or by the window, can be restored.
 RECOVERABLE_FOR = timedelta(days=30)
@@ -144,6 +148,7 @@ def refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
     else:
         active = require_version(connection, plan.tree)
         width, embeds = active.width, active.model is not None
+        _refuse_misplaced_labels(connection, active, plan.incoming)
     if width and plan.incoming.width not in (None, width):
         raise InvalidInput(
             f"These vectors have {plan.incoming.width} dimensions, and the tree's have {width}."
@@ -154,6 +159,15 @@ def refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
             f"The tree was built from vectors and has no model, but {documents_count(lacking)} "
             "came with no vector. Supply vectors, or rebuild the tree with a model."
         )
+
+
+def _refuse_misplaced_labels(connection: Connection, active: Version, incoming: Incoming) -> None:
+    """Try the new labels on the tree, as the next build will: one may have a second parent."""
+    if not (labels := decode_labels(sorted(set(incoming.ledger.labels) - {""}))):
+        return
+    outline = read_outline(connection, active.tree, active.number)
+    if not {key for t in outline.topics for key in t.labels}.issuperset(map(label_key, labels)):
+        topics_for(Editor.of(read_tree(connection, active.tree, active.number)), labels)
 
 
 def plan_import(

@@ -4,7 +4,7 @@ import pytest
 
 from tests.service.samples import subject_batch, subject_vector
 from topictree.routing.edits.commands import Pin, Rename
-from topictree.routing.errors import Conflict, NotFound
+from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.router.router import Router
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.browse import get_document, list_documents
@@ -108,6 +108,12 @@ def test_labels_that_came_before_an_edit_are_learned_by_the_next_build(guided):
     edit_tree(guided, "default", Pin("d2-1", first))
     activate_version(guided, "default", build_tree(guided, "default").version)
     assert answers(guided, [3]) == ["D"]
+
+
+def test_a_label_that_would_fail_every_build_is_not_stored(guided):
+    with pytest.raises(InvalidInput, match="'A' stands under two parents"):
+        add_documents(guided, "default", [replace(subject_batch([3]), labels=[("B", "A")] * 30)])
+    assert build_tree(guided, "default").outcome == "unchanged"
 
 
 def test_erasure_takes_a_corrected_document_from_the_log_and_every_version(guided):
