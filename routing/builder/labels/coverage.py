@@ -22,7 +22,7 @@ UNCOVERED_SHARES, DOUBT = (0.005, 0.03, 0.07, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95), 
 # However many others are left out, a leaf is taken to be so only on evidence of its own.
 MOST_PRIOR = 0.25
 # A class with this many labels lives somewhere: most cannot lie in leaves that are left out.
-HOME_LABELS = 3
+HOME_LABELS = 2
 # Labels reach leaves that have none only if the leaves with some hold this share of the corpus.
 LEAST_LABELLED_SHARE = 0.25
 # A leaf is related to another at this share of the usual cosine between neighbouring leaves.
@@ -35,12 +35,13 @@ CALLED_LEAF, CALLED_GROUP, LEAST_CALLED = 0.7, 0.9, 0.25
 @dataclass(frozen=True)
 class Labels:
     """The points that bear a label, and its class. Those marked `named` are names or examples
-    from a taxonomy, and not documents.
+    from a taxonomy, and those marked `corrected` were picked by a person and not at random.
     """
 
     rows: np.ndarray
     kinds: np.ndarray
     named: np.ndarray
+    corrected: np.ndarray
 
 
 def uncovered_chances(
@@ -60,6 +61,7 @@ def uncovered_chances(
     centroids = leaf_centroids(points, regions, total)[:count]
     labels, sizes = (np.bincount(own, minlength=total) for own in (regions[rows], regions))
     doubted, totals = np.arange(total) < count, np.bincount(kinds)
+    doubted[:count] &= ~_typically_labelled(points, regions, centroids, rows[given.corrected])
     while True:
         chances = _by_counts(labels, sizes, doubted)
         outside = chances[regions[rows]] >= 0.5

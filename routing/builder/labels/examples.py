@@ -63,6 +63,7 @@ class Examples:
     corpus, or -1 for a name, description or example from the taxonomy.
 
     The user gave the topic `topics[n]` to the point `given[n]`. Copies can give a point several.
+    `corrected` marks the points that got theirs by a correction.
     """
 
     points: np.ndarray
@@ -70,6 +71,7 @@ class Examples:
     rows: np.ndarray
     given: np.ndarray
     topics: np.ndarray
+    corrected: np.ndarray
 
     @classmethod
     def of(cls, editor: Editor, corpus: Corpus, said: Said) -> "Examples":
@@ -88,7 +90,11 @@ class Examples:
             rows, texts = np.append(rows, [-1] * len(phrases)), [*texts, *described]
         order = np.random.RandomState(0).permutation(len(rows))
         points = editor.space.project(vectors[order])
-        return cls(points, [texts[n] for n in order], rows[order], np.argsort(order)[given], topics)
+        rows, texts = rows[order], [texts[n] for n in order]
+        corrected = np.isin(
+            corpus.hashes[rows], corpus.hashes[list(corrected_rows(editor, corpus))]
+        )
+        return cls(points, texts, rows, np.argsort(order)[given], topics, corrected & (rows >= 0))
 
 
 def _choose(count: int, labelled: np.ndarray, topics: np.ndarray) -> np.ndarray:

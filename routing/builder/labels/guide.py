@@ -65,7 +65,8 @@ def take_covered_leaves(
     if options.discover:
         finest = np.isin(examples.topics, list(claiming or classes.topics[: classes.pooled]))
         rows, firsts = np.unique(examples.given[finest], return_index=True)
-        given = Labels(rows, examples.topics[finest][firsts], examples.rows[rows] < 0)
+        kinds, sources = examples.topics[finest][firsts], examples.rows[rows]
+        given = Labels(rows, kinds, sources < 0, examples.corrected[rows])
         paths = [editor.path(leaf) for leaf in leaves]
         above = sorted({topic for path in paths for topic in path[:-1]})
         groups = np.array([[topic in path for path in paths] for topic in above], bool).reshape(

@@ -393,3 +393,11 @@ def test_with_no_model_a_label_outlasts_its_documents(gone, monkeypatch):
     assert (tree.places(), tree.label(3)) == (places, queue(3))
     with pytest.raises(InvalidInput, match="no model to read its name"):
         Guided.of(HELD, {}, [Category(queue(0))])
+
+
+@pytest.mark.parametrize("answer", [("Travel",), queue(0)])
+def test_one_answer_to_review_labels_a_subject_that_the_labels_left_out(answer):
+    tree = Guided.of(HELD, labels_of(HELD, subjects=range(11)))
+    [question] = review(tree.fitted, tree.corpus(HELD), 1)
+    tree.edit(Correct([list(HELD)[question.row]], [answer]))
+    assert tree.label(11) == answer
