@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, delete, select, update
@@ -27,6 +28,7 @@ from topictree.service.store.documents import (
     read_texts,
 )
 from topictree.service.store.history import read_edits
+from topictree.service.store.job_tables import jobs
 from topictree.service.store.scrubbing import ask_for_scrub, scrub
 from topictree.service.store.tables import (
     documents,
@@ -141,6 +143,23 @@ def _remove_from_logs(connection: Connection, tree: str, targets: _Targets) -> N
         if kept != edit:
             entry = update(edits).filter_by(tree=tree, version=number)
             connection.execute(entry.values(edit=edit_to_json(kept)))
+    for job in connection.execute(select(jobs.c.number, jobs.c.options).filter_by(tree=tree)).all():
+        given = job.options.get("taxonomy") or []
+        if (taxonomy := [_without_quotes(topic, targets.texts) for topic in given]) != given:
+            entry = update(jobs).filter_by(number=job.number)
+            connection.execute(entry.values(options=job.options | {"taxonomy": taxonomy}))
+
+
+def _without_quotes(entry: Any, texts: list[str]) -> Any:
+    """An entry of a queued build's taxonomy, less the examples that quote these texts."""
+    if not isinstance(entry, dict):
+        return entry
+    kept = dict(entry)
+    if examples := entry.get("examples"):
+        kept["examples"] = [e for e in examples if unquoted([str(e)], texts)]
+    if children := entry.get("children"):
+        kept["children"] = [_without_quotes(child, texts) for child in children]
+    return kept
 
 
 # Enough of a leaf to tell whether other documents bear out its keywords.

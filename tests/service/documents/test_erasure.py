@@ -16,6 +16,7 @@ from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.restore import restore_documents
 from topictree.service.documents.staging import Batch
+from topictree.service.jobs.queue import get_job, queue_rebuild
 from topictree.service.policy import set_policy
 from topictree.service.store.database import Database
 from topictree.service.store.schema import metadata
@@ -238,3 +239,15 @@ def test_a_running_build_does_not_undo_a_deletion(database, made_again):
         build_tree(database, "default", [subject_batch(), SECRET], progress=delete)
     assert [tree.documents for tree in list_trees(database)] == [4] * made_again
     assert not any(t in everything(database) for t in (b"zygomatic", SECRET.vectors.tobytes()))
+
+
+def test_an_erased_text_leaves_the_taxonomy_of_a_queued_build(database):
+    def taxonomy(*examples):
+        return ["Other", {"name": "Claims", "children": [{"name": "Bones", "examples": examples}]}]
+
+    plant_tree(database)
+    add_documents(database, "default", [SECRET])
+    job = queue_rebuild(database, "default", {"taxonomy": taxonomy("a wrist", *SECRET.texts)})
+    erase_documents(database, "default", SECRET.ids)
+    (kept,) = get_job(database, job.id).options["taxonomy"][1]["children"]
+    assert kept == {"name": "Bones", "examples": ["a wrist"]}
