@@ -21,6 +21,8 @@ from topictree.service.exports.formats import SUFFIXES
 from topictree.service.exports.matrix import write_linkage
 from topictree.service.store.database import Database
 
+# The formats that a tree with no labels has.
+UNLABELLED = {kind: suffix for kind, suffix in SUFFIXES.items() if kind != "taxonomy"}
 BATCH = subject_batch(range(6), each=12)
 BATCH = replace(BATCH, ids=["=1+1", *BATCH.ids[1:]])
 TICKETS = Path(__file__).parents[3] / "examples" / "tickets.csv"
@@ -76,7 +78,7 @@ def test_a_chain_3000_deep_is_stored_cut_scored_and_exported(topictree):
     options = "--vectors", "arc.npy", "--linkage", "single", "--height", 1
     assert topictree("build", "arc.csv", *options).code == 0
 
-    for kind, suffix in SUFFIXES.items():
+    for kind, suffix in UNLABELLED.items():
         assert topictree("export", "--format", kind, "--output", f"chain{suffix}").code == 0
     merges = np.load("chain.npy")
     assert tree_height(merges) == 3000 and balancedness(merges) == pytest.approx(0)
@@ -93,7 +95,7 @@ def test_a_summarised_linkage_gives_each_document_its_row(tmp_path):
 def test_no_export_holds_text_unless_asked_or_an_erased_document_at_all(topictree, planted):
     erase_documents(planted, "default", ["d3-11"])
     erased = BATCH.texts[BATCH.ids.index("d3-11")]
-    for kind, suffix in SUFFIXES.items():
+    for kind, suffix in UNLABELLED.items():
         for name in topictree("export", "-o", f"tree{suffix}", "--json").json["files"]:
             content = Path(name).read_bytes().decode("latin-1")
             assert not [text for text in ("d3-11", *BATCH.texts) if text in content], kind
