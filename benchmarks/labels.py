@@ -1,7 +1,8 @@
 """Accuracy with the user's labels, beside logistic regression on the same embeddings."""
 
 import argparse
-import time
+import csv
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import corpora
-from benchmarks.commands import print_header, print_row
+from benchmarks.commands import print_header, print_row, topictree
 from topictree.routing.builder.build import build
 from topictree.routing.builder.labels.review import review
 from topictree.routing.edits.apply import apply_edit
@@ -27,6 +28,7 @@ from topictree.routing.tree.tree import Tree
 
 NAMES = ("banking77", "clinc150", "massive_en", "bbc_news")
 TRAIN_ROWS = 12_000
+LARGE_ROWS = 440_488
 PRECISION = 0.95
 Figures = dict[str, float]
 
@@ -152,28 +154,29 @@ def ten_unlabelled(task: Task, random: np.random.Generator) -> Figures:
     return {"found": sum(np.mean(answers[task.truth == name] == "") > 0.5 for name in left_out)}
 
 
-def seconds(task: Task, random: np.random.Generator) -> Figures:
-    def timed(work):
-        start = time.perf_counter()
-        return work(), time.perf_counter() - start
-
-    rows = random.permutation(len(task.labels))
-    labelled, late = rows[: len(rows) // 5], rows[-200:]
-    column = [(str(label),) for label in task.labels]
-    given = set(labelled.tolist())
-    corpus = replace(task.corpus, labels=[c if n in given else () for n, c in enumerate(column)])
-    corrections = Correct([task.corpus.ids[n] for n in late], [column[n] for n in late])
-    task.build()
-    tree, guided = timed(lambda: task.build(labelled))
-    return {
-        "unguided build": timed(task.build)[1],
-        "guided build": guided,
-        "200 corrections": timed(lambda: apply_edit(tree, corrections, corpus))[1],
-    }
+def large_build(folder: Path, name: str) -> None:
+    """The whole command, on a corpus's rows repeated with noise, a fifth of them labelled."""
+    data, random = corpora.load(folder, name), np.random.default_rng(0)
+    rows = np.arange(LARGE_ROWS) % len(data.texts)
+    vectors = corpora.embedded(folder, name)[rows]
+    vectors += random.standard_normal(vectors.shape, np.float32) * np.float32(0.02)
+    labels = np.where(random.random(LARGE_ROWS) < 0.2, np.array(data.labels)[rows], "")
+    print_header(f"{LARGE_ROWS:,} documents", "Seconds", "Peak MB")
+    with tempfile.TemporaryDirectory() as scratch:
+        table, array = Path(scratch, "corpus.csv"), Path(scratch, "corpus.npy")
+        np.save(array, vectors)
+        with table.open("w", encoding="utf-8", newline="") as file:
+            columns = range(LARGE_ROWS), (data.texts[row] for row in rows), labels
+            csv.writer(file).writerows([("id", "text", "queue"), *zip(*columns, strict=True)])
+        for kind, options in (("Unguided", ()), ("Guided", ("--label-column", "queue"))):
+            run = topictree(
+                f"sqlite:///{scratch}/{kind}.db", "build", table, "--vectors", array, *options
+            )
+            print_row(kind, f"{run.seconds:.1f}", f"{run.megabytes:,.0f}")
 
 
 DRAWN = (five_labels, five_labels_no_discovery, noisy, precision, partly_known, ten_unlabelled)
-SCENARIOS = {each.__name__: each for each in (names_alone, reviewed, every_row, *DRAWN, seconds)}
+SCENARIOS = {each.__name__: each for each in (names_alone, reviewed, every_row, *DRAWN)}
 
 
 def main() -> None:
@@ -182,7 +185,11 @@ def main() -> None:
     parser.add_argument("--names", nargs="+", default=NAMES)
     parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--large", action="store_true", help="only time a large build")
     arguments = parser.parse_args()
+    if arguments.large:
+        large_build(arguments.corpora, arguments.names[0])
+        return
 
     tasks = [Task(arguments.corpora, name) for name in arguments.names]
     print_header("", *arguments.names, "Mean")
