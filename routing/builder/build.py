@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from topictree.routing.builder.calibrate import calibrate
 from topictree.routing.builder.dendrogram import link_topics
 from topictree.routing.builder.draft import draft_topics
@@ -45,16 +47,17 @@ def finish(
     *,
     previous: Tree | None = None,
     refit: Refit = Refit.AFRESH,
+    filed: np.ndarray | None = None,
     earlier: Filing | None = None,
     progress: Progress = silent,
     executor: Executor = IN_PROCESS,
 ) -> Tree:
     """From the editor's topics and the corpus's labels: fit, calibrate, file, name and link.
 
-    `earlier` is where the `previous` tree filed each row, with the leaf -1 for those that it
-    lacks. It stands if the two trees file alike, as on most nights.
+    `filed` marks the rows that the `previous` tree had. `earlier` is where it filed each, with the
+    leaf -1 for the others. It stands if the two trees file alike, as on most nights.
     """
-    scorer, labels = fit_scorer(editor, corpus, options, previous, refit, progress)
+    scorer, labels = fit_scorer(editor, corpus, options, previous, refit, filed, progress)
     progress("calibrating")
     calibration = replace(calibrate(corpus, editor, options.false_alarm_rate), labels=labels)
     tree = pin_corrections(

@@ -156,6 +156,7 @@ def rebuild(
         pipeline,
         previous=previous,
         refit=refit,
+        filed=previous_leaves >= 0,
         earlier=earlier,
         progress=progress,
         executor=executor,

@@ -32,8 +32,9 @@ from topictree.routing.vectors.kmeans import nearest_centroids
 MOST_CLASSES, LEAST_DOCUMENTS = 500, 100
 # Labels are fitted again, though none has changed, once the corpus is this many times as large.
 GROWN = 2
-# A row stays out of new classes if the old centroids keep this much of its probability.
-STAYING = 0.25
+# A row stays out of new classes if the old centroids keep this much of its probability. One
+# that the tree has filed before has a path to keep, so it needs less.
+KNOWN_STAYING, NEW_STAYING = 0.25, 0.75
 # The bounds hold where a corpus is too clear-cut to show a temperature.
 TEMPERATURES = (0.5, 4.0)
 
@@ -59,12 +60,13 @@ def fit_scorer(
     options: BuildOptions,
     previous: Tree | None,
     refit: Refit,
+    filed: np.ndarray | None = None,
     progress: Progress = silent,
 ) -> tuple[Scorer | None, LabelCheck]:
     """Add the user's topics to the editor, and fit a scorer whose `classes` are of its cells.
 
     A class that is not fitted again keeps its weights, which is why a rebuild sends few documents
-    elsewhere.
+    elsewhere. `filed` marks the rows that `previous` had, if it did not have them all.
     """
     before = previous.calibration.labels if previous else LabelCheck()
     if previous and refit is Refit.NOTHING:
@@ -109,7 +111,8 @@ def fit_scorer(
         guesses[taken] = np.eye(len(classes), dtype=np.float32)[evidence.members[taken]]
     taught = _anchored(evidence, editor, classes, data)
     if guesses is not None and frozen.any():
-        taught = _staying(taught, guesses, frozen)
+        known = (examples.rows >= 0) & (True if filed is None else filed[examples.rows])
+        taught = _staying(taught, guesses, frozen, known)
     heads = self_train(data, taught, guesses, start, frozen)
     scorer = as_scorer(heads, classes, data)
 
@@ -217,9 +220,12 @@ def _anchored(evidence: Evidence, editor: Editor, classes: Classes, data: Traini
     return evidence.plus(anchors, allowed)
 
 
-def _staying(evidence: Evidence, guesses: np.ndarray, frozen: np.ndarray) -> Evidence:
-    """With the rows that no new centroid clearly draws kept to the classes that were there."""
-    rows = np.setdiff1d(np.flatnonzero(guesses[:, frozen].sum(axis=1) > STAYING), evidence.rows)
+def _staying(
+    evidence: Evidence, guesses: np.ndarray, frozen: np.ndarray, known: np.ndarray
+) -> Evidence:
+    """With the rows that no new centroid draws kept to the classes that were there."""
+    staying = guesses[:, frozen].sum(axis=1) > np.where(known, KNOWN_STAYING, NEW_STAYING)
+    rows = np.setdiff1d(np.flatnonzero(staying), evidence.rows)
     return evidence.plus(rows, np.tile(frozen, (len(rows), 1)))
 
 
