@@ -26,6 +26,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(postgres_s
         [
             *(sys.executable, "-m", "schemathesis.cli", "run", *options.split()),
             *("--header", f"Authorization: Bearer {ADMIN_TOKEN}"),
+            *("--request-timeout", "120"),
             f"{postgres_server.url}/openapi.json",
         ],
         cwd=tmp_path,
