@@ -8,7 +8,7 @@ WIFI, TWICE = "My speaker will not connect to the wifi.", "I was charged twice t
 
 def test_parts_are_printed_and_written_with_spans_into_the_cell(topictree):
     with TICKETS.open(encoding="utf-8") as file:
-        texts = [row["text"] for row in csv.DictReader(file)][::3]
+        texts = [row["text"] for row in csv.DictReader(file)]
     Path("corpus.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in texts))
     assert topictree("build", "corpus.jsonl").code == 0
     printed = topictree("route", f"{WIFI} Also, {TWICE}", "--multi").out
