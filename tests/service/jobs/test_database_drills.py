@@ -112,8 +112,8 @@ def filled(disk, spare):
 
 def test_a_full_disk_fails_the_job_and_the_next_one_succeeds(on_small_disk, small_disk):
     database = on_small_disk
-    # Wide vectors make a version that is too large for the room that is left.
-    plant_stale_tree(database, width=384)
+    # Many wide centroids make a version too large for the room that is left.
+    plant_stale_tree(database, subjects=range(200), each=10, width=384)
     with worker(database):
         with filled(small_disk, spare=150_000):
             failed = finished(database, queue_rebuild(database, "default"))
@@ -121,7 +121,7 @@ def test_a_full_disk_fails_the_job_and_the_next_one_succeeds(on_small_disk, smal
         succeeded = finished(database, queue_rebuild(database, "default"))
     assert (failed.state, failed.attempts) == ("failed", 1)
     assert "disk is full" in failed.error
-    assert (succeeded.version, show_tree(database, "default").documents) == (2, 140)
+    assert (succeeded.version, show_tree(database, "default").documents) == (2, 3_000)
 
 
 @pytest.fixture
