@@ -1,6 +1,7 @@
 """Documents get labels, dates and fields. Versions become lists of checksummed blobs."""
 
 import json
+import struct
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ def upgrade() -> None:
     _extend_documents()
     _extend_trees()
     _add_tables()
+    _add_search_index()
     _checksum_vectors()
     _move_versions_to_blobs()
 
@@ -76,6 +78,44 @@ def _add_tables() -> None:
     if op.get_bind().dialect.name == "postgresql":
         for table in ("blobs", "filing_index"):
             op.execute(f"ALTER TABLE {table} ALTER data SET STORAGE EXTERNAL")
+
+
+def _add_search_index() -> None:
+    op.create_table(
+        "search_parts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
+        *_required(tree=sa.Text, newest=sa.BigInteger, oldest=sa.BigInteger, size=sa.Integer),
+        sa.Column("text_bytes", sa.BigInteger),
+        *_required(entries=sa.LargeBinary),
+        sa.PrimaryKeyConstraint("id", name="pk_search_parts"),
+        sa.ForeignKeyConstraint(
+            ["tree"], ["trees.name"], "fk_search_parts_tree", ondelete="CASCADE"
+        ),
+    )
+    op.create_index("ix_search_parts_tree", "search_parts", ["tree"])
+    op.create_table(
+        "search_postings",
+        *_required(part=sa.BigInteger, bucket=sa.Integer, data=sa.LargeBinary),
+        sa.PrimaryKeyConstraint("part", "bucket", name="pk_search_postings"),
+        sa.ForeignKeyConstraint(
+            ["part"], ["search_parts.id"], "fk_search_postings_part", ondelete="CASCADE"
+        ),
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("ALTER TABLE search_parts ALTER entries SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE search_postings ALTER data SET STORAGE EXTERNAL")
+    for (tree,) in _run("SELECT name FROM trees").all():
+        query = "SELECT time, key FROM documents WHERE tree = :tree ORDER BY time"
+        if rows := _run(query, tree=tree).all():
+            _run(
+                "INSERT INTO search_parts (tree, newest, oldest, size, entries)"
+                " VALUES (:tree, :newest, :oldest, :size, :entries)",
+                tree=tree,
+                newest=rows[-1].time,
+                oldest=rows[0].time,
+                size=len(rows),
+                entries=b"".join(struct.pack("<qq", *row) for row in rows),
+            )
 
 
 def _checksum_vectors() -> None:

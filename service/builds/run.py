@@ -38,6 +38,7 @@ from topictree.service.store.documents import (
     drop_documents,
 )
 from topictree.service.store.filing_index import refresh_index
+from topictree.service.store.search_index import update_search_index
 from topictree.service.store.tables import vector_blocks
 from topictree.service.store.vectors import discard_damaged_embeddings
 from topictree.service.store.versions import Kind, Members
@@ -144,6 +145,7 @@ def build_tree(
     try:
         prune(database, tree, candidate.encoded)
         refresh_index(database, tree)
+        update_search_index(database, tree)
     except Unavailable as error:
         return replace(report, notices=(*report.notices, f"Nothing was pruned. {error}"))
     return report

@@ -29,6 +29,7 @@ from topictree.service.store.database import Database
 from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import decode_label, from_arrival, to_arrival
 from topictree.service.store.filing_index import NO_STATUS, read_indexed, read_parts
+from topictree.service.store.search_index import update_search_index
 from topictree.service.store.tables import documents
 from topictree.service.store.versions import Version, read_outline, read_settings, require_version
 
@@ -84,6 +85,8 @@ def list_documents(
         raise InvalidInput("A page's limit and offset cannot be negative.")
     start, stop = _parse_cursor(after), offset + limit
     conditions = [*wanted.conditions(), before(start)]
+    if wanted.trigrams:
+        update_search_index(database, tree)
     with read_indexed(database, tree) as (connection, version):
         by_filing = wanted.topic is not None or wanted.status is not None
         outline = _outline(connection, require_version(connection, tree) if by_filing else version)

@@ -18,8 +18,10 @@ from topictree.service.store.documents import (
     drop_filing_index,
     note_change,
     read_columns,
+    read_ledger,
     set_aside_texts,
 )
+from topictree.service.store.search_parts import add_part, as_entries, unindex
 from topictree.service.store.tables import documents, earlier_texts
 
 
@@ -74,6 +76,9 @@ def restore_texts(database: Database, tree: str, ids: Sequence[str] = ()) -> Res
             for condition in among(c.key, keys[rows[imports[rows] == replaced]]):
                 source = e.tree == tree, e.key == c.key, e.replaced == replaced
                 connection.execute(update(documents).where(condition, *source).values(copied))
+        if len(restored := read_ledger(connection, tree, keys[rows])):
+            unindex(connection, tree, restored.keys)
+            add_part(connection, tree, as_entries(restored.times, restored.keys))
         drop_filing_index(connection, tree)
         note_change(connection, tree)
         return Restoration(tree, len(rows), count_documents(connection, tree))

@@ -1,7 +1,7 @@
 """Finding the documents that meet a filter, newest first, a batch at a time."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -16,6 +16,7 @@ from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.outline import Outline
 from topictree.service.store.documents import LIVE, encode_fields, to_arrival
 from topictree.service.store.filing_index import NO_STATUS, read_parts
+from topictree.service.store.search_index import candidates, trigrams_of
 from topictree.service.store.tables import documents
 
 # A document's time and key, by which documents are ordered.
@@ -26,7 +27,8 @@ _MOST_TERMS = 32
 _LONGEST_TERM = 1000
 # Batches double from the size of a page to this, so that a rare match is not sought page by page.
 _LARGEST_BATCH = 2048
-# If this many of the newest do not fill a page, reading the table in its own order is quicker.
+# For words too short for the search index: if this many of the newest documents do not fill a page,
+# reading the table in its own order is quicker.
 _MOST_TRIED = 16_384
 # The time, in a form for which no database will use the index.
 _UNINDEXED_TIME = documents.c.time + 0
@@ -70,13 +72,22 @@ class Filter:
         """On the documents table: all but the topic and the status."""
         c = documents.c
         conditions: list[ColumnElement[bool]] = [LIVE, _UNINDEXED_TIME.between(*self.span)]
-        conditions += map(_has_word, tidy(self.search or "").split())
-        for condition in self.where:
-            name, _, value = map(tidy, condition.partition("="))
-            # LIKE would ignore case on SQLite.
-            pair = encode_fields({name: value})[1:-1]
-            conditions.append(func.replace(c.fields, pair, "") != c.fields)
-        return conditions
+        conditions += map(_has_word, self._words())
+        # LIKE would ignore case on SQLite.
+        return conditions + [func.replace(c.fields, p, "") != c.fields for p in self._pairs()]
+
+    @property
+    def trigrams(self) -> list[int]:
+        """What to look up in the search index. A field's name would rule out little."""
+        return trigrams_of([*self._words(), *(pair.rpartition('":')[2] for pair in self._pairs())])
+
+    def _words(self) -> list[str]:
+        return tidy(self.search or "").split()
+
+    def _pairs(self) -> list[str]:
+        """Each field and its value, as they are stored."""
+        parts = (condition.partition("=") for condition in self.where)
+        return [encode_fields({tidy(name): tidy(value)})[1:-1] for name, _, value in parts]
 
 
 EVERYTHING = Filter()
@@ -105,6 +116,11 @@ def newest_keys(
     """Keys that include those of the first `size` documents to meet the filter's conditions."""
     c = documents.c
     oldest, newest = wanted.span
+    if trigrams := wanted.trigrams:
+        found = candidates(connection, tree, trigrams, oldest, min(newest, after[0]))
+        unseen = (run[(run["time"] < after[0]) | (run["key"] < after[1])] for run in found)
+        yield from _in_batches((run["key"] for run in unseen), size)
+        return
     query = select(c.time, c.key).where(c.tree == tree, c.time >= oldest)
     query = query.order_by(c.time.desc(), c.key.desc())
     after, tried = min(after, (newest, LATEST)), 0
@@ -133,18 +149,27 @@ def filed_entries(
     if wanted.topic not in (None, *outline.spans):
         raise NotFound(f"The active version of the tree {tree!r} has no such topic.")
     leaves = outline.spans[wanted.topic] if wanted.topic else range(len(outline.leaves))
-    oldest, newest = wanted.span
+    span, trigrams = (wanted.span[0], min(wanted.span[1], after[0])), wanted.trigrams
+    only = candidates(connection, tree, trigrams, *span) if trigrams else None
+
+    def chosen(part: np.ndarray) -> np.ndarray:
+        if len(seen := np.flatnonzero(part["key"] == after[1])):
+            part = part[seen[0] + 1 :]
+        part = part[(part["leaf"] >= leaves.start) & (part["leaf"] < leaves.stop)]
+        if not wanted.status:
+            return part
+        if (part["status"] == NO_STATUS).any():
+            raise Conflict("This version is too old to have statuses. The next one will.")
+        return part[part["status"] == STATUSES.index(wanted.status)]
+
+    yield from _in_batches(map(chosen, read_parts(connection, tree, *span, only)), size)
+
+
+def _in_batches(runs: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
     sizes, waiting = _batch_sizes(size), None
     size = next(sizes)
-    for part in read_parts(connection, tree, oldest, min(newest, after[0])):
-        if len(seen := np.flatnonzero(part["key"] == after[1])):
-            part, waiting = part[seen[0] + 1 :], None
-        part = part[(part["leaf"] >= leaves.start) & (part["leaf"] < leaves.stop)]
-        if wanted.status:
-            if (part["status"] == NO_STATUS).any():
-                raise Conflict("This version is too old to have statuses. The next one will.")
-            part = part[part["status"] == STATUSES.index(wanted.status)]
-        waiting = part if waiting is None else np.concatenate([waiting, part])
+    for run in runs:
+        waiting = run if waiting is None else np.concatenate([waiting, run])
         while len(waiting) >= size:
             yield waiting[:size]
             waiting, size = waiting[size:], next(sizes)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from sqlalchemy import (
-    Column,
     ColumnElement,
     Connection,
     Select,
@@ -28,6 +27,7 @@ from topictree.service.store.bulk import among, copy_rows, fetch
 from topictree.service.store.catalog import find_tree, new_stamp, update_tree
 from topictree.service.store.database import database_now
 from topictree.service.store.digests import contained, digest_text
+from topictree.service.store.search_parts import add_part, as_entries, unindex
 from topictree.service.store.tables import (
     documents,
     earlier_texts,
@@ -168,7 +168,7 @@ def read_columns(connection: Connection, queries: Iterable[Select], types: str) 
 
 
 def read_texts(
-    connection: Connection, keys: np.ndarray, column: Column[str] = documents.c.text
+    connection: Connection, keys: np.ndarray, column: ColumnElement[str] = documents.c.text
 ) -> list[str]:
     """In the order of `keys`. A document that is gone has "" for its text."""
     query = select(documents.c.key, column)
@@ -221,6 +221,7 @@ def insert_documents(
         (*columns, "text"),
         zip(*(column.tolist() for column in columns.values()), texts, strict=True),
     )
+    add_part(connection, tree, as_entries(ledger.times, ledger.keys))
     last = max(int(ledger.arrivals.max()), next_arrival(connection, tree) - 1)
     update_tree(connection, tree, documents_stamp=new_stamp(), last_arrival=last)
 
@@ -228,6 +229,7 @@ def insert_documents(
 def delete_documents(connection: Connection, tree: str, keys: np.ndarray) -> None:
     for condition in among(documents.c.key, keys):
         connection.execute(delete(documents).where(condition))
+    unindex(connection, tree, keys)
     note_change(connection, tree)
 
 

@@ -11,9 +11,11 @@ import numpy as np
 from sqlalchemy import Connection, insert, select
 
 from topictree.routing.digests import at, positions
+from topictree.service.store import search_parts
 from topictree.service.store.bulk import fetch
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
+from topictree.service.store.digests import contained
 from topictree.service.store.documents import drop_filing_index, read_columns
 from topictree.service.store.tables import documents, filing_index
 from topictree.service.store.versions import Version, read_filing, require_version
@@ -45,13 +47,32 @@ def refresh_index(database: Database, tree: str) -> None:
             _write(connection, version)
 
 
-def read_parts(connection: Connection, tree: str, oldest: int, newest: int) -> Iterator[np.ndarray]:
-    """In order, the parts that may hold a document from between these times."""
-    c = filing_index.c
-    overlapping = select(c.part).where(c.tree == tree, c.newest >= oldest, c.oldest <= newest)
-    for part in connection.scalars(overlapping.order_by(c.part)).all():
-        [[(data,)]] = fetch(connection, select(c.data).filter_by(tree=tree, part=part), 1)
-        yield np.frombuffer(data, ENTRY)
+def read_parts(
+    connection: Connection,
+    tree: str,
+    oldest: int,
+    newest: int,
+    only: Iterator[np.ndarray] | None = None,
+) -> Iterator[np.ndarray]:
+    """In order, the parts that may hold a document from between these times.
+
+    `only` gives runs of the search index's entries, newest first, and leaves out all others.
+    """
+    c, wanted = filing_index.c, np.empty(0, search_parts.ENTRY)
+    query = select(c.part, c.newest, c.oldest).order_by(c.part)
+    query = query.where(c.tree == tree, c.newest >= oldest, c.oldest <= newest)
+    for part in connection.execute(query).all():
+        if only is not None:
+            while not (wanted["time"][-1:] < part.oldest).any():
+                if (run := next(only, None)) is None:
+                    break
+                wanted = np.concatenate([wanted, run])
+            wanted = wanted[wanted["time"] <= part.newest]
+            if not len(keys := wanted["key"][wanted["time"] >= part.oldest]):
+                continue
+        [[(data,)]] = fetch(connection, select(c.data).filter_by(tree=tree, part=part.part), 1)
+        entries = np.frombuffer(data, ENTRY)
+        yield entries if only is None else entries[contained(entries["key"], keys)]
 
 
 def _is_current(connection: Connection, version: Version) -> bool:

@@ -190,6 +190,29 @@ filing_index = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# Derived from the documents, as `store.search_parts` and `store.search_index` explain.
+search_parts = Table(
+    "search_parts",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("tree", Text, ForeignKey("trees.name", ondelete="CASCADE"), nullable=False),
+    Column("newest", BigInteger, nullable=False),
+    Column("oldest", BigInteger, nullable=False),
+    Column("size", Integer, nullable=False),
+    # Null until the part has its postings.
+    Column("text_bytes", BigInteger),
+    Column("entries", LargeBinary, nullable=False),
+    Index(None, "tree"),
+)
+
+search_postings = Table(
+    "search_postings",
+    metadata,
+    Column("part", BigInteger, ForeignKey("search_parts.id", ondelete="CASCADE"), primary_key=True),
+    Column("bucket", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
 # Every id that the tree has ever given out.
 topic_ids = Table("topic_ids", metadata, _of_tree(), Column("id", Text, primary_key=True))
 

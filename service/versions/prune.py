@@ -10,7 +10,7 @@ from topictree.service.documents.ingest import RECOVERABLE_FOR
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import contained
-from topictree.service.store.documents import note_change, read_columns, read_ledger
+from topictree.service.store.documents import delete_documents, read_columns, read_ledger
 from topictree.service.store.scrubbing import scrub
 from topictree.service.store.tables import (
     documents,
@@ -78,10 +78,10 @@ def _purge_documents(connection: Connection, tree: str, now: datetime) -> int:
     expired = c.tree == tree, c.captured.in_([False, True]), c.dropped_at <= now - RECOVERABLE_FOR
     theirs = earlier_texts.c.key.in_(select(c.key).where(*expired))
     connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, theirs))
-    purged = connection.execute(delete(documents).where(*expired)).rowcount
-    if purged:
-        note_change(connection, tree)
-    return purged
+    purged = np.array(connection.scalars(select(c.key).where(*expired)).all(), np.int64)
+    if len(purged):
+        delete_documents(connection, tree, purged)
+    return len(purged)
 
 
 def _drop_abandoned_vectors(connection: Connection, now: datetime) -> None:

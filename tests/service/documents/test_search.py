@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from sqlalchemy import select
 
 from tests.service.samples import leaf_of, plant_tree, rows_of, subject_batch
 from topictree.routing.edits.commands import Merge
@@ -16,8 +17,13 @@ from topictree.service.documents.browse import (
 )
 from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
+from topictree.service.documents.restore import restore_texts
 from topictree.service.documents.search import Filter
 from topictree.service.documents.staging import Batch
+from topictree.service.store import search_index
+from topictree.service.store.digests import document_keys
+from topictree.service.store.search_parts import read_entries
+from topictree.service.store.tables import search_postings
 from topictree.service.versions.approval import activate_version
 from topictree.service.versions.edits import edit_tree
 
@@ -30,6 +36,10 @@ def small_parts(monkeypatch):
     monkeypatch.setattr("topictree.service.documents.search._LARGEST_BATCH", 16)
     monkeypatch.setattr("topictree.service.documents.search._MOST_TRIED", 20)
     monkeypatch.setattr("topictree.service.documents.browse._PAGE", 11)
+    for name, value in {"_BYTES_IN_A_PART": 900, "_TEXTS_AT_ONCE": 8, "_PARTS_AT_ONCE": 2}.items():
+        monkeypatch.setattr(search_index, name, value)
+    monkeypatch.setattr(search_index, "_PARTS_IN_A_TRANSACTION", 2)
+    monkeypatch.setattr(search_index, "_MOST_UNINDEXED", 2)
 
 
 def ids(database, **wanted):
@@ -105,6 +115,61 @@ def test_searched_words_are_plain_text_in_any_case(database):
         "é.*": "",
     }.items():
         assert ids(database, search=words) == list(found), words
+
+
+def test_a_search_finds_what_the_texts_hold_after_any_changes(database):
+    random = np.random.default_rng(1)
+    words = ["".join(random.choice(list("abcÉé語"), 4)) for _ in range(40)]
+
+    def batch(numbers):
+        texts = [" ".join(random.choice(words, 8)) for _ in numbers]
+        dates = [START + timedelta(days=int(day)) for day in random.integers(5, size=len(texts))]
+        fields = [{"by": str(word)} for word in random.choice(words, len(texts))]
+        return [Batch([f"n{n}" for n in numbers], texts, dates=dates, fields=fields)]
+
+    add_documents(database, "other", batch(range(20)))
+    add_documents(database, "default", batch(range(120)))
+    for step in range(8):
+        numbers = random.choice(150, random.choice([2, 20]), replace=False)
+        if step % 4 < 2:
+            add_documents(database, "default", batch(numbers), overwrite=True)
+        elif step % 4 == 2:
+            restore_texts(database, "default")
+        else:
+            erase_documents(database, "default", [f"n{n}" for n in numbers])
+        everything = list(every_document(database, "default"))
+        for word in map(str, random.choice(words, 2)):
+            holding = [d.id for d in everything if word[1:].lower() in d.text.lower()]
+            assert holding and ids(database, search=word[1:].upper()) == holding
+            by = [d.id for d in everything if d.fields["by"] == word]
+            assert ids(database, where=[f"by={word}"]) == by
+
+
+def test_the_index_leads_straight_to_a_rare_word_and_forgets_it_on_erasure(database):
+    batch = subject_batch()
+    texts = [text + " Zygote" * (row == 7) for row, text in enumerate(batch.texts)]
+    build_tree(database, "default", [replace(batch, texts=texts)])
+    key, trigrams = document_keys("default", batch.ids)[7], Filter(search="zygote").trigrams
+
+    def indexed():
+        with database.read() as connection:
+            parts = read_entries(connection)
+            found = search_index._places(connection, list(parts), trigrams)
+            owners = set(connection.scalars(select(search_postings.c.part)))
+        assert owners <= set(parts)
+        matches = [k for part, places in found.items() for k in parts[part]["key"][places]]
+        return matches, any(key in entries["key"] for entries in parts.values())
+
+    assert indexed() == ([key], True)
+    assert ids(database, search="zygote", topic=leaf_of(database, 0).id) == [batch.ids[7]]
+    erase_documents(database, "default", [batch.ids[7]])
+    assert indexed() == ([], False)
+
+
+def test_each_case_of_any_letter_is_indexed_alike():
+    letters = [chr(code) for code in range(0x1F000) if not 0xD800 <= code < 0xE000]
+    spellings = (" ".join(map(case, letters)) for case in (str, str.lower, str.upper))
+    assert len(set(map(search_index._fold, spellings))) == 1
 
 
 def test_a_filter_that_cannot_be_meant_is_refused(database):
