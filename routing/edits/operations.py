@@ -44,7 +44,7 @@ def require(editor: Editor, topics: Iterable[str | None], *, unlocked: bool = Fa
 def rename(editor: Editor, edit: Rename) -> None:
     require(editor, [edit.topic])
     name = _checked_name(editor, edit.name, editor.topics[edit.topic].parent, edit.topic)
-    editor.update(edit.topic, name=name, renamed=True)
+    editor.update(edit.topic, name=name, renamed=True, declared=True)
 
 
 def _checked_name(editor: Editor, given: str, parent: str | None, own: str | None = None) -> str:

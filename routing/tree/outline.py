@@ -22,6 +22,7 @@ class Topic:
     are those that lead a document to it: they outlast a rename, a move and a merge. `examples` are
     texts that the user gave to describe it. The `description` is generated unless the user
     `described` it. If a namer wrote it, `shown` has the digested ids of the documents it read.
+    A name is `declared` if a person gave it to the topic itself, and not only to documents.
     """
 
     id: str
@@ -37,6 +38,7 @@ class Topic:
     examples: tuple[str, ...] = ()
     described: bool = False
     shown: tuple[str, ...] = ()
+    declared: bool = False
 
 
 @dataclass(frozen=True)

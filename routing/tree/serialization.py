@@ -39,6 +39,7 @@ def topics_of(outline: Outline) -> list[dict[str, Any]]:
             "examples": list(topic.examples),
             "described": topic.described,
             "shown": list(topic.shown),
+            "declared": topic.declared,
         }
         for topic in outline.topics
     ]
@@ -61,6 +62,7 @@ def outline_from(topics: Iterable[Mapping[str, Any]]) -> Outline:
                 tuple(topic.get("examples", ())),
                 topic.get("described", False),
                 tuple(topic.get("shown", ())),
+                topic.get("declared", topic["renamed"]),
             )
             for topic in topics
         )

@@ -61,6 +61,7 @@ def has_categories(outline: Outline, taxonomy: Sequence[Category]) -> bool:
         (key, category.description, category.examples)
         for topic, category in own.items()
         for key in (label_key(category.label), *outline.by_id[topic].labels)
+        if outline.by_id[topic].declared
     }
     return all((label_key(c.label), c.description, c.examples) in known for c in taxonomy)
 

@@ -39,7 +39,7 @@ def describe(editor: Editor, taxonomy: Iterable[Category]) -> None:
 
 def describe_topic(editor: Editor, topic: str, category: Category) -> None:
     """A generated description stands until the user gives one."""
-    editor.update(topic, examples=category.examples)
+    editor.update(topic, examples=category.examples, declared=True)
     if category.description or editor.topics[topic].described:
         described = bool(category.description)
         editor.update(topic, description=category.description, described=described, shown=())
