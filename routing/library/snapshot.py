@@ -104,6 +104,8 @@ def _snapshot(values: Any, arrays: Arrays) -> Snapshot:
         dendrogram=serialization.dendrogram_from(filing),
     )
     check_tree(tree)
+    # A file must not be what has its reader's documents sent to a language model.
+    tree = replace(tree, options=replace(tree.options, names="terms"))
 
     lineage = tuple(
         Change(change["kind"], change["topic"], tuple(change["successors"]))

@@ -1,6 +1,5 @@
 """Take out of a version whatever could give an erased document away."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -17,6 +16,7 @@ from topictree.routing.naming.redaction import (
 from topictree.routing.naming.words import KeywordSearch
 from topictree.routing.table.table import TokenTable
 from topictree.routing.text.normalization import normalize
+from topictree.routing.text.unlearning import unwitnessed
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.labels import Label, label_key
@@ -25,8 +25,6 @@ from topictree.routing.tree.scorer import PINNED
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
-# A term that this many surviving texts hold says nothing of an erased one.
-LEAST_WITNESSES = 2
 # A text of fewer words may turn up in another by chance.
 LEAST_QUOTED_WORDS = 5
 
@@ -85,10 +83,8 @@ def forget(
         scorer = None
     if editor.space is not tree.centroids.space:
         tree = replace(tree, pipeline=tree.pipeline.with_table(None), handoff=None)
-    calibration = tree.calibration
-    nearest = similarities(calibration.landmarks, tree.centroids.points).argmax(axis=1)
-    landmarks = calibration.landmarks[~np.isin(tree.centroids.owners[nearest], remade)]
-    tree = replace(tree, calibration=replace(calibration, landmarks=landmarks))
+    landmarks = _forget_landmarks(tree, editor.space, remade, remaining)
+    tree = replace(tree, calibration=replace(tree.calibration, landmarks=landmarks))
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
     baselines = replace(tree.baselines, corpus=None, filed_by=None)
     return editor.applied_to(replace(tree, baselines=baselines, scorer=None), scorer)
@@ -197,8 +193,41 @@ def _from_survivors(space: Space, cells: list[Cell], vectors: np.ndarray | None)
     centroids = np.stack([cell.centroid for cell in cells])
     if vectors is None or not len(vectors):
         return np.zeros_like(centroids)
-    points = space.project(np.unique(vectors, axis=0))
+    points = _points(space, vectors)
     return leaf_centroids(points, similarities(points, centroids).argmax(axis=1), len(cells))
+
+
+def _forget_landmarks(
+    tree: Tree, space: Space, remade: list[int], remaining: Callable[[int], Remaining]
+) -> np.ndarray:
+    """Those of the `remade` leaves are made again from the survivors. Without them, the documents
+    of a leaf with several subjects would lie too far from its centroid to be in scope.
+    """
+    landmarks = tree.calibration.landmarks
+    owners = tree.centroids.owners[similarities(landmarks, tree.centroids.points).argmax(axis=1)]
+    kept = [landmarks[~np.isin(owners, remade)]]
+    for leaf in set(remade).intersection(owners.tolist()) if space is tree.centroids.space else ():
+        vectors = remaining(leaf).vectors()
+        if vectors is not None:
+            kept.append(_means_near(landmarks[owners == leaf], _points(space, vectors)))
+    return np.concatenate(kept)
+
+
+def _means_near(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The mean of each centre's points. Centres give way, the least first, until each of the others
+    has so many that its mean gives none of them away.
+    """
+    while len(centres):
+        groups = similarities(points, centres).argmax(axis=1)
+        counts = np.bincount(groups, minlength=len(centres))
+        if counts.min() >= LEAST_LEAF_DOCUMENTS:
+            return leaf_centroids(points, groups, len(centres))
+        centres = np.delete(centres, counts.argmin(), axis=0)
+    return centres
+
+
+def _points(space: Space, vectors: np.ndarray) -> np.ndarray:
+    return space.project(np.unique(vectors, axis=0))
 
 
 def _forget_words(
@@ -222,7 +251,7 @@ def _forget_words(
         doubted -= below
         if doubted:
             texts = (text for n in outline.spans[topic.id] for text in set(remaining(n).texts))
-            doubted -= _witnessed(doubted, map(terms_in, texts))
+            doubted = unwitnessed(doubted, map(terms_in, texts))
         cleared[topic.id] = below | (drawn_terms(topic) - doubted)
         if doubted:
             suspect |= doubted
@@ -246,14 +275,3 @@ def _drawn_from_lost_texts(editor: Editor, erased: Sequence[Erased]) -> set[str]
 
 def _names(editor: Editor) -> set[str]:
     return {topic.name for topic in editor.topics.values()}
-
-
-def _witnessed(terms: set[str], terms_by_text: Iterable[set[str]]) -> set[str]:
-    witnesses: Counter[str] = Counter()
-    waiting = set(terms)
-    for held in terms_by_text:
-        witnesses.update(found := waiting & held)
-        waiting -= {term for term in found if witnesses[term] >= LEAST_WITNESSES}
-        if not waiting:
-            break
-    return terms - waiting

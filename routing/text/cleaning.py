@@ -49,8 +49,8 @@ def _tidy(text: str) -> str:
 class CleaningRules:
     """The boilerplate that a build found: the hashes of shingles, short lines and formulas.
 
-    The rules hold no text, so they need not change when a document is erased. A stored tree must
-    route as it always did, so any change to what cleaning removes takes a new `version`.
+    A stored tree must route as it always did, so any change to what cleaning removes takes a new
+    `version`.
     """
 
     shingles: frozenset[int] = frozenset()

@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from topictree.routing.corpus.memory import DocumentTable
+from topictree.routing.digests import digest_texts
 from topictree.routing.errors import Conflict, InvalidInput
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress, silent
@@ -20,7 +21,7 @@ from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks
-from topictree.service.documents.erase import forget_in_versions
+from topictree.service.documents.erase_in_versions import Targets, forget_in_versions
 from topictree.service.documents.ingest import (
     ImportReport,
     plan_import,
@@ -78,11 +79,11 @@ def import_tree(
     The file's documents join the stored ones. `refuse_overwriting` explains `overwrite`.
     """
     check_name(tree)
-    fitted, documents = snapshot.tree, snapshot.documents
-    if fitted.options.model:
+    arriving, documents = snapshot.tree, snapshot.documents
+    if arriving.options.model:
         # A later build loads this name. As it was typed, it may mean another model here.
-        name = fitted.pipeline.model.name if fitted.pipeline.model else None
-        fitted = replace(fitted, options=replace(fitted.options, model=name))
+        name = arriving.pipeline.model.name if arriving.pipeline.model else None
+        arriving = replace(arriving, options=replace(arriving.options, model=name))
     keys = document_keys(tree, snapshot.ids)
     members = Members(keys, snapshot.text_digests, snapshot.vector_digests)
     incoming = None if documents is None else receive(tree, _batches(documents), progress)
@@ -96,6 +97,9 @@ def import_tree(
             plan = None if incoming is None else plan_import(connection, tree, incoming)
         if plan and not overwrite:
             refuse_overwriting(plan)
+        # Whether text goes to a language model is for this tree's owner to say.
+        names = base.fitted.options.names if base else "terms"
+        fitted = replace(arriving, options=replace(arriving.options, names=names))
         revision, vectors_since = Revision(fitted, snapshot.lineage), None
         objections: tuple[str, ...] = ()
         if row and base:
@@ -161,13 +165,18 @@ def _forget_erased(
     connection: Connection, tree: str, number: int, snapshot: Snapshot, keys: np.ndarray
 ) -> None:
     """A file from before an erasure must not bring the document's traces back."""
-    ids = list(compress(snapshot.ids, are_erased(connection, tree, keys)))
-    if ids:
+    erased = are_erased(connection, tree, keys)
+    if ids := list(compress(snapshot.ids, erased)):
         documents = snapshot.documents
         texts = dict(zip(documents.ids, documents.raw_texts, strict=True)) if documents else {}
         labels = dict(zip(documents.ids, documents.row_labels, strict=True)) if documents else {}
-        known = [texts.get(name, "") for name in ids]
-        forget_in_versions(connection, tree, ids, known, labels, only=number)
+        # A file with no texts may still hold one as a topic's example.
+        examples = [text for topic in snapshot.tree.outline.topics for text in topic.examples]
+        quoted = dict(zip(digest_texts(examples).tolist(), examples, strict=True))
+        digests = zip(ids, snapshot.text_digests[erased].tolist(), strict=True)
+        known = [texts.get(id_) or quoted.get(digest, "") for id_, digest in digests]
+        targets = Targets(ids, known, {id_: labels.get(id_, ()) for id_ in ids})
+        forget_in_versions(connection, tree, targets, only=number)
 
 
 def check_model(database: Database, fitted: Tree, allowed: Collection[str]) -> None:

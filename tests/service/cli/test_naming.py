@@ -4,6 +4,7 @@ import pytest
 
 from tests.routing.api_server import api_server
 from tests.routing.naming.test_namer import configure
+from topictree import TopicTree
 
 
 @pytest.fixture
@@ -46,3 +47,16 @@ def test_a_failing_endpoint_leaves_our_own_names_until_they_are_asked_for(topict
 def test_nothing_is_sent_unless_it_is_asked_for(topictree, chat, built):
     run = topictree("build", "--names", "llm")
     assert not chat.requests and "llm-all" in run.out + run.err
+
+
+def test_a_tree_file_does_not_decide_whether_text_is_sent(topictree, corpus, chat):
+    topictree("build", *corpus(), "--topics", 4, "--names", "llm")
+    topictree("export", "--format", "tree", "--with-text", "-o", "t.tree")
+    asked, leaf = len(chat.requests), list(names(topictree))[-1]
+    TopicTree.load("t.tree").split(leaf)
+    assert topictree("import", "t.tree", "--tree", "other").code == 0
+    assert topictree("split", leaf, "--tree", "other").code == 0
+    assert len(chat.requests) == asked
+
+    assert topictree("import", "t.tree").code == topictree("split", leaf).code == 0
+    assert len(chat.requests) == asked + 2

@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
+from tests.routing.text.test_formulas import ASK, LAYOUTS, TICKETS, wrap
 from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
 from topictree.routing.edits.commands import Pin
 from topictree.routing.errors import Conflict
 from topictree.routing.router.router import Router
+from topictree.routing.text.formulas import key_of
 from topictree.routing.tree.outline import Outline
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.browse import list_documents
@@ -19,6 +21,7 @@ from topictree.service.documents.staging import Batch
 from topictree.service.jobs.queue import get_job, queue_rebuild
 from topictree.service.policy import set_policy
 from topictree.service.store.database import Database
+from topictree.service.store.job_tables import jobs
 from topictree.service.store.schema import metadata
 from topictree.service.store.versions import write_tree
 from topictree.service.trees.catalog import delete_tree, list_trees, show_tree
@@ -251,3 +254,40 @@ def test_an_erased_text_leaves_the_taxonomy_of_a_queued_build(database):
     erase_documents(database, "default", SECRET.ids)
     (kept,) = get_job(database, job.id).options["taxonomy"][1]["children"]
     assert kept == {"name": "Bones", "examples": ["a wrist"]}
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_the_cleaning_rules_forget_a_name_that_only_erased_mail_had(database, replaced):
+    texts = wrap(LAYOUTS[2], TICKETS[:120])
+    batch = replace(subject_batch(), texts=texts)
+    build_tree(database, "default", [batch], options={"topics": 4})
+    hers = [id_ for id_, text in zip(batch.ids, texts, strict=True) if "Quill" in text]
+    if replaced:
+        redacted = Batch(hers, ["[redacted]"] * len(hers), batch.vectors[: len(hers)])
+        add_documents(database, "default", [redacted], overwrite=True)
+    assert str(key_of("Quill")).encode() in everything(database)
+    erase_documents(database, "default", hers)
+    assert str(key_of("Quill")).encode() not in everything(database)
+    mail = LAYOUTS[2].format(ask=ASK, name="Max Lowe", row=0)
+    assert load_version(database, "default").fitted.pipeline.clean(mail) == ASK
+
+
+def test_an_example_cut_from_an_earlier_text_goes(database):
+    plant_tree(database)
+    add_documents(database, "default", [SECRET])
+    job = queue_rebuild(
+        database, "default", {"taxonomy": [{"name": "A", "examples": SECRET.texts}]}
+    )
+    add_documents(database, "default", [replace(SECRET, texts=["rewritten"])])
+    erase_documents(database, "default", SECRET.ids)
+    assert get_job(database, job.id).options["taxonomy"] == [{"name": "A", "examples": []}]
+
+
+def test_a_failed_jobs_error_no_longer_names_the_document(database):
+    plant_tree(database)
+    add_documents(database, "default", [SECRET])
+    queue_rebuild(database, "default", {})
+    with database.write() as connection:
+        connection.execute(update(jobs).values(error="No vector is stored for 'jane-roe'."))
+    erase_documents(database, "default", SECRET.ids)
+    assert b"jane-roe" not in everything(database)
