@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select, upd
 from sqlalchemy.exc import IntegrityError
 
 from topictree.routing.errors import Conflict
-from topictree.service.jobs.queue import Job
+from topictree.service.jobs.queue import Job, work_digest
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.job_tables import QUEUED, RUNNING, jobs
 
@@ -65,6 +65,11 @@ def claim_job(database: Database, seconds: float) -> Lease | None:
                 )
             )
             row = connection.execute(select(jobs).filter_by(number=number, lease=token)).first()
+            if row is not None:
+                digest = work_digest(connection, row.tree, row.options, row.fresh)
+                connection.execute(
+                    update(jobs).filter_by(number=number).values(request_digest=digest)
+                )
     except IntegrityError:
         # Another worker has just started another job of the same tree.
         return None

@@ -4,20 +4,21 @@ import json
 import re
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, or_, select, update
 
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.hierarchy.methods import check_method, check_metric
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.taxonomy import categories_of
+from topictree.service.policy import Policy
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import digest_text
-from topictree.service.store.job_tables import QUEUED, jobs
+from topictree.service.store.job_tables import QUEUED, RUNNING, jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Trigger = Literal["request", "schedule"]
@@ -60,6 +61,7 @@ def queue_rebuild(
     """Queue a build from the stored documents. `options` holds only those that were given.
 
     Asking for a build that is already waiting gives that job, which will read the same documents.
+    So does asking for the one that is running, if no document or setting has changed since.
     """
     options = dict(options or {})
     if refused := sorted(options.keys() - _QUEUEABLE_OPTIONS):
@@ -84,6 +86,12 @@ def enqueue(
     options: dict[str, Any],
     fresh: bool,
 ) -> Job:
+    # Other options that wait behind the running job would have the last word.
+    open_jobs = connection.execute(
+        select(jobs).filter_by(tree=tree).where(or_(QUEUED, RUNNING))
+    ).all()
+    if [job.request_digest for job in open_jobs] == [work_digest(connection, tree, options, fresh)]:
+        return Job.of(open_jobs[0])
     now = database_now(connection)
     digest = digest_text(json.dumps([options, fresh], sort_keys=True))
     insert = database.insert(jobs).values(
@@ -107,6 +115,13 @@ def enqueue(
     # Not RETURNING, which SQLite has only from 3.35. The upsert has locked the row.
     waiting = select(jobs).filter_by(tree=tree, request_digest=digest).where(QUEUED)
     return Job.of(connection.execute(waiting).one())
+
+
+def work_digest(connection: Connection, tree: str, options: dict[str, Any], fresh: bool) -> int:
+    """Of a request and all that it would build from now. A job takes it on when it is claimed."""
+    row = require_tree(connection, tree)
+    work = [options, fresh, row.documents_stamp, astuple(Policy.of(row))]
+    return digest_text(json.dumps(work, sort_keys=True))
 
 
 def get_job(database: Database, job_id: str) -> Job:

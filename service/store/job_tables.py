@@ -37,7 +37,7 @@ jobs = Table(
     Column("trigger", Text, nullable=False),
     Column("options", JSON, nullable=False),
     Column("fresh", Boolean, nullable=False),
-    # Of `options` and `fresh`.
+    # Of `options` and `fresh`, and once the job runs, of the documents and settings too.
     Column("request_digest", BigInteger, nullable=False),
     Column("stage", Text),
     Column("progress", Double),

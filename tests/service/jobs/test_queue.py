@@ -4,9 +4,12 @@ import pytest
 from sqlalchemy import event, update
 
 from tests.service.jobs.workers import all_at_once
+from tests.service.samples import subject_batch
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.service.documents.ingest import add_documents
 from topictree.service.jobs import leases
 from topictree.service.jobs.queue import cancel_job, get_job, list_jobs, queue_rebuild
+from topictree.service.policy import set_policy
 from topictree.service.store.job_tables import jobs
 from topictree.service.trees.catalog import delete_tree
 
@@ -25,9 +28,26 @@ def test_the_same_request_from_many_clients_is_one_job(unbuilt):
     assert [job.state for job in list_jobs(unbuilt)] == ["queued"]
 
 
-def test_a_request_during_a_build_queues_another_that_waits_for_it(unbuilt):
+def test_a_repeated_request_joins_the_running_build_unless_others_wait(unbuilt):
+    first = queue_rebuild(unbuilt, "default", {"topics": 5})
+    leases.claim_job(unbuilt, LONG)
+    assert queue_rebuild(unbuilt, "default", {"topics": 5}).id == first.id
+    assert queue_rebuild(unbuilt, "default", {"topics": 8}).id != first.id
+    assert queue_rebuild(unbuilt, "default", {"topics": 5}).id != first.id
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda database: add_documents(database, "default", [subject_batch(seed=1, prefix="e")]),
+        lambda database: set_policy(database, "default", window_documents=50),
+    ],
+    ids=["documents", "settings"],
+)
+def test_a_request_after_a_change_queues_a_build_that_waits_for_the_running_one(unbuilt, change):
     first = queue_rebuild(unbuilt, "default")
     lease = leases.claim_job(unbuilt, LONG)
+    change(unbuilt)
     second = queue_rebuild(unbuilt, "default")
     assert second.id != first.id
     assert leases.claim_job(unbuilt, LONG) is None
