@@ -1,6 +1,7 @@
 """Finding the documents that meet a filter, newest first, a batch at a time."""
 
 import re
+from calendar import monthrange
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -39,7 +40,7 @@ class Filter:
     """A document must meet every part.
 
     `topic` is an id, and covers the topics under it. `search` holds words that must all occur, in
-    any case. `since` and `until` are ISO 8601 days or times, both included, and are compared with a
+    any case. `since` and `until` are ISO 8601 months, days or times, both included, and apply to a
     document's own date or else with when it was added. Each of `where` is `FIELD=VALUE`.
     """
 
@@ -95,11 +96,16 @@ EVERYTHING = Filter()
 
 def _time(given: str, time_of_day: time) -> int:
     try:
+        if re.fullmatch(r"\d{4}-\d\d", given):
+            last = monthrange(*map(int, given.split("-")))[1]
+            given += f"-{last}" if time_of_day == time.max else "-01"
         if len(given) <= len("2026-01-31"):
             return to_arrival(datetime.combine(date.fromisoformat(given), time_of_day))
         return to_arrival(datetime.fromisoformat(given))
     except ValueError:
-        raise InvalidInput("Write a date as 2026-01-31, or as 2026-01-31T09:00+01:00.") from None
+        raise InvalidInput(
+            "Write a date as 2026-01, 2026-01-31 or 2026-01-31T09:00+01:00."
+        ) from None
 
 
 def _has_word(word: str) -> ColumnElement[bool]:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cache
 
 from sqlalchemy import Connection
@@ -50,7 +50,8 @@ class Count:
 @dataclass(frozen=True)
 class Report:
     """`groups` gives each group's total, in order. `counts` leaves out the zeros. `uncounted`
-    documents do not meet the filter, or came after the version was built.
+    documents do not meet the filter, or came after the version was built. `undated` ones are
+    counted in the period in which they were added.
     """
 
     tree: str
@@ -59,6 +60,7 @@ class Report:
     groups: dict[str, int]
     counts: tuple[Count, ...]
     uncounted: int
+    undated: int
 
     def table(self) -> Iterator[Sequence[object]]:
         yield [field.name for field in fields(Count)]
@@ -68,13 +70,19 @@ class Report:
 def report_topics(
     database: Database, tree: str, by: str = "month", wanted: Filter = EVERYTHING
 ) -> Report:
-    """`by` is one of `PERIODS`, which are in UTC, or a field's name."""
+    """`by` is one of `PERIODS`, which are in UTC, or a field's name.
+
+    The first periods are compared with those before them, though the filter leaves those out.
+    """
     with read_indexed(database, tree) as (connection, _):
         version = require_version(connection, tree).number
         outline = read_outline(connection, tree, version)
-        by_leaf = _count_leaves(connection, tree, outline, by, wanted)
+        by_leaf, undated = _count_leaves(connection, tree, outline, by, wanted)
+        groups = {group: by_leaf[group].total() for group in sorted(by_leaf)}
+        if by in PERIODS and wanted.since and groups:
+            before = replace(wanted, since=None, until=wanted.since)
+            by_leaf = _count_leaves(connection, tree, outline, by, before)[0] | by_leaf
         stored = count_documents(connection, tree)
-    groups = {group: by_leaf[group].total() for group in sorted(by_leaf)}
     if by not in PERIODS and list(groups) == [""]:
         raise InvalidInput(
             f"No document has a field {by[:64]!r}. Report by {', '.join(PERIODS)} or a kept column."
@@ -83,28 +91,34 @@ def report_topics(
     for group, leaves in by_leaf.items():
         for leaf, count in leaves.items():
             by_topic[group].update({t.id: count for t in outline.paths[outline.leaves[leaf].id]})
-    counts = tuple(_compare(outline, groups, by_topic, in_time=by in PERIODS))
-    return Report(tree, version, by, groups, counts, stored - sum(groups.values()))
+    totals = {group: by_leaf[group].total() for group in sorted(by_leaf)}
+    compared = _compare(outline, totals, by_topic, in_time=by in PERIODS)
+    counts = tuple(count for count in compared if count.group in groups)
+    return Report(tree, version, by, groups, counts, stored - sum(groups.values()), undated)
 
 
 def _count_leaves(
     connection: Connection, tree: str, outline: Outline, by: str, wanted: Filter
-) -> dict[str, Counter[int]]:
+) -> tuple[dict[str, Counter[int]], int]:
+    """By group and leaf; and how many are in a period without a date of their own."""
     period, conditions, name = cache(lambda day: _period(day, by)), wanted.conditions(), tidy(by)
     column = documents.c.time if by in PERIODS else documents.c.fields
     counts: dict[str, Counter[int]] = defaultdict(Counter)
+    undated = 0
     for entries in filed_entries(connection, tree, outline, wanted):
         leaves = dict(zip(entries["key"].tolist(), entries["leaf"].tolist(), strict=True))
-        for key, value in matching(connection, entries["key"], conditions, column):
+        found = matching(connection, entries["key"], conditions, column, documents.c.dated)
+        for key, value, dated in found:
             group = (
                 period(value // _DAY) if by in PERIODS else json.loads(value or "{}").get(name, "")
             )
             counts[group][leaves[key]] += 1
+            undated += by in PERIODS and not dated
         if by not in PERIODS and len(counts) > MOST_VALUES:
             raise InvalidInput(
                 f"The field {by!r} has over {MOST_VALUES:,} values, too many to group by."
             )
-    return counts
+    return counts, undated
 
 
 def _period(day: int, by: str) -> str:

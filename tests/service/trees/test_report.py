@@ -29,6 +29,9 @@ def test_a_report_counts_by_period_or_field_and_names_only_real_growth(database)
     assert report.uncounted == 4
     grew = [(c.topic, c.group, c.documents) for c in report.counts if c.grew and c.leaf]
     assert grew == [(surging, "2026-04", (months[:120] == 4).sum())]
+    april = report_topics(database, "default", "month", Filter(since="2026-04"))
+    assert april.counts == tuple(c for c in report.counts if c.group == "2026-04")
+    assert list(april.groups) == ["2026-04"]
     weeks = report_topics(database, "default", "week", Filter(until="2026-02-01"))
     assert list(weeks.groups) == ["2026-W01", "2026-W05"]
     sides = report_topics(database, "default", "side")
