@@ -25,8 +25,9 @@ class ColumnChoice:
     """With no `id`, ids come from the text. With no `text`, rows are vectors or corrections.
 
     The rest is advice. `unused` names the other columns of prose, `categories` those that could be
-    labels, and `missing` the tree's remembered columns that this file lacks. `refuses_ids` says
-    that the file has columns named like ids, and that none is to be used.
+    labels, `dates` those that could be the date, and `missing` the tree's remembered columns that
+    this file lacks. `refuses_ids` says that the file has columns named like ids, and that none is
+    to be used.
     """
 
     text: tuple[str, ...]
@@ -38,6 +39,7 @@ class ColumnChoice:
     categories: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     refuses_ids: bool = False
+    dates: tuple[str, ...] = ()
 
 
 def choose_columns(name: str, table: Table, sample: Block, options: ReadOptions) -> ColumnChoice:
@@ -79,6 +81,9 @@ def choose_columns(name: str, table: Table, sample: Block, options: ReadOptions)
         known = [found for each in before.get("labels", ()) for found in finder.alike(each)]
         categories = known or [each for each in rest if finder.profile(each).is_categories]
         categories = known or list(filter(is_category_name, categories)) or categories
+    dates: list[str] = []
+    if options.purpose == "import" and not (date or options.date_column):
+        dates = [each for each in rest if each not in ids and finder.profile(each).is_dates]
     return ColumnChoice(
         text,
         next(iter(ids), None),
@@ -89,6 +94,7 @@ def choose_columns(name: str, table: Table, sample: Block, options: ReadOptions)
         tuple(categories),
         tuple(finder.missing),
         refuses_ids,
+        tuple(dates),
     )
 
 

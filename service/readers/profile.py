@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -13,6 +14,7 @@ from topictree.service.readers.column_names import (
     is_people_name,
     is_text_name,
 )
+from topictree.service.readers.dates import parse_date
 from topictree.service.readers.values import PROSE_WORDS, as_text, without_placeholders, word_count
 
 _SAMPLE_ROWS = 1000
@@ -20,6 +22,8 @@ _COUNTED_ROWS = 200
 # With fewer values than this, repeats say little.
 ENOUGH_ROWS = 20
 _CODE = re.compile(r"[A-Z][A-Z0-9]{0,9}-\d+|[A-Z]{2,6}\d{5,}")
+_DATE = re.compile(r"(?=.*\d{4}|.*/.*/)(?:\w+[^\w\n]{1,2}){2}.{1,40}")
+_DATE_OR_NUMBER = re.compile(rf"{_DATE.pattern}|[\d.]{{4,20}}")
 _NAME_PARTICLES = frozenset({"and", "van", "von", "der", "de", "da", "di", "la", "bin", "al"})
 
 
@@ -64,6 +68,13 @@ class Profile:
         return bool(self.values) and all(map(_CODE.fullmatch, self.values))
 
     @property
+    def is_dates(self) -> bool:
+        """A bare number could be anything, so it counts only under a name such as "created"."""
+        values = self.values[:ENOUGH_ROWS]
+        pattern = _DATE_OR_NUMBER if is_detail_name(self.name) else _DATE
+        return bool(values) and all(pattern.fullmatch(each) and _is_date(each) for each in values)
+
+    @property
     def is_categories(self) -> bool:
         """A few short values, over and over, under a name that does not say otherwise."""
         return (
@@ -83,6 +94,13 @@ class Profile:
                 )
             )
         )
+
+
+def _is_date(value: str) -> bool:
+    for day_first in (True, False):
+        with suppress(ValueError, OverflowError, OSError):
+            return parse_date(value, day_first) is not None
+    return False
 
 
 def _is_names(value: str) -> bool:

@@ -182,3 +182,21 @@ class TestRemembering:
         header, rows = "ticket_id,subject,body", many("{few}", "late parcel {few}", LONG + " {n}")
         choice = choose(header, *rows[:3], remembered=after(header, *rows))
         assert (choice.text, choice.id) == (("body",), None)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "is_date"),
+    [
+        ("opened", "31/01/2026 09:30", True),
+        ("opened", "2026-01-31T09:30:00Z", True),
+        ("opened", "Jan 31, 2026", True),
+        ("created_at", "1769851800", True),
+        ("postcode", "46052", False),
+        ("version", "1.2.3", False),
+        ("phone", "020 7946 0000", False),
+    ],
+)
+def test_a_column_of_dates_is_pointed_out_but_not_read(save, name, cell, is_date):
+    rows = [("text", name), *((f"my parcel number {n} is late", cell) for n in range(3))]
+    with open_corpus(save("a.csv", as_csv(rows)), ReadOptions()) as reader:
+        assert (reader.choice.date, reader.choice.dates) == (None, (name,) * is_date)
