@@ -42,7 +42,7 @@ from topictree.service.store.search_index import update_search_index
 from topictree.service.store.tables import vector_blocks
 from topictree.service.store.vectors import discard_damaged_embeddings
 from topictree.service.store.versions import Kind, Members
-from topictree.service.versions.history import VersionDiff, compare_versions
+from topictree.service.versions.history import VersionDiff, compare_versions, describe_version
 from topictree.service.versions.loading import vector_source_of
 from topictree.service.versions.prune import EncoderInputs, prune
 from topictree.service.versions.publish import (
@@ -247,6 +247,7 @@ def _record(
     change = compare_versions(connection, tree, row.active_version, number) if inputs.base else None
     if reason is None:
         return BuildReport(tree, "activated", number, change=change)
+    reason = describe_version(connection, tree, number).hold_reason
     return BuildReport(tree, "held", number, number, reason, change=change, notices=notices)
 
 

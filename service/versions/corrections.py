@@ -24,6 +24,7 @@ from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import are_erased, check_unerased, read_ledger
 from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.versions import read_build, require_version
+from topictree.service.versions.history import describe_version
 from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import (
     check_base,
@@ -171,6 +172,7 @@ def _attempt(
             hold_reason=reason,
         )
         write_edit(connection, tree, number, edit)
+        reason = describe_version(connection, tree, number).hold_reason
     summary = LabelSummary.of(corrected.revision.tree)
     return replace(
         report,

@@ -26,7 +26,7 @@ from topictree.service.store.documents import check_unerased
 from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.tables import edits, versions
 from topictree.service.store.versions import LoadedVersion, read_build, require_version
-from topictree.service.versions.history import VersionInfo, describe_version
+from topictree.service.versions.history import TopicNamer, VersionInfo, describe_version
 from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import (
     check_base,
@@ -144,12 +144,13 @@ def list_edits(
     database: Database, tree: str, *, limit: int = 100, offset: int = 0
 ) -> list[EditRecord]:
     """Newest first, those that were rolled back included."""
-    query = select(edits.c.version, edits.c.edit, versions.c.summary, versions.c.created_at)
+    query = select(edits.c.version, edits.c.edit, *versions.c["summary", "base", "created_at"])
     query = query.join_from(edits, versions).where(edits.c.tree == tree)
     query = page(query.order_by(edits.c.version.desc()), limit, offset)
     with database.read() as connection:
         require_tree(connection, tree)
+        namer = TopicNamer(connection, tree)
         return [
-            EditRecord(row.version, row.edit.pop("kind"), row.edit, row.summary, row.created_at)
-            for row in connection.execute(query)
+            EditRecord(number, edit.pop("kind"), edit, namer(summary, number, base), made_at)
+            for number, edit, summary, base, made_at in connection.execute(query).all()
         ]

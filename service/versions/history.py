@@ -1,7 +1,7 @@
 """Listing, comparing and keeping versions."""
 
 import re
-from collections.abc import Mapping
+from collections import ChainMap
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -10,7 +10,6 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from topictree.routing.tree.diff import Diff, diff
-from topictree.routing.tree.outline import Topic
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.history import ancestry, changes_along, read_lineage
@@ -28,8 +27,7 @@ from topictree.service.store.versions import (
 class VersionInfo:
     """`base` is the version that it was made from, and `topics` counts its leaves.
 
-    `summary` and `hold_reason` give topics by id, since they outlive erasures. `names` has the name
-    of each of those topics, as it was before this version, unless the summary gives it already.
+    `summary` and `hold_reason` name their topics as `TopicNamer` does.
     """
 
     tree: str
@@ -45,7 +43,6 @@ class VersionInfo:
     model: str | None
     hold_reason: str | None
     kept: bool
-    names: dict[str, str]
     base_pruned: bool
 
 
@@ -89,27 +86,35 @@ def describe_version(connection: Connection, tree: str, number: int | None = Non
     return _describe(connection, require_tree(connection, tree), [version])[0]
 
 
+class TopicNamer:
+    """Puts names beside the ids in a version's summary or hold reason. Those are stored with ids
+    alone, since a name may have to be erased. A topic is named as it was before the version.
+    """
+
+    def __init__(self, connection: Connection, tree: str) -> None:
+        # One version's base is usually the next in a list.
+        self._topics = lru_cache(maxsize=4)(lambda n: read_outline(connection, tree, n).by_id)
+
+    def __call__(self, sentence: str, version: int, base: int | None) -> str:
+        known = ChainMap(*(self._topics(number) for number in (base, version) if number))
+
+        def named(word: re.Match[str]) -> str:
+            topic = known.get(word[0])
+            is_new = topic and repr(topic.name) not in sentence
+            return f"{topic.name!r} ({topic.id})" if is_new else word[0]
+
+        return re.sub(r"\w+", named, sentence)
+
+
 def _describe(connection: Connection, tree: Row[Any], some: list[Version]) -> list[VersionInfo]:
-    # One version's base is usually the next in the list.
-    @lru_cache(maxsize=4)
-    def topics(number: int | None) -> Mapping[str, Topic]:
-        return read_outline(connection, tree.name, number).by_id if number else {}
-
-    def names(version: Version) -> dict[str, str]:
-        if version.kind != "edit" and version.number != tree.held_version:
-            return {}
-        known = {**topics(version.number), **topics(version.base)}
-        words = re.findall(r"\w+", f"{version.summary} {version.hold_reason or ''}")
-        named = {word: known[word].name for word in words if word in known}
-        return {topic: name for topic, name in named.items() if repr(name) not in version.summary}
-
+    namer = TopicNamer(connection, tree.name)
     bases = versions.c.number.in_({version.base for version in some if version.base})
     query = select(versions.c.number).where(versions.c.tree == tree.name, versions.c.pruned, bases)
     pruned = set(connection.scalars(query))
-    return [_info(tree, version, names(version), version.base in pruned) for version in some]
+    return [_info(tree, version, namer, version.base in pruned) for version in some]
 
 
-def _info(tree: Row[Any], row: Version, names: dict[str, str], base_pruned: bool) -> VersionInfo:
+def _info(tree: Row[Any], row: Version, namer: TopicNamer, base_pruned: bool) -> VersionInfo:
     held = row.number == tree.held_version
     return VersionInfo(
         tree=row.tree,
@@ -117,15 +122,14 @@ def _info(tree: Row[Any], row: Version, names: dict[str, str], base_pruned: bool
         active=row.number == tree.active_version,
         held=held,
         kind=row.kind,
-        summary=row.summary,
+        summary=namer(row.summary, row.number, row.base) if row.kind == "edit" else row.summary,
         base=row.base,
         created_at=row.created_at,
         documents=row.documents,
         topics=row.leaves,
         model=row.model,
-        hold_reason=row.hold_reason if held else None,
+        hold_reason=namer(row.hold_reason or "", row.number, row.base) if held else None,
         kept=row.kept,
-        names=names,
         base_pruned=base_pruned,
     )
 

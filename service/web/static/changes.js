@@ -7,12 +7,6 @@ import { topicLink } from "./topic.js";
 
 const LISTED = 50;
 
-/** A version's summary or hold reason, with names in place of the ids that it is stored with. */
-export function withNames(sentence, names) {
-  const named = (part) => (Object.hasOwn(names, part) && names[part] ? quoted(names[part]) : part);
-  return sentence.split(/(\w+)/).map(named);
-}
-
 function quoted(text) {
   return h("q", h("bdi", text));
 }

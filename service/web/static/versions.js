@@ -2,7 +2,7 @@
 
 import { address, viewAddress } from "./address.js";
 import { adminPath, get, request } from "./api.js";
-import { changesIn, changesTo, withNames } from "./changes.js";
+import { changesIn, changesTo } from "./changes.js";
 import { fill, h, note } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { ask, awaited, badge, card } from "./forms.js";
@@ -80,7 +80,7 @@ function rejectButton({ tree }, { version }) {
 function waiting(session, version) {
   return card(
     `Version ${version.version} is waiting for approval`,
-    h("p.reason", withNames(version.hold_reason, version.names)),
+    h("p.reason", version.hold_reason),
     awaited(changesTo(session, version.version)),
     h(
       "div.buttons",
@@ -113,7 +113,7 @@ function versionRow(session, version) {
         version.active && badge("good", "Live"),
         version.held && badge("warning", "Waiting"),
       ),
-      h("p", withNames(version.summary, version.names)),
+      h("p", version.summary),
       h("small", facts.join(" · ")),
       version.base && changeDetails(session, version),
     ),

@@ -111,7 +111,9 @@ def test_a_rebuild_that_would_undo_edits_asks_and_names_the_stored_count(as_admi
     merged = [leaf_of(store, subject, tree="asked") for subject in (0, 1)]
     post(server, "asked", "edits", action="merge", topics=[leaf.id for leaf in merged])
     page = as_admin("tree=asked&view=versions")
-    expect(page.locator(".rows")).to_contain_text(f"Merged {merged[1].name} into {merged[0].name}")
+    expect(page.locator(".rows")).to_contain_text(
+        f"Merged {merged[1].name!r} ({merged[1].id}) into"
+    )
 
     follow(page, "Retraining")
     page.get_by_text("Options").click()
@@ -123,13 +125,12 @@ def test_a_rebuild_that_would_undo_edits_asks_and_names_the_stored_count(as_admi
     assert server.admin.get("/v1/admin/trees/asked/jobs").json()["items"] == []
 
 
-def test_a_held_version_gives_its_reason_in_names_and_can_be_rejected(as_admin, server, store):
+def test_a_held_version_gives_its_reason_with_names_and_can_be_rejected(as_admin, server, store):
     plant_tree(store, "rejected")
     lost = leaf_of(store, 3, tree="rejected")
     build_tree(store, "rejected", [subject_batch(range(2))], mode="replace")
     page = as_admin("tree=rejected&view=versions")
     expect(page.locator(".reason")).to_contain_text(lost.name)
-    expect(page.locator(".reason")).not_to_contain_text(lost.id)
     press(page, "Reject version 2")
     press(page.get_by_role("dialog"), "Reject")
     expect(page.locator(".rows > li")).to_have_count(1)
