@@ -11,7 +11,16 @@ from topictree.routing.tree.labels import LONGEST_EXAMPLE, MOST_EXAMPLES
 from topictree.routing.tree.outline import MAX_NAME_LENGTH
 from topictree.service.api.bodies import JsonRoute
 from topictree.service.api.cancellation import WhileConnected
-from topictree.service.api.fields import AtVersion, Body, Count, Label, TopicId, TreeName, examples
+from topictree.service.api.fields import (
+    AtVersion,
+    BaseVersion,
+    Body,
+    Count,
+    Label,
+    TopicId,
+    TreeName,
+    examples,
+)
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.versions import edits, topics
@@ -21,9 +30,7 @@ Text = Annotated[str, Field(max_length=LONGEST_EXAMPLE, pattern=r"^[^\x00]*$")]
 
 
 class _Edit(Body):
-    base_version: Count | None = Field(
-        None, description="Refuse with 409 unless this version is still the active one."
-    )
+    base_version: BaseVersion = None
 
 
 class Rename(_Edit):

@@ -105,8 +105,8 @@ def _filter(
     topic: Annotated[str | None, Query(description="A topic id. It covers subtopics.")] = None,
     status: Literal["routed", "ambiguous", "out_of_scope"] | None = None,
     search: Annotated[str | None, Query(description="Words that must all occur.")] = None,
-    since: Annotated[str | None, Query(description="The first day or time, in ISO 8601.")] = None,
-    until: Annotated[str | None, Query(description="The last day or time.")] = None,
+    since: Annotated[str | None, Query(description="The first month, day or time, in ISO.")] = None,
+    until: Annotated[str | None, Query(description="The last month, day or time.")] = None,
     where: Annotated[list[str] | None, Query(description="`FIELD=VALUE`. Repeatable.")] = None,
 ) -> Filter:
     return Filter(topic, status, search, since, until, where or ())

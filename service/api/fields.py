@@ -47,6 +47,9 @@ DocumentId = Annotated[
 TopicCount = Annotated[
     Count | Literal["auto"], _one_complaint("Input should be a whole number from 1, or 'auto'")
 ]
+BaseVersion = Annotated[
+    Count | None, Field(description="Refuse with 409 unless this version is still the active one.")
+]
 
 TreeName = Annotated[str, Path(description="The tree's name.", examples=["default"])]
 TopicId = Annotated[str, Path(description="A topic id, live or retired.", examples=["k7qm2x"])]

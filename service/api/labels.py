@@ -14,7 +14,15 @@ from topictree.routing.tree.labels import Label, as_label
 from topictree.routing.tree.options import MAX_DEPTH
 from topictree.routing.tree.taxonomy import entries_of
 from topictree.service.api.bodies import JsonRoute, check_count
-from topictree.service.api.fields import AtVersion, Body, Count, DocumentId, TreeName, examples
+from topictree.service.api.fields import (
+    AtVersion,
+    BaseVersion,
+    Body,
+    Count,
+    DocumentId,
+    TreeName,
+    examples,
+)
 from topictree.service.api.route import Routable
 from topictree.service.api.runtime import Running, Store
 from topictree.service.trees import labels
@@ -70,9 +78,7 @@ class Corrections(Body):
     )
 
     documents: list[Correction] = Field(min_length=1, fail_fast=True)
-    base_version: Count | None = Field(
-        None, description="Refuse with 409 unless this version is still the active one."
-    )
+    base_version: BaseVersion = None
     overwrite: bool = Field(False, description="Go on though most stored ids get another text.")
 
 

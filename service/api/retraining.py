@@ -78,7 +78,7 @@ class PolicyChanges(Body):
     capture: bool = Field(policy.Policy.capture, description="Keep routed texts for rebuilds.")
     capture_cap: Count = policy.Policy.capture_cap
     window_documents: Count | None = Field(None, description="Keep only this many, the newest.")
-    window_days: Count | None = Field(None, description="Keep only those added this lately.")
+    window_days: Count | None = Field(None, description="Keep only those dated this lately.")
     gate_budget: float = Field(
         policy.Policy.gate_budget, description="The share a rebuild may disrupt and still go live."
     )

@@ -59,6 +59,8 @@ def run_server(settings: Settings, host: str, port: int, workers: int, builds: b
             running.enter_context(Worker(database, settings))
         authority = f"[{host}]" if family == socket.AF_INET6 else host
         logger.info("The explorer is at http://%s:%d/ and the API at /docs.", authority, port)
+        if settings.admin_token is None:
+            logger.info("To add files, review and retrain there, set TOPICTREE_ADMIN_TOKEN.")
         uvicorn.run(
             f"{__name__}:start_process",
             factory=True,

@@ -8,10 +8,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from topictree.routing.library.snapshot import read_snapshot, write_snapshot
 from topictree.service.api.bodies import FILE, FILE_BODY, FILE_TYPE, received_file
-from topictree.service.api.fields import TreeName
+from topictree.service.api.fields import AtVersion, TreeName
 from topictree.service.api.runtime import Running, Store
 from topictree.service.exports.tree_file import snapshot_of
-from topictree.service.store.catalog import LARGEST_NUMBER
 from topictree.service.versions import importing
 from topictree.service.versions.loading import load_build
 
@@ -22,7 +21,7 @@ endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Versions"])
 def export_tree(
     database: Store,
     tree: TreeName,
-    version: Annotated[int | None, Query(ge=1, le=LARGEST_NUMBER, examples=[1])] = None,
+    version: AtVersion = None,
     with_text: Annotated[bool, Query(description="Add the documents.")] = False,
 ) -> Response:
     """The active version, or another, as a tree file."""

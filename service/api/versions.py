@@ -3,10 +3,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 
 from topictree.service.api.bodies import JsonRoute
-from topictree.service.api.fields import Body, Count, TreeName, VersionNumber, examples
+from topictree.service.api.fields import BaseVersion, Body, TreeName, VersionNumber, examples
 from topictree.service.api.paging import Page, Paging
 from topictree.service.api.runtime import Running, Store
 from topictree.service.store.catalog import LARGEST_NUMBER
@@ -24,9 +23,7 @@ class VersionChanges(Body):
 class Activation(Body):
     model_config = examples({"base_version": 1})
 
-    base_version: Count | None = Field(
-        None, description="Refuse with 409 unless this version is still the active one."
-    )
+    base_version: BaseVersion = None
 
 
 endpoints = APIRouter(prefix="/v1/admin/trees/{tree}", tags=["Versions"], route_class=JsonRoute)

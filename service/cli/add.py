@@ -1,18 +1,20 @@
 """`topictree add`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from topictree.service.cli.connection import open_database
-from topictree.service.cli.inputs import note_categories, read_corpus, with_remembered
+from topictree.service.cli.inputs import note_categories, note_dates, read_corpus, with_remembered
 from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
     AsJson,
     CorpusPath,
+    Overwrite,
     Tree,
     stores_corpus,
+    to_type,
 )
 from topictree.service.cli.terminal import (
     count,
@@ -29,10 +31,6 @@ if TYPE_CHECKING:
     from topictree.service.documents.ingest import ImportReport
 
 commands = typer.Typer()
-
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Go on though most matching ids get different text.")
-]
 
 
 @commands.command(rich_help_panel=BUILD)
@@ -58,12 +56,13 @@ def add(
         set_columns(database, tree, documents.reader.remembered)
     if documents.reader.options.remembered.get("labels"):
         note_categories(documents.reader)
+    note_dates(documents.reader)
     if as_json:
         emit({**to_json(report), "rows": documents.account})
     else:
         say(describe_import(report))
         if report.added or report.changed:
-            note("Routing changes with the next `topictree build`.")
+            note(f"Routing changes with the next build: {to_type('build', tree)}")
 
 
 def describe_import(report: "ImportReport") -> str:
@@ -75,8 +74,9 @@ def describe_import(report: "ImportReport") -> str:
         ids = listing(report.erased_ids, report.erased)
         lines.append(f"Skipped {count(report.erased, 'erased document')}: {ids}.")
     if report.dropped:
+        restore = to_type("restore", report.tree)
         lines.append(
-            f"Dropped {count(report.dropped, 'document')}, which `topictree restore` brings back "
+            f"Dropped {count(report.dropped, 'document')}, which `{restore}` brings back "
             f"until {when(report.recoverable_until)}."
         )
     return "\n".join(lines)

@@ -1,6 +1,5 @@
 """`topictree build`."""
 
-import shlex
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,26 +9,27 @@ import typer
 from topictree.routing.errors import InvalidInput
 from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
 from topictree.routing.tree.options import AUTO, BuildOptions
-from topictree.service.cli.add import Overwrite, describe_import
+from topictree.service.cli.add import describe_import
 from topictree.service.cli.connection import open_database, open_executor
-from topictree.service.cli.inputs import note_categories, read_corpus, with_remembered
+from topictree.service.cli.inputs import note_categories, note_dates, read_corpus, with_remembered
 from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
-    HELD,
     AsJson,
+    OptionalCorpus,
+    Overwrite,
     Tree,
     Yes,
     option_group,
     stores_corpus,
+    to_type,
 )
-from topictree.service.cli.outlines import print_change, print_tree
-from topictree.service.cli.terminal import agreed, count, emit, note, progress_bar, say
+from topictree.service.cli.outlines import exit_held, print_version
+from topictree.service.cli.terminal import agreed, count, emit, note, progress_bar
 from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from topictree.service.builds.run import BuildReport
-    from topictree.service.trees.catalog import TreeView
 
 commands = typer.Typer()
 
@@ -161,10 +161,7 @@ def _counts(levels: str) -> tuple[int, ...]:
 @option_group("options", _build_options)
 def build(
     *,
-    corpus: Annotated[
-        str | None,
-        typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input."),
-    ] = None,
+    corpus: OptionalCorpus = None,
     tree: Tree = DEFAULT_TREE,
     as_json: AsJson = False,
     add: Annotated[
@@ -233,22 +230,17 @@ def build(
     if as_json:
         emit({**to_json(view), **to_json(report), "rows": documents and documents.account})
     else:
-        _print_result(report, view)
+        print_version(view, report.change)
     if view.labels and view.labels.warning:
         note(view.labels.warning)
     if documents:
         note_categories(documents.reader)
+        note_dates(documents.reader)
+    if view.labels and report.change is None and report.outcome == "activated":
+        note(f"To see what is most worth labelling or checking: {to_type('review', tree)}")
     held = report.version if report.outcome == "held" else report.held_version
     if held is not None:
         exit_held(tree, held, report.reason)
-
-
-def exit_held(tree: str, version: int, reason: str | None) -> None:
-    flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"
-    note(f"\nVersion {version} is held, and is not routing yet. {reason or ''}".rstrip())
-    note(f"To read the change: topictree diff{flag}")
-    note(f"To approve it: topictree activate {version}{flag}")
-    raise typer.Exit(HELD)
 
 
 def _note_work(report: "BuildReport") -> None:
@@ -260,10 +252,3 @@ def _note_work(report: "BuildReport") -> None:
         note(notice)
     if report.outcome == "unchanged":
         note(f"Nothing has changed, so version {report.version} stays active.")
-
-
-def _print_result(report: "BuildReport", view: "TreeView") -> None:
-    print_tree(view)
-    if report.change:
-        say()
-        print_change(report.change, view)

@@ -80,6 +80,8 @@ def export(
         emit(done)
     elif output:
         note(f"Wrote version {done.version} of {done.tree} to {' and '.join(done.files)}.")
+        if kind == "tree" and not with_text:
+            note("It holds no documents. To retrain it elsewhere, export it with --with-text.")
 
 
 @commands.command(rich_help_panel=INSPECT)

@@ -2,7 +2,8 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,55 +15,73 @@ from topictree.service.cli.options import (
     BUILD,
     DEFAULT_TREE,
     INSPECT,
+    AsCsv,
     AsJson,
+    Depth,
     Tree,
     Yes,
+    option_group,
+    to_type,
 )
-from topictree.service.cli.show import excerpt, topic_id
+from topictree.service.cli.show import topic_id
 from topictree.service.cli.terminal import (
     agreed,
     count,
     emit,
-    harmless,
+    excerpt,
     listing,
     note,
+    print_csv,
     progress_bar,
     say,
     table,
 )
 
 if TYPE_CHECKING:
+    from topictree.service.documents.search import Filter
+    from topictree.service.store.database import Database
     from topictree.service.trees.report import Report
 
 commands = typer.Typer()
-
-Topic = Annotated[
-    str | None, typer.Option("--topic", metavar="TOPIC", help="Only this topic, by id or name.")
-]
-Status = Annotated[
-    str | None, typer.Option("--status", metavar="S", help="routed, ambiguous or out_of_scope.")
-]
-Search = Annotated[str | None, typer.Option(metavar="WORDS", help="Words that must all occur.")]
-Since = Annotated[str | None, typer.Option(metavar="DATE", help="The first day, as 2026-01-31.")]
-Until = Annotated[str | None, typer.Option(metavar="DATE", help="The last day.")]
-Where = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="A kept column. Repeatable.")
-]
-AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")]
 
 _DOCUMENTS_SHOWN = 50
 _GROUPS_SHOWN = 8
 _GROWTHS_SHOWN = 20
 
 
+def _filter(
+    topic: Annotated[
+        str | None, typer.Option("--topic", metavar="TOPIC", help="Only this topic, by id or name.")
+    ] = None,
+    status: Annotated[
+        str | None, typer.Option(metavar="S", help="routed, ambiguous or out_of_scope.")
+    ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Words that must all occur.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The first day or month, as 2026-01-31.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The last day or month.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="A kept column. Repeatable.")
+    ] = None,
+) -> "Filter":
+    from topictree.service.documents.search import Filter
+
+    return Filter(topic, status, search, since, until, where or ())
+
+
+def _by_topic_id(database: "Database", tree: str, wanted: "Filter") -> "Filter":
+    return replace(wanted, topic=wanted.topic and topic_id(database, tree, wanted.topic))
+
+
 @commands.command(rich_help_panel=INSPECT)
+@option_group("wanted", _filter)
 def documents(
-    topic: Topic = None,
-    status: Status = None,
-    search: Search = None,
-    since: Since = None,
-    until: Until = None,
-    where: Where = None,
+    wanted: "Filter",
     limit: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help=f"{_DOCUMENTS_SHOWN}, or all with --json or --csv."),
@@ -73,13 +92,11 @@ def documents(
 ) -> None:
     """List and search the stored documents, newest first."""
     from topictree.service.documents.browse import documents_table, every_document, list_documents
-    from topictree.service.documents.search import Filter
 
     with open_database(create=False) as database:
-        topic = topic and topic_id(database, tree, topic)
-        wanted = Filter(topic, status, search, since, until, where or ())
+        wanted = _by_topic_id(database, tree, wanted)
         if as_csv:
-            _print_csv(
+            print_csv(
                 documents_table(lambda: islice(every_document(database, tree, wanted), limit))
             )
             return
@@ -97,52 +114,56 @@ def documents(
         (
             (
                 *(each.id, (each.date or each.added_at).date(), each.status),
-                *(each.path[-1].name if each.path else "(not built yet)", excerpt(each.text)),
+                " > ".join(step.name for step in each.path) or "(not built yet)",
+                excerpt(each.text),
             )
             for each in found[:limit]
         ),
+        excerpts=True,
     )
     if len(found) > limit:
         note(f"These are the newest {limit:,}. Raise --limit for more.")
 
 
 @commands.command(rich_help_panel=INSPECT)
+@option_group("wanted", _filter)
 def report(
+    wanted: "Filter",
     by: Annotated[
         str, typer.Option(metavar="GROUP", help="day, week, month, or a kept column.")
     ] = "month",
-    topic: Topic = None,
-    status: Status = None,
-    search: Search = None,
-    since: Since = None,
-    until: Until = None,
-    where: Where = None,
+    depth: Depth = None,
     tree: Tree = DEFAULT_TREE,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
     """Count documents by topic, and say what grew."""
-    from topictree.service.documents.search import Filter
+    from topictree.service.documents.search import EVERYTHING
     from topictree.service.trees.report import report_topics
 
     with open_database(create=False) as database:
-        topic = topic and topic_id(database, tree, topic)
-        wanted = Filter(topic, status, search, since, until, where or ())
+        wanted = _by_topic_id(database, tree, wanted)
         counted = report_topics(database, tree, by, wanted)
     if as_csv:
-        _print_csv(counted.table())
+        print_csv(counted.table())
     elif as_json:
         for each in counted.counts:
             emit(each)
     elif counted.counts:
-        _print_report(counted)
+        _print_counts(counted, depth)
+        _print_growth(counted)
     else:
         say("No document matches.")
-    if counted.uncounted and wanted == Filter():
+    if counted.uncounted and wanted == EVERYTHING:
         note(f"The next build will count {count(counted.uncounted, 'more document')}.")
+    if counted.undated:
+        note(
+            f"With no date, {count(counted.undated, 'document')} counted as of the day of adding. "
+            f"To read dates: {to_type('add FILE --date-column COLUMN', tree)}"
+        )
 
 
-def _print_report(counted: "Report") -> None:
+def _print_counts(counted: "Report", depth: int | None) -> None:
     from topictree.service.trees.report import PERIODS
 
     in_time, totals = counted.by in PERIODS, counted.groups
@@ -153,19 +174,26 @@ def _print_report(counted: "Report") -> None:
     for each in counted.counts:
         children[each.parent][each.topic] = each.name
 
-    def rows(parent: str | None, indent: str) -> Iterator[Sequence[object]]:
+    def rows(parent: str | None, level: int) -> Iterator[Sequence[object]]:
         counts = {t: [cells.get((t, group), 0) for group in shown] for t in children[parent]}
         for topic in sorted(counts, key=lambda topic: -sum(counts[topic])):
-            yield topic, indent + children[parent][topic], *(f"{n:,}" for n in counts[topic])
-            yield from rows(topic, indent + "  ")
+            yield topic, "  " * level + children[parent][topic], *(f"{n:,}" for n in counts[topic])
+            if level + 1 != depth:
+                yield from rows(topic, level + 1)
 
     table(
         ("Id", "Topic", *(group or "(blank)" for group in shown)),
-        [*rows(None, ""), ("", "All", *(f"{totals[group]:,}" for group in shown))],
+        [*rows(None, 0), ("", "All", *(f"{totals[group]:,}" for group in shown))],
         right=range(2, 2 + len(shown)),
     )
     if len(shown) < len(groups):
         say(f"\nThese are {len(shown)} of {len(groups):,} groups. --csv and --json give them all.")
+
+
+def _print_growth(counted: "Report") -> None:
+    from topictree.service.trees.report import PERIODS
+
+    in_time = counted.by in PERIODS
     grew = [each for each in reversed(counted.counts) if each.grew]
     if not grew:
         say(f"\nNo topic {'grew' if in_time else 'stands out'} beyond chance.")
@@ -190,14 +218,6 @@ def _print_report(counted: "Report") -> None:
         say(f"And {len(grew) - _GROWTHS_SHOWN:,} more.")
 
 
-def _print_csv(rows: Iterable[Sequence[object]]) -> None:
-    from topictree.service.exports.spreadsheet import write_csv
-
-    if sys.stdout.isatty():
-        rows = ([harmless(c) if isinstance(c, str) else c for c in row] for row in rows)
-    write_csv(sys.stdout, rows)
-
-
 @commands.command(rich_help_panel=INSPECT)
 def candidates(tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
     """Group the out-of-scope documents into possible new topics."""
@@ -219,7 +239,9 @@ def candidates(tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
                 for c in found.candidates
             ),
             right=(0, 1),
+            excerpts=True,
         )
+        note(f"\nTo make one a topic: {to_type('create NAME --example TEXT', tree)}")
 
 
 @commands.command(rich_help_panel=BUILD)

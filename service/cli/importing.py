@@ -1,16 +1,15 @@
 """`topictree import`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from topictree.service.cli.add import Overwrite, describe_import
+from topictree.service.cli.add import describe_import
 from topictree.service.cli.connection import open_database
-from topictree.service.cli.options import DEFAULT_TREE, HELD, VERSIONS, AsJson, Tree
-from topictree.service.cli.outlines import print_change, print_tree
-from topictree.service.cli.terminal import emit, note, progress_bar, say
+from topictree.service.cli.options import DEFAULT_TREE, VERSIONS, AsJson, Overwrite, Tree
+from topictree.service.cli.outlines import exit_held, print_version
+from topictree.service.cli.terminal import emit, note, progress_bar
 
 commands = typer.Typer()
 
@@ -44,12 +43,11 @@ def import_file(
     if as_json:
         emit({**to_json(view), **to_json(report)})
     else:
-        print_tree(view)
-        if report.change:
-            say()
-            print_change(report.change, view)
+        print_version(view, report.change)
+    if not report.imported and not report.change:
+        note(
+            "The file holds no documents. The tree routes, but reviews, reports and rebuilds need "
+            "them: add them, or export it again with --with-text."
+        )
     if report.outcome == "held":
-        flag = "" if tree == DEFAULT_TREE else f" --tree {shlex.quote(tree)}"
-        note(f"\nVersion {report.version} is held, and is not routing yet. {report.reason}")
-        note(f"To approve it: topictree activate {report.version}{flag}")
-        raise typer.Exit(HELD)
+        exit_held(tree, report.version, report.reason)

@@ -49,8 +49,8 @@ def note_choice(reader: "Reader") -> None:
     note(f"Reading {reader.name} as {table.form}.")
     if table.unit != "file" and (len(table.columns) > 1 or "CSV" in table.form):
         text = " + ".join(map(repr, choice.text))
-        said = f"  The text is in column {text}" if text else "  There is no text"
-        said += f" and the id in {choice.id!r}." if choice.id else "; ids come from the text."
+        ids = f" and the id in {choice.id!r}" if choice.id else "; ids come from the text"
+        said = f"  The text is in column {text}{ids}." if text else f"  Ids are in {choice.id!r}."
         if choice.unused:
             said += f" To read {listing(map(repr, choice.unused))} too, repeat --text-column."
         note(said)
@@ -61,8 +61,8 @@ def note_choice(reader: "Reader") -> None:
         note(f"  Dates are in {choice.date!r}{order}.")
     if choice.keep:
         note(f"  Keeping {listing(map(repr, choice.keep))}.")
-    if choice.missing:
-        note(f"  It has no column {listing(map(repr, choice.missing))}, as earlier files had.")
+    if choice.missing and reader.options.purpose != "correct":
+        note(f"  Unlike earlier files, it has no column {listing(map(repr, choice.missing))}.")
 
 
 def note_left_out(reader: "Reader") -> None:
@@ -83,6 +83,13 @@ def note_categories(reader: "Reader") -> None:
                 f"{listing(map(repr, columns))} {'look' if several else 'looks'} like categories. "
                 f"To make them the topics, build with {flags[0]}.{several}"
             )
+
+
+def note_dates(reader: "Reader") -> None:
+    """Say how to use a column that looks like dates."""
+    if columns := reader.choice.dates:
+        flag = f"--date-column {one_line(shlex.quote(columns[0]))}"
+        note(f"No dates were read. To report by those in {columns[0]!r}, add the file with {flag}.")
 
 
 def _note_account(documents: "Documents") -> None:

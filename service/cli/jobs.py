@@ -9,7 +9,7 @@ import typer
 
 from topictree.routing.errors import InvalidInput
 from topictree.service.cli.connection import open_database
-from topictree.service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree
+from topictree.service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree, to_type
 from topictree.service.cli.terminal import count, emit, note, say, table, when
 
 if TYPE_CHECKING:
@@ -71,6 +71,8 @@ def schedule(
         say(f"Next run: {when(current.next_run)}")
     if current and datetime.now(UTC) - current.next_run > _OVERDUE:
         note("That run is overdue. Is `topictree serve` or `topictree worker` running?")
+    elif cron is not None:
+        note("It is carried out while `topictree serve` or `topictree worker` is running.")
     _note_health(health)
 
 
@@ -176,9 +178,10 @@ def _detail(job: "Job") -> str:
 
 def _note_health(health: "RetrainingHealth") -> None:
     if health.held_version is not None:
+        approve = to_type(f"activate {health.held_version}", health.tree)
         note(
             f"Retraining has been held for {_duration(health.held_seconds)}. "
-            f"Version {health.held_version} waits for `topictree activate`."
+            f"Version {health.held_version} waits for `{approve}`."
         )
     if health.last_error is not None:
         note(

@@ -6,16 +6,35 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from topictree.routing.errors import InvalidInput
-from topictree.service.cli.add import Overwrite
-from topictree.service.cli.build import exit_held
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.inputs import read_corpus, with_remembered
-from topictree.service.cli.options import CURATE, DEFAULT_TREE, AsJson, Limit, Tree, reads_corpus
-from topictree.service.cli.show import excerpt
-from topictree.service.cli.terminal import count, emit, listing, note, progress_bar, say, table
+from topictree.service.cli.options import (
+    CURATE,
+    DEFAULT_TREE,
+    AsCsv,
+    AsJson,
+    Limit,
+    Overwrite,
+    Tree,
+    reads_corpus,
+    to_type,
+)
+from topictree.service.cli.outlines import exit_held
+from topictree.service.cli.terminal import (
+    count,
+    emit,
+    excerpt,
+    listing,
+    note,
+    print_csv,
+    progress_bar,
+    say,
+    table,
+)
 from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
+    from topictree.routing.tree.review_item import ReviewItem
     from topictree.service.versions.corrections import CorrectionReport
 
 commands = typer.Typer()
@@ -80,33 +99,43 @@ def _print_report(report: "CorrectionReport") -> None:
     if made := report.topics_made:
         say(f"Made {count(len(made), 'topic')}: {listing(f'{t.name} ({t.id})' for t in made)}.")
     if report.accuracy_after is not None:
-        before = "" if report.accuracy_before is None else f", from {report.accuracy_before:.1%}"
+        was = report.accuracy_before
+        before = "" if was is None else f" Before, on the same labels: {was:.1%}."
         held_out = count(report.held_out, "held-out label")
-        say(f"Accuracy on {held_out}: {report.accuracy_after:.1%}{before}.")
+        say(f"Accuracy on {held_out}: {report.accuracy_after:.1%}.{before}")
 
 
 @commands.command(rich_help_panel=CURATE)
-def review(limit: Limit = 20, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
-    """List the documents that are most worth a person's answer."""
+def review(
+    limit: Limit = 20, tree: Tree = DEFAULT_TREE, as_json: AsJson = False, as_csv: AsCsv = False
+) -> None:
+    """List the documents that are most worth a person's answer.
+
+    With --csv, the list has a blank column, `answer`, to fill in and give to `correct`.
+    """
     from topictree.service.trees.labels import review_tree
 
     with open_database(create=False) as database, progress_bar() as progress:
         items = review_tree(database, tree, limit, progress).items
-    if as_json:
+    apply = to_type("correct review.csv --label-column answer", tree)
+    if as_csv:
+        # Not "text", which `correct` would store, with whatever a spreadsheet had done to it.
+        headings = ("id", "reason", "label", "suggested", "wording", "answer")
+        print_csv([headings, *((*_review_cells(item), item.text, "") for item in items)])
+        note(f"Fill in the answers that you know, then: {apply}")
+    elif as_json:
         for item in items:
             emit(item)
     elif items:
-        table(
-            ("Document", "Why", "Label", "Suggested", "Text"),
-            (
-                (
-                    *(item.id, item.reason.replace("_", " "), " > ".join(item.label)),
-                    "; ".join(f"{each.name} {each.confidence:.0%}" for each in item.suggested[:2]),
-                    excerpt(item.text),
-                )
-                for item in items
-            ),
-        )
-        note("\nAnswer in a file of ids and labels: topictree correct FILE --label-column COLUMN")
+        rows = ((*_review_cells(item), excerpt(item.text)) for item in items)
+        table(("Document", "Why", "Label", "Suggested", "Text"), rows, excerpts=True)
+        note(f"\nTo answer in a spreadsheet: {to_type('review --csv', tree)} > review.csv")
+        note(f"To apply the answers: {apply}")
     else:
         say("There is nothing to ask: every document has a label, and none looks wrong.")
+
+
+def _review_cells(item: "ReviewItem") -> tuple[str, ...]:
+    """Topics go by their own names, without their parents', which is how they are answered."""
+    suggested = "; ".join(f"{each.name} {each.confidence:.0%}" for each in item.suggested[:2])
+    return item.id, item.reason.replace("_", " "), "".join(item.label[-1:]), suggested

@@ -38,11 +38,12 @@ class _Sections(TyperGroup):
     """Lists commands by section without loading rich, which would triple the time of `--help`."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
         for section in SECTIONS:
             with formatter.section(section):
                 formatter.write_dl(
                     [
-                        (name.ljust(8), (command.help or "").split("\n\n")[0])
+                        (name.ljust(width), (command.help or "").split("\n\n")[0])
                         for name, command in self.commands.items()
                         if getattr(command, "rich_help_panel", None) == section
                     ]

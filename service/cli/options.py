@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -36,9 +37,14 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Confirm a drastic change
 Limit = Annotated[
     int, typer.Option("--limit", metavar="N", min=1, max=1000, help="List at most this many.")
 ]
-CorpusPath = Annotated[
-    str, typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input.")
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")]
+Depth = Annotated[int | None, typer.Option(min=1, metavar="N", help="Print only this many levels.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Go on though most matching ids get different text.")
 ]
+_CORPUS = typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input.")
+CorpusPath = Annotated[str, _CORPUS]
+OptionalCorpus = Annotated[str | None, _CORPUS]
 LabelColumns = Annotated[
     list[str] | None,
     typer.Option(
@@ -50,6 +56,11 @@ LabelColumns = Annotated[
 ]
 
 Command = Callable[..., None]
+
+
+def to_type(command: str, tree: str) -> str:
+    """A command for the user to run next, on the same tree."""
+    return f"topictree {command}" + f" --tree {shlex.quote(tree)}" * (tree != DEFAULT_TREE)
 
 
 def option_group(parameter: str, gather: Callable[..., object]) -> Callable[[Command], Command]:

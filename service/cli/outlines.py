@@ -1,9 +1,12 @@
-"""A topic tree, and a change to one, as a person reads them."""
+"""A topic tree, a change to one, and a hold on that change, as a person reads them."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from topictree.service.cli.terminal import count, listing, say, table
+import typer
+
+from topictree.service.cli.options import HELD, to_type
+from topictree.service.cli.terminal import count, listing, note, say, table
 
 if TYPE_CHECKING:
     from topictree.routing.tree.outline import Outline, Topic
@@ -62,22 +65,48 @@ def _branches(outline: "Outline") -> Iterator[tuple["Topic", str]]:
         yield topic, branch
 
 
+def print_version(view: "TreeView", change: "VersionDiff | None") -> None:
+    print_tree(view)
+    if change:
+        say()
+        print_change(change, view)
+
+
+def exit_held(tree: str, version: int, reason: str | None) -> NoReturn:
+    note(f"\nVersion {version} is held, and is not routing yet. {reason or ''}".rstrip())
+    note_choices(tree, version)
+    raise typer.Exit(HELD)
+
+
+def note_choices(tree: str, held: int) -> None:
+    note(f"To read the change: {to_type('diff', tree)}")
+    note(f"To approve it: {to_type(f'activate {held}', tree)}")
+    note(f"To discard it: {to_type(f'reject {held}', tree)}")
+
+
 def print_change(change: "VersionDiff", after: "TreeView | Outline") -> None:
     topics = {topic.id: topic for topic in after.topics}
+    names = {t.id: t.name for t in change.removed} | {t.id: t.name for t in after.topics}
 
     def place(id: str) -> str:
         parent = topics[id].parent
         return "at the top" if parent is None else f"under {topics[parent].name}"
 
+    def former(parent: object) -> str:
+        return "the top" if parent is None else names[str(parent)]
+
+    def named(ids: tuple[str, ...]) -> str:
+        return listing(f"{names[id]} ({id})" for id in ids)
+
     rows = [
         *(("added", t, f"size {t.after:,}, {place(t.id)}") for t in change.added),
         *(
-            ("retired", t, f"now {listing(t.successors)}" if t.successors else "no successor")
+            ("retired", t, f"now {named(t.successors)}" if t.successors else "no successor")
             for t in change.removed
         ),
-        *(("split", t, f"into {listing(t.successors)}") for t in change.split),
+        *(("split", t, f"into {named(t.successors)}") for t in change.split),
         *(("renamed", t, f"was {t.before}") for t in change.renamed),
-        *(("moved", t, f"from {t.before or 'the top'}, now {place(t.id)}") for t in change.moved),
+        *(("moved", t, f"now {place(t.id)}, from {former(t.before)}") for t in change.moved),
         *(("resized", t, f"from {t.before:,} to {t.after:,}") for t in change.resized),
         *(("locked" if t.after else "unlocked", t, "") for t in change.locked),
     ]

@@ -19,6 +19,7 @@ from topictree.service.cli.options import (
     ROUTE,
     AsJson,
     LabelColumns,
+    OptionalCorpus,
     Tree,
     Version,
     reads_corpus,
@@ -166,10 +167,7 @@ def _print_rows(rows: "Rows", results: list["RouteResult"], as_json: bool) -> No
 @reads_corpus
 def evaluate(
     *,
-    corpus: Annotated[
-        str | None,
-        typer.Argument(metavar="CORPUS", help="A file, a folder, or - for standard input."),
-    ] = None,
+    corpus: OptionalCorpus = None,
     reading: ReadOptions,
     label_columns: LabelColumns = None,
     greedy: Greedy = False,

@@ -7,9 +7,9 @@ import typer
 
 from topictree.routing.errors import InvalidInput, NotFound
 from topictree.service.cli.connection import open_database
-from topictree.service.cli.options import DEFAULT_TREE, INSPECT, AsJson, Limit, Tree, Version
+from topictree.service.cli.options import DEFAULT_TREE, INSPECT, AsJson, Depth, Limit, Tree, Version
 from topictree.service.cli.outlines import print_tree
-from topictree.service.cli.terminal import count, emit, listing, one_line, say, table
+from topictree.service.cli.terminal import count, emit, excerpt, listing, one_line, say, table
 
 if TYPE_CHECKING:
     from topictree.service.store.database import Database
@@ -18,14 +18,11 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 TopicName = Annotated[str, typer.Argument(metavar="TOPIC", help="A topic's id, or its name.")]
-_EXCERPT = 160
 
 
 @commands.command(rich_help_panel=INSPECT)
 def show(
-    depth: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Print only this many levels.")
-    ] = None,
+    depth: Depth = None,
     keywords: Annotated[bool, typer.Option("--keywords", help="Print keywords too.")] = False,
     tree: Tree = DEFAULT_TREE,
     version: Version = None,
@@ -106,11 +103,8 @@ def examples(
             for kind, some in (("typical", found.typical), ("borderline", found.borderline))
             for each in some
         ),
+        excerpts=True,
     )
-
-
-def excerpt(text: str) -> str:
-    return text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
 
 
 def topic_id(database: "Database", tree: str, given: str, version: int | None = None) -> str:

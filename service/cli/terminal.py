@@ -5,6 +5,7 @@ would obey, and nothing is read as markup.
 """
 
 import re
+import shutil
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -23,6 +24,9 @@ _ACTIVE = re.compile(
 # How often a long stage adds a line to a log, where there is no terminal to redraw.
 _LOG_SECONDS = 10
 _LISTED = 10
+_EXCERPT = 160
+# However narrow the terminal, this much of a text is shown.
+_SHORTEST_EXCERPT = 40
 
 
 def harmless(text: str) -> str:
@@ -59,6 +63,10 @@ def listing(items: Iterable[str], total: int = 0) -> str:
     return ", ".join(map(one_line, every[:_LISTED])) + (f" and {more:,} more" if more > 0 else "")
 
 
+def excerpt(text: str) -> str:
+    return text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
+
+
 def agreed(question: str) -> bool:
     """Ask the person at the terminal. With nobody there, the answer is no."""
     return sys.stdin.isatty() and typer.confirm(harmless(question), err=True)
@@ -69,19 +77,40 @@ def when(moment: datetime | None) -> str:
 
 
 def table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[int] = ()
+    headers: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    right: Collection[int] = (),
+    *,
+    excerpts: bool = False,
 ) -> None:
-    """Print aligned columns; those numbered in `right` are flush right. Nothing is cut short."""
-    from rich.cells import cell_len
+    """Print aligned columns; those numbered in `right` are flush right.
+
+    With `excerpts`, the last column holds texts, which are cut to fit a terminal's line.
+    """
+    from rich.cells import cell_len, set_cell_size
 
     lines = [["" if cell is None else one_line(cell) for cell in row] for row in (headers, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if excerpts and sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns - sum(width + 2 for width in widths[:-1])
+        room = max(room, _SHORTEST_EXCERPT)
+        for line in lines:
+            if cell_len(line[-1]) > room:
+                line[-1] = set_cell_size(line[-1], room - 1) + "…"
     for number, line in enumerate(lines):
         cells = []
         for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
             padding = " " * (width - cell_len(cell))
             cells.append(padding + cell if column in right else cell + padding)
         typer.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def print_csv(rows: Iterable[Sequence[object]]) -> None:
+    from topictree.service.exports.spreadsheet import write_csv
+
+    if sys.stdout.isatty():
+        rows = ([harmless(c) if isinstance(c, str) else c for c in row] for row in rows)
+    write_csv(sys.stdout, rows)
 
 
 @contextmanager
@@ -124,4 +153,4 @@ class _ProgressLog:
     def __call__(self, stage: str, done: int = 0, total: int = 0) -> None:
         if time.monotonic() - self._last >= _LOG_SECONDS:
             self._last = time.monotonic()
-            note(f"{stage}: {done:,} of {total:,}" if total else f"{stage}...")
+            note(f"{stage}: {done / total:.0%}" if total else f"{stage}...")

@@ -7,7 +7,7 @@ import typer
 from topictree.routing.errors import InvalidInput
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.options import DEFAULT_TREE, VERSIONS, AsJson, Limit, Tree
-from topictree.service.cli.outlines import print_change
+from topictree.service.cli.outlines import note_choices, print_change
 from topictree.service.cli.terminal import (
     count,
     emit,
@@ -54,7 +54,8 @@ def versions(limit: Limit = 100, tree: Tree = DEFAULT_TREE, as_json: AsJson = Fa
     )
     for each in listed:
         if each.held:
-            say(f"\nVersion {each.version} waits for `topictree activate`. {each.hold_reason}")
+            say(f"\nVersion {each.version} is held. {each.hold_reason}")
+            note_choices(tree, each.version)
 
 
 @commands.command(rich_help_panel=VERSIONS)

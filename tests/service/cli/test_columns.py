@@ -53,3 +53,11 @@ def test_auto_forgets_a_stored_count(topictree, corpus):
     assert "a number or 'auto'" in topictree("build", "--topics", "many").refusal
     view = topictree("build", "--topics", "auto", "--fresh", "--json").json
     assert view["options"]["topics"] is None
+
+
+def test_unread_dates_are_pointed_out_until_they_are_read(topictree, export):
+    assert "with --date-column when." in topictree("build", *export, "--text-column", "ask").err
+    assert "With no date, 120 documents" in topictree("report").err
+    assert "No dates" not in topictree("add", *export, "--date-column", "when", "--day-first").err
+    dated = topictree("report", "--since", "2026-02", "--until", "2026-02", "--depth", 1)
+    assert "2026-02" in dated.out and dated.err == ""

@@ -31,7 +31,6 @@ def test_a_merged_id_answers_with_its_successor(topictree, leaves):
     assert topic(topictree, leaves[0])["size"] == 60
     assert [heir["id"] for heir in topic(topictree, leaves[1])["successors"]] == [leaves[0]]
     assert "retired" in topictree("topic", leaves[1]).out
-    assert f"now {leaves[0]}" in topictree("diff", 1, 2).out
 
 
 def test_a_later_topic_is_said_to_be_missing_from_an_earlier_version(topictree, leaves):
@@ -125,3 +124,17 @@ def test_a_mistyped_name_is_answered_with_the_closest(topictree, leaves):
     topictree("rename", leaves[0], "Money matters")
     assert f"'Money matters' ({leaves[0]})" in topictree("lock", "money matter").refusal
     assert "topictree show" in topictree("topic", "zzzzzzzz").refusal
+
+
+def test_the_history_names_topics_as_they_were_called_then(topictree, built):
+    first, second = [t for t in built["topics"] if t["id"] not in _parents(built)][:2]
+    merged = f"Merged {second['name']!r} ({second['id']}) into {first['name']!r} ({first['id']})"
+    assert merged in topictree("merge", first["id"], second["id"]).out
+    assert f"now {first['name']} ({first['id']})" in topictree("diff").out
+    topictree("rename", first["id"], "Both")
+    for history in (topictree("versions").out, topictree("edits").out):
+        assert merged in history and f"({first['id']}) to 'Both'" in history
+
+
+def _parents(view):
+    return {topic["parent"] for topic in view["topics"]}

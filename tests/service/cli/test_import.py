@@ -31,8 +31,10 @@ def test_the_same_texts_give_the_same_tree_as_in_python(topictree, monkeypatch):
 
 
 def test_an_exported_tree_is_imported_under_another_name(topictree, built):
-    assert topictree("export", "--format", "tree", "--output", "t").code == 0
-    imported = topictree("import", "t", "--tree", "copy", "--json").json
+    assert "--with-text" in topictree("export", "--format", "tree", "--output", "t").err
+    done = topictree("import", "t", "--tree", "copy", "--json")
+    assert "holds no documents" in done.err
+    imported = done.json
     assert (imported["outcome"], imported["topics"]) == ("activated", built["topics"])
     for kind in ("tree", "json", "csv", "newick", "linkage", "html"):
         assert topictree("export", "--tree", "copy", "--format", kind, "-o", "again").code == 0

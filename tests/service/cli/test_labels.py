@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 from pathlib import Path
 
@@ -53,6 +55,10 @@ def test_held_corrections_exit_with_3_and_say_how_to_approve(topictree, built):
     correct(topictree, "d0-1,A\nd0-2,A\nd1-1,B\nd1-2,B\n")
     done = correct(topictree, "d0-1,B\nd0-2,B\nd1-1,A\nd1-2,A\n", "--json")
     assert (done.code, done.json["outcome"]) == (3, "held") and "activate 3" in done.err
+    worst = done.json["reason"].partition("Most affected: ")[2]
+    topics = topictree("show", "--json").json["topics"]
+    assert worst.startswith(tuple(f"{each['name']!r} ({each['id']})" for each in topics))
+    assert worst in done.err and worst in topictree("versions").out
     assert topictree("activate", 3).code == 0
 
 
@@ -124,3 +130,26 @@ def test_a_taxonomy_and_created_topics_route_text_and_export_again(topictree):
     assert topictree("build", "--taxonomy", "out.yaml", "--json").json["outcome"] == "unchanged"
     Path("t.json").write_text('["Invoices"]')
     assert topictree("build", "--taxonomy", "t.json", "--json").json["outcome"] != "unchanged"
+
+
+def test_a_review_sheet_is_filled_in_and_applied_without_touching_the_texts(topictree, built):
+    before = topictree("documents", "--json").lines
+    sheet = list(csv.DictReader(io.StringIO(topictree("review", "--csv", "--limit", 4).out)))
+    with Path("review.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, sheet[0])
+        writer.writeheader()
+        for row in sheet[1:]:
+            writer.writerow(row | {"wording": "#NAME?", "answer": row["id"][:2]})
+        writer.writerow(sheet[0])
+    done = topictree("correct", "review.csv", "--label-column", "answer")
+    assert "Corrected 3 documents." in done.out and "earlier files" not in done.err
+    after = topictree("documents", "--json").lines
+    assert [each["text"] for each in after] == [each["text"] for each in before]
+
+
+def test_next_steps_name_the_tree(topictree, corpus):
+    named = ("--tree", "queues")
+    built = topictree("build", *corpus(), "--label-column", "label", *named)
+    assert "topictree review --tree queues" in built.err
+    added = topictree("add", *corpus("more", seed=1, prefix="e"), *named)
+    assert "topictree build --tree queues" in added.err
