@@ -85,7 +85,7 @@ def erase_documents(database: Database, tree: str, ids: Sequence[str]) -> Erasur
             ask_for_scrub(connection)
     erased = contained(keys, gone)
     unknown = tuple(ids[row] for row in np.flatnonzero(~erased & ~before))
-    caveat = scrub(database, only_if_quick=True)
+    caveat = scrub(database)
     remains = f"{_REMAINS} {caveat}" if caveat else _REMAINS
     counts = int(erased.sum()), int(before.sum())
     return Erasure(tree, *counts, unknown, forgotten.versions, remains, forgotten.unlabelled)

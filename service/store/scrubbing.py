@@ -4,17 +4,12 @@ SQLite zeroes what it deletes, but not the copies that it left when it moved a r
 Only rewriting the file removes those.
 """
 
-from pathlib import Path
-
 from sqlalchemy import Connection, delete, insert, select
 
 from topictree.routing.errors import Unavailable
 from topictree.service.store.catalog import new_stamp
 from topictree.service.store.database import Database
 from topictree.service.store.tables import scrubs
-
-# Rewriting this much takes under a second, which an erasure can wait for.
-_QUICK_BYTES = 2**26
 
 # How long to wait for readers that still see the old rows.
 _WAIT_MILLISECONDS = 5000
@@ -32,7 +27,7 @@ def ask_for_scrub(connection: Connection) -> None:
         connection.execute(insert(scrubs).values(stamp=new_stamp()))
 
 
-def scrub(database: Database, *, only_if_quick: bool = False) -> str | None:
+def scrub(database: Database) -> str | None:
     """Rewrite the file if that has been asked for. Gives a sentence if deleted bytes may remain."""
     if not database.is_sqlite:
         return _POSTGRESQL
@@ -41,8 +36,6 @@ def scrub(database: Database, *, only_if_quick: bool = False) -> str | None:
             asked = connection.scalars(select(scrubs.c.stamp)).all()
             if not asked:
                 return None
-            if only_if_quick and Path(str(database)).stat().st_size > _QUICK_BYTES:
-                return _PUT_OFF
             connection.exec_driver_sql("VACUUM")
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():

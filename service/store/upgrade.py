@@ -30,7 +30,7 @@ class Migration:
 def migrate(url: str) -> Migration:
     with Database(url) as database:
         migration = upgrade(database)
-        if database.is_sqlite:
+        if database.is_sqlite and migration.before != migration.after:
             _keep_from_other_accounts(Path(str(database)).resolve())
     return migration
 

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -148,10 +149,9 @@ def test_a_running_build_cannot_bring_an_erased_document_back(database):
     assert not any(t in everything(database) for t in (b"zygomatic", SECRET.vectors.tobytes()))
 
 
-@pytest.mark.parametrize("large", [False, True])
-def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path, monkeypatch, large):
-    if large:
-        monkeypatch.setattr("topictree.service.store.scrubbing._QUICK_BYTES", 0)
+@pytest.mark.parametrize("being_read", [False, True])
+def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path, monkeypatch, being_read):
+    monkeypatch.setattr("topictree.service.store.scrubbing._WAIT_MILLISECONDS", 10)
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     random = np.random.default_rng(0)
     texts = {f"id{n}": f"<secret{n}>" + "x" * random.integers(400) for n in range(6000)}
@@ -162,8 +162,11 @@ def test_sqlite_files_hold_no_byte_of_erased_texts(tmp_path, monkeypatch, large)
         add_documents(database, "default", [Batch(part, [texts[name] for name in part])])
     with database.connect() as bystander:
         bystander.exec_driver_sql("SELECT count(*) FROM trees").all()
-        assert ("stray bytes" in erase_documents(database, "default", ids[::3]).remains) == large
-        if large:
+        with database.read() if being_read else nullcontext(bystander) as reader:
+            reader.exec_driver_sql("SELECT count(*) FROM trees").all()
+            remains = erase_documents(database, "default", ids[::3]).remains
+        assert ("stray bytes" in remains) == being_read
+        if being_read:
             prune(database, "default")
         files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     found = {
@@ -210,8 +213,7 @@ def test_a_documents_fields_and_label_go_with_it(database):
     assert not any(trace in everything(database) for trace in traces)
 
 
-def test_deleting_a_tree_leaves_no_text_and_does_a_pending_scrub(tmp_path, monkeypatch):
-    monkeypatch.setattr("topictree.service.store.scrubbing._QUICK_BYTES", 0)
+def test_deleting_a_tree_leaves_no_text(tmp_path):
     database = Database(f"sqlite:///{tmp_path / 'a.db'}")
     for start in range(0, 3000, 100):
         ids = [f"id{n}" for n in range(start, start + 100)]
@@ -221,7 +223,6 @@ def test_deleting_a_tree_leaves_no_text_and_does_a_pending_scrub(tmp_path, monke
             )
     with database.connect() as bystander:
         bystander.exec_driver_sql("SELECT count(*) FROM trees").all()
-        assert "stray bytes" in erase_documents(database, "default", ["id1"]).remains
         assert delete_tree(database, "default").remains is None
         files = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert b"harmless" in files
