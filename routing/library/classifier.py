@@ -42,6 +42,8 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         taxonomy: Any = None,
         discover: bool = BuildOptions.discover,
         precision: float | None = None,
+        effort: str = BuildOptions.effort,
+        names: Any = BuildOptions.names,
     ) -> None:
         self.topics = topics
         self.levels = levels
@@ -55,6 +57,8 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         self.taxonomy = taxonomy
         self.discover = discover
         self.precision = precision
+        self.effort = effort
+        self.names = names
 
     def fit(self, X: Any, y: Any = None) -> Self:
         rows, options = _documents(X), self.get_params(deep=False)
