@@ -23,6 +23,7 @@ from topictree.routing.edits.corrections import Correction, apply_corrections
 from topictree.routing.embedding.encoder import ModelIdentity, identify_model
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.inputs import ids_by_text
+from topictree.routing.library.details import Details
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress
 from topictree.routing.retraining.old_topics import approve
@@ -284,4 +285,5 @@ def _next(
         order,
         documents,
         read.embeddings,
+        previous.details if previous else Details(),
     )

@@ -1,7 +1,7 @@
 """A tree with its history and the documents that it filed: what a tree file holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
@@ -11,6 +11,7 @@ from topictree.routing.corpus.memory import DocumentTable, EarlierEmbeddings
 from topictree.routing.digests import DIGEST
 from topictree.routing.errors import InvalidInput
 from topictree.routing.inputs import tidy
+from topictree.routing.library.details import Details
 from topictree.routing.library.validation import Malformed, check_topic_ids, check_tree, require
 from topictree.routing.tree import serialization
 from topictree.routing.tree.file import read_archive, write_archive
@@ -39,6 +40,7 @@ class Snapshot:
     order: np.ndarray
     documents: DocumentTable | None = None
     embeddings: EarlierEmbeddings | None = None
+    details: Details = field(default_factory=Details)
 
 
 def write_snapshot(stream: BinaryIO, snapshot: Snapshot) -> None:
@@ -48,6 +50,7 @@ def write_snapshot(stream: BinaryIO, snapshot: Snapshot) -> None:
         "settings": serialization.settings_of(tree),
         "lineage": [change.to_json() for change in snapshot.lineage],
         "taken": sorted(snapshot.taken),
+        "columns": snapshot.details.columns,
     }
     groups = {
         "tree": serialization.arrays_of(tree),
@@ -66,6 +69,8 @@ def write_snapshot(stream: BinaryIO, snapshot: Snapshot) -> None:
             "ids": _packed(documents.ids),
             "texts": _packed(documents.raw_texts),
             "labels": np.array([numbers[label] for label in documents.row_labels], np.int32),
+            "dates": snapshot.details.dates_of(documents.ids),
+            "fields": _packed(snapshot.details.fields_of(documents.ids)),
             "supplied": documents.supplied,
             "vectors": np.where(documents.supplied[:, None], documents.vectors, np.float32(0)),
         }
@@ -88,7 +93,7 @@ def read_snapshot(stream: BinaryIO, name: str) -> Snapshot:
         return _snapshot(values, arrays)
     except Malformed as part:
         raise InvalidInput(f"{name} is not a sound tree: there is a fault in its {part}.") from None
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
         raise InvalidInput(f"{name} is not a sound tree: its parts do not fit together.") from None
 
 
@@ -121,10 +126,14 @@ def _snapshot(values: Any, arrays: Arrays) -> Snapshot:
     digests = [members[name] for name in ("text_digests", "vector_digests", "order")]
     require(all(array.dtype == DIGEST and array.ndim == 1 for array in digests), "documents")
     require(len(ids) == len(digests[0]) == len(digests[1]), "documents")
-    documents = None
-    if "labels" in values:
-        documents = _documents(values["labels"], group("documents"), tree)
-    return Snapshot(tree, lineage, taken, ids, digests[0], digests[1], digests[2], documents)
+    snapshot = Snapshot(tree, lineage, taken, ids, digests[0], digests[1], digests[2])
+    if "labels" not in values:
+        return replace(snapshot, details=Details.checked(values["columns"], (), digests[2][:0], ()))
+    given = group("documents")
+    documents = _documents(values["labels"], given, tree)
+    fields = _unpacked(given["fields"], len(documents))
+    details = Details.checked(values["columns"], documents.ids, given["dates"], fields)
+    return replace(snapshot, documents=documents, details=details)
 
 
 def _documents(labels: list[Any], arrays: Arrays, tree: Tree) -> DocumentTable:

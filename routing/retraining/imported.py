@@ -40,6 +40,11 @@ def take_over(
         objections += ("It has no model, so text could no longer be routed.",)
     if lost := [t.id for t in before.topics if t.locked and t.id not in after.by_id]:
         objections += (f"It lacks {len(lost):,} of the locked topics, such as {lost[0]}.",)
+    retired = {change.topic for change in history}.union(after.by_id)
+    if own := [t.id for t in before.topics if t.labelled and t.id not in retired]:
+        objections += (f"It lacks {len(own):,} of your own topics, such as {own[0]}.",)
+    if missed := previous.curation.corrections.keys() - imported.curation.corrections.keys():
+        objections += (f"It lacks {len(missed):,} of the corrections that were made here.",)
     unknown = [c for c in history if c.topic not in taken and c.topic not in after.by_id]
     return Revision(imported, (*unknown, *lineage)), objections
 

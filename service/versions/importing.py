@@ -1,5 +1,6 @@
 """Publishing a tree file as the next version of a tree."""
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from sqlalchemy import Connection, select
 from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.digests import digest_texts
 from topictree.routing.errors import Conflict, InvalidInput
+from topictree.routing.library.details import Details
 from topictree.routing.library.snapshot import Snapshot
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.gate import same_encoder
@@ -30,7 +32,7 @@ from topictree.service.documents.ingest import (
     store_import,
 )
 from topictree.service.documents.staging import Batch, receive
-from topictree.service.store.catalog import check_name, ensure_tree, find_tree
+from topictree.service.store.catalog import check_name, ensure_tree, find_tree, update_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import are_erased, to_arrival
@@ -43,7 +45,7 @@ from topictree.service.store.versions import (
     read_settings,
     require_version,
 )
-from topictree.service.versions.history import VersionDiff, compare_versions
+from topictree.service.versions.history import VersionDiff, compare_versions, describe_version
 from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import check_base, until_published, write_version
 
@@ -86,7 +88,8 @@ def import_tree(
         arriving = replace(arriving, options=replace(arriving.options, model=name))
     keys = document_keys(tree, snapshot.ids)
     members = Members(keys, snapshot.text_digests, snapshot.vector_digests)
-    incoming = None if documents is None else receive(tree, _batches(documents), progress)
+    details = snapshot.details
+    incoming = None if documents is None else receive(tree, _batches(documents, details), progress)
 
     def attempt() -> ImportedTree:
         with database.read() as connection:
@@ -114,8 +117,10 @@ def import_tree(
 
         with database.write(tree) as connection:
             check_base(connection, tree, base)
-            rolled_back = ensure_tree(connection, tree).rolled_back
-            reason = " ".join([_ROLLED_BACK] * rolled_back + list(objections)) or None
+            row = ensure_tree(connection, tree)
+            reason = " ".join([_ROLLED_BACK] * row.rolled_back + list(objections)) or None
+            if details.columns and not row.column_choices:
+                update_tree(connection, tree, column_choices=json.dumps(details.columns))
             stored = None
             if incoming is not None and plan:
                 stored = store_import(connection, incoming, plan, sent_ahead)
@@ -133,18 +138,21 @@ def import_tree(
             )
             take_ids(connection, tree, snapshot.taken)
             _forget_erased(connection, tree, number, snapshot, keys)
+            reason = describe_version(connection, tree, number).hold_reason
             change = compare_versions(connection, tree, base.number, number) if base else None
         return ImportedTree(tree, "held" if reason else "activated", number, reason, stored, change)
 
     return until_published(attempt)
 
 
-def _batches(documents: DocumentTable) -> Iterator[Batch]:
+def _batches(documents: DocumentTable, details: Details) -> Iterator[Batch]:
     for supplied in (True, False):
         rows = np.flatnonzero(documents.supplied == supplied)
         for part in (documents[rows[chunk]] for chunk in chunks(len(rows))):
             vectors = part.vectors if supplied else None
-            yield Batch(part.ids, part.raw_texts, vectors, part.row_labels)
+            dates = list(map(details.dates.get, part.ids))
+            fields = [details.fields.get(id_, {}) for id_ in part.ids]
+            yield Batch(part.ids, part.raw_texts, vectors, part.row_labels, dates, fields)
 
 
 def _filed_documents(

@@ -74,6 +74,11 @@ def write_version(
 
     `members` are the documents of the revision's filing. What is None is as in `base`.
     """
+    if hold_reason and (waiting := held_corrections(connection, tree)):
+        raise Conflict(
+            f"This would be held, in place of the corrections of version {waiting}. Approve or"
+            f" reject that version first. {hold_reason}"
+        )
     last = connection.scalar(select(func.max(versions.c.number)).where(versions.c.tree == tree))
     number = (last or 0) + 1
     fitted, now = revision.tree, database_now(connection)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -8,11 +9,14 @@ from topictree.routing.edits.commands import Lock, Merge, Pin, Split
 from topictree.routing.errors import Conflict
 from topictree.routing.library.snapshot import load_snapshot
 from topictree.service.builds.run import build_tree
+from topictree.service.documents.browse import list_documents
 from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
 from topictree.service.exports.export import export_tree
+from topictree.service.policy import get_columns, set_columns, set_policy
 from topictree.service.trees.catalog import show_tree
 from topictree.service.versions.approval import activate_version
+from topictree.service.versions.corrections import Labelled, correct_tree
 from topictree.service.versions.edits import edit_tree
 from topictree.service.versions.importing import import_tree
 from topictree.service.versions.loading import load_version
@@ -142,3 +146,45 @@ def test_an_import_leaves_no_other_model_for_a_later_build_to_load(database, pro
     naming = replace(sent.tree, options=replace(sent.tree.options, model="elsewhere"))
     import_tree(database, "third", replace(sent, tree=naming))
     assert load_version(database, "third").fitted.options.model is None
+
+
+def test_dates_fields_and_columns_come_along_even_through_the_library(database, promote, tmp_path):
+    dates = [datetime(1960 + n, 1, 2, 3, 4, 5, 6, UTC) if n % 2 else None for n in range(120)]
+    fields = [{"Kanal": f"E-Mail\n\u00e9 {n}"} if n % 3 else {} for n in range(120)]
+    add_documents(database, "default", [replace(subject_batch(), dates=dates, fields=fields)])
+    set_columns(database, "default", columns := {"text": ["Body"], "date": "On", "day_first": True})
+
+    def details(tree):
+        return {d.id: (d.date, d.fields) for d in list_documents(database, tree, limit=200)}
+
+    promote(target="bare")
+    assert get_columns(database, "bare") == columns
+    assert not load_snapshot(tmp_path / "t.tree").details.fields
+    promote(with_text=True)
+    tree = TopicTree.load(tmp_path / "t.tree")
+    tree.split(tree.leaves[0]).save(tmp_path / "t.tree", with_text=True)
+    import_tree(database, "third", load_snapshot(tmp_path / "t.tree"))
+    given = dict(zip(subject_batch().ids, zip(dates, fields, strict=True), strict=True))
+    assert details("live") == details("third") == given
+
+
+def test_an_import_that_would_undo_corrections_or_drop_a_label_is_held(database, promote):
+    promote(with_text=True)
+    set_policy(database, "live", gate_budget=1)
+    correct_tree(database, "live", [Labelled("A row", "d0-0", ("Billing",))])
+    report = promote()
+    assert report.outcome == "held"
+    assert "1 of your own topics" in report.reason and "1 of the corrections" in report.reason
+
+
+def test_nothing_that_is_held_takes_the_place_of_held_corrections(database, promote):
+    edit_tree(database, "default", Lock(leaf_of(database, 3).id))
+    swapped = [Labelled("A row", id_, ("One",)) for id_ in subject_batch(range(3)).ids[::2]]
+    correct_tree(database, "default", swapped)
+    set_policy(database, "default", gate_budget=0)
+    held = correct_tree(database, "default", [replace(row, label=("Two",)) for row in swapped[:20]])
+    plant_tree(database, "other", range(4, 8))
+    assert held.outcome == "held"
+    with pytest.raises(Conflict, match=f"corrections of version {held.version}"):
+        promote("other", "default")
+    assert activate_version(database, "default", held.version).version == held.version
