@@ -1,13 +1,12 @@
 """Working through a symmetric matrix in cache-sized tiles, on every core."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from itertools import combinations
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 Tile = tuple[slice, slice]
 
@@ -37,52 +36,30 @@ def for_each_tile(
     A tile is then read by the core that made it, while it is still in that core's cache.
     `advance` is called on this thread with the number of tiles done; if it raises, work stops.
     """
-    waiting = list(enumerate(tiles))[::-1]
+    waiting = iter(list(enumerate(tiles)))
 
     def drain(report: Callable[[int], None]) -> None:
         try:
-            while tile := _take(waiting):
-                report(tile[0])
-                work(*tile[1])
+            for done, tile in waiting:
+                report(done)
+                work(*tile)
         finally:
-            waiting.clear()
+            list(waiting)  # After a failure, this leaves the other threads nothing to take.
 
     cells = sum(
         (rows.stop - rows.start) * (columns.stop - columns.start) for rows, columns in tiles
     )
-    with _single_threaded_blas() as allowed:
+    with _TURN:
+        allowed = max((library.num_threads for library in _blas().lib_controllers), default=1)
         threads = min(allowed, len(tiles), cells // CELLS_PER_THREAD)
-        if threads < 2:
-            drain(advance)
-            return
-        with ThreadPoolExecutor(threads - 1) as pool:
+        # The pool starts a thread only when it is given work.
+        with _blas().limit(limits=1), ThreadPoolExecutor(allowed) as pool:
             others = [pool.submit(drain, lambda _: None) for _ in range(threads - 1)]
             drain(advance)
         for other in others:
             other.result()
 
 
-@contextmanager
-def _single_threaded_blas() -> Iterator[int]:
-    """Yields the number of threads that BLAS had."""
-    with _TURN:
-        counts = [library.num_threads for library in _blas_libraries()]
-        try:
-            for library in _blas_libraries():
-                library.set_num_threads(1)
-            yield max(counts, default=1)
-        finally:
-            for library, count in zip(_blas_libraries(), counts, strict=True):
-                library.set_num_threads(count)
-
-
-def _take(waiting: list[tuple[int, Tile]]) -> tuple[int, Tile] | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
-
-
 @cache
-def _blas_libraries() -> list[LibController]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
