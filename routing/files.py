@@ -20,7 +20,7 @@ def written(path: Path | None) -> Iterator[BinaryIO]:
         return
     try:
         # A device or a pipe must be written to, not replaced.
-        with path.open("wb") if path.exists() and not path.is_file() else _draft(path) as stream:
+        with path.open("wb") if path.exists() and not path.is_file() else replacing(path) as stream:
             yield stream
     except OSError as error:
         raise InvalidInput(f"Cannot write {path}: {error.strerror or error}.") from None
@@ -36,7 +36,8 @@ def as_text(stream: BinaryIO) -> Iterator[TextIO]:
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` in one step, so no reader sees it half made."""
     target = path.resolve()
     draft = target.with_name(f".topictree-{secrets.token_hex(6)}")
     try:

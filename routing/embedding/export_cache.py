@@ -8,7 +8,6 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from huggingface_hub import constants
@@ -18,6 +17,7 @@ from xxhash import xxh3_128
 from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.embedding.runtime import ExportedModel, runtime_stamp
 from topictree.routing.embedding.sources import ModelSource
+from topictree.routing.files import replacing
 
 logger = logging.getLogger(__name__)
 
@@ -106,12 +106,5 @@ def _short_hash(text: str) -> str:
 
 def _write(path: Path, content: bytes | memoryview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(content)

@@ -67,8 +67,7 @@ def carry_ids(
 
 
 def leaf_numbers(editor: Editor, sample: Sample) -> np.ndarray:
-    numbers = {leaf.id: number for number, leaf in enumerate(editor.outline.leaves)}
-    return np.array([numbers[cell.topic] for cell in editor.cells])[editor.assignment(sample).cells]
+    return editor.owners(editor.cells)[editor.assignment(sample).cells]
 
 
 def _kept_subject(editor: Editor, sample: Sample, filed: np.ndarray) -> np.ndarray:

@@ -98,10 +98,8 @@ class Editor:
         options: BuildOptions,
     ) -> Tree:
         """A tree that has filed nothing yet. The scorer has a class for each of `cells`."""
-        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
         pinned = sorted(self.pins)
-        owners = [numbers[cell.topic] for cell in self.cells]
-        owners += [numbers[self.pins[document].topic] for document in pinned]
+        owners = self.owners([*self.cells, *(self.pins[document] for document in pinned)])
         points = np.vstack([self.centroids, *(self.pins[document].point for document in pinned)])
         order = np.argsort(owners, kind="stable")
         cells = [self.cells[row] for row in order if row < len(self.cells)]
@@ -111,7 +109,7 @@ class Editor:
             )
         return Tree(
             self.outline,
-            Centroids(self.space, points[order], np.array(owners)[order]),
+            Centroids(self.space, points[order], owners[order]),
             calibration,
             pipeline,
             options,
@@ -145,8 +143,7 @@ class Editor:
 
     def leaf_centroids(self) -> Centroids:
         """Those of the cells, without the pins."""
-        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
-        owners = np.array([numbers[cell.topic] for cell in self.cells])
+        owners = self.owners(self.cells)
         order = np.argsort(owners, kind="stable")
         return Centroids(self.space, self.centroids[order], owners[order])
 
@@ -160,6 +157,11 @@ class Editor:
     @property
     def centroids(self) -> np.ndarray:
         return np.stack([cell.centroid for cell in self.cells])
+
+    def owners(self, centroids: Iterable[Cell | Pinned]) -> np.ndarray:
+        """The leaf number of each."""
+        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
+        return np.array([numbers[each.topic] for each in centroids])
 
     def path(self, topic: str | None) -> list[str]:
         path: list[str] = []
@@ -201,10 +203,8 @@ class Editor:
 
     def leaf_sums(self) -> np.ndarray:
         """(leaves, e), in the outline's order: each leaf's direction times its documents."""
-        numbers = {leaf.id: number for number, leaf in enumerate(self.outline.leaves)}
-        owners = np.array([numbers[cell.topic] for cell in self.cells])
         counts = np.array([max(cell.latest.count, 1) for cell in self.cells])
-        return group_sums(self.centroids, owners, len(numbers), counts)
+        return group_sums(self.centroids, self.owners(self.cells), len(self.outline.leaves), counts)
 
     def sums(self, topics: Iterable[str]) -> np.ndarray:
         """The same for any topics."""

@@ -12,6 +12,8 @@ from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 
+from topictree.service.readers.limits import is_nested_beyond
+
 MAX_NESTING = 32
 # A sender that stalls for this long gives back the memory that its body holds.
 STALL_SECONDS = 30
@@ -142,7 +144,7 @@ def parse(body: bytes) -> Any:
         raise HTTPException(422, f"The body is not valid UTF-8, at byte {error.start}.") from None
     except ValueError:
         raise HTTPException(422, "The body holds a number with too many digits.") from None
-    if body.count(b"[") + body.count(b"{") > MAX_NESTING and _is_too_deep(value):
+    if body.count(b"[") + body.count(b"{") > MAX_NESTING and is_nested_beyond(value, MAX_NESTING):
         raise too_deep
     return value
 
@@ -155,15 +157,3 @@ def _loads(body: bytes) -> Any:
         return orjson.loads(body)
     except orjson.JSONDecodeError:
         return json.loads(body.decode("utf-8-sig"))
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-    return bool(level)

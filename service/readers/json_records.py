@@ -8,7 +8,7 @@ from typing import Any
 from topictree.service.readers.column_names import is_id_name, is_text_name
 from topictree.service.readers.errors import ReadError
 from topictree.service.readers.json_stream import Place, items_of
-from topictree.service.readers.limits import MAX_NESTING, TOO_DEEP, TOO_LONG
+from topictree.service.readers.limits import MAX_NESTING, TOO_DEEP, TOO_LONG, is_nested_beyond
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.source import CHUNK, Text
 from topictree.service.readers.table import Records, Table, record_table
@@ -66,17 +66,8 @@ def _lines(text: Text) -> Iterator[Records]:
 
 
 def _too_deep(value: Any, source: str) -> bool:
-    if source.count("{") + source.count("[") <= MAX_NESTING:
-        return False
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_NESTING):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-            if isinstance(inner, dict | list)
-        ]
-    return bool(level)
+    brackets = source.count("{") + source.count("[")
+    return brackets > MAX_NESTING and is_nested_beyond(value, MAX_NESTING)
 
 
 def _records(numbers: list[int], values: list[Any], errors: dict[int, str]) -> Records:

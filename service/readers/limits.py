@@ -31,3 +31,16 @@ TOO_PACKED = (
 
 def unpacked_limit(packed_bytes: int) -> int:
     return max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * packed_bytes)
+
+
+def is_nested_beyond(value: object, levels: int) -> bool:
+    """Of parsed JSON. It goes a level at a time, since recursion would be the thing to fail."""
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(levels):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    return bool(level)

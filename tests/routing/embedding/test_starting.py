@@ -99,7 +99,7 @@ def test_an_export_can_be_read_while_others_write_it(tiny_model, export_cache, e
         for _ in range(20):
             assert np.array_equal(read_export(source).graph, export.graph)
     assert not any(write.exception() for write in writes)
-    assert not list(export_cache.rglob("*.partial"))
+    assert not list(export_cache.rglob(".topictree-*"))
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tiny_model, export_cache, restart, caplog):
