@@ -13,7 +13,8 @@ import numpy as np
 
 from topictree.routing.corpus.low_effort import lone_table, read_by_table
 from topictree.routing.digests import DIGEST, digest_texts
-from topictree.routing.embedding.encoder import ModelIdentity, embed_shard
+from topictree.routing.embedding.encoder import embed_shard
+from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent

@@ -12,7 +12,6 @@ from topictree.routing.builder.leaves import part_centroids
 from topictree.routing.edits.commands import Correct, Create, Edit, Lock, Merge, Move, Rename, Split
 from topictree.routing.edits.operations import create, refit_after, require, reshape, split_leaf
 from topictree.routing.errors import InvalidInput
-from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.corpus import Corpus
@@ -46,7 +45,6 @@ def apply_edit(
     *,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
-    executor: Executor = IN_PROCESS,
 ) -> tuple[Revision, Edit]:
     """The next tree, and the edit to log: a split now has the ids of its parts.
 
@@ -57,7 +55,7 @@ def apply_edit(
     editor = Editor.of(tree, taken)
     if isinstance(edit, Split):
         assert corpus is not None
-        leaves = file_corpus(tree, corpus, progress=progress, executor=executor).leaves
+        leaves = file_corpus(tree, corpus, progress=progress).leaves
         edit = _split(editor, edit, corpus, leaves)
     elif isinstance(edit, Create):
         assert corpus is not None
@@ -74,7 +72,6 @@ def apply_edit(
             previous=tree,
             refit=refit_after([edit]),
             progress=progress,
-            executor=executor,
         )
     elif isinstance(edit, Rename | Lock):
         edited = replace(tree, outline=editor.outline)
@@ -82,7 +79,7 @@ def apply_edit(
         edited = _regrouped(tree, editor)
     lineage = net_lineage(tree.outline, editor.outline, editor.changes)
     if corpus is not None and isinstance(edit, Correct | Create):
-        before = file_corpus(tree, corpus, progress=progress, executor=executor).leaves
+        before = file_corpus(tree, corpus, progress=progress).leaves
         lineage = succession(
             tree.outline, editor.outline, before, edited.filing.leaves, editor.changes
         )

@@ -19,7 +19,6 @@ from topictree.routing.edits.commands import (
 )
 from topictree.routing.edits.operations import correct, refit_after, require, reshape, split_leaf
 from topictree.routing.errors import Conflict, TopicTreeError
-from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.retraining.match_ids import leaf_numbers
 from topictree.routing.retraining.recluster import graft, keep_labels
@@ -41,7 +40,6 @@ def replay_edits(
     *,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
-    executor: Executor = IN_PROCESS,
 ) -> tuple[Revision, list[tuple[Edit, str]]]:
     """`edited` is the version that already has the edits, and `edited_leaves` its leaf number for
     each row of `corpus`, or -1. The lineage that comes back leads from it. The edits that had
@@ -81,7 +79,6 @@ def replay_edits(
         previous=tree,
         refit=refit_after(edits),
         progress=progress,
-        executor=executor,
     )
     news = [
         change

@@ -13,19 +13,10 @@ from topictree.routing.embedding.identity import API, OBJECT, ModelIdentity
 from topictree.routing.embedding.sources import another_model, documented_prefix, locate
 from topictree.routing.embedding.vocabulary import Vocabulary
 from topictree.routing.errors import Unavailable
+from topictree.routing.vectors.geometry import chunks
 
 if TYPE_CHECKING:
     from topictree.routing.embedding.loading import LoadedModel
-
-__all__ = [
-    "Embedded",
-    "Encoder",
-    "ModelIdentity",
-    "TextEncoder",
-    "embed_shard",
-    "identify_model",
-    "load_encoder",
-]
 
 MODEL_PATH = "TOPICTREE_MODEL_PATH"
 
@@ -41,16 +32,6 @@ class Embedded:
     truncated: np.ndarray
 
 
-class Encoder(Protocol):
-    def encode(self, texts: Sequence[str]) -> Embedded:
-        """Embed cleaned texts. Any thread may call this."""
-        ...
-
-    def vocabulary(self) -> Vocabulary | None:
-        """None for a model whose tokens are not at hand."""
-        ...
-
-
 class TextEncoder(Protocol):
     """A user's own model, such as a `SentenceTransformer`."""
 
@@ -59,7 +40,7 @@ class TextEncoder(Protocol):
         ...
 
 
-class WindowedEncoder:
+class Encoder:
     """A long text gets the mean of its windows' vectors, weighted by their tokens."""
 
     def __init__(self, model: "LoadedModel", identity: ModelIdentity) -> None:
@@ -67,14 +48,15 @@ class WindowedEncoder:
         self._splitter = model.splitter.after(identity.prefix)
 
     def encode(self, texts: Sequence[str]) -> Embedded:
+        """Embed cleaned texts. Any thread may call this."""
         vectors = np.empty((len(texts), self._identity.width), np.float32)
         truncated = np.empty(len(texts), bool)
-        for start in range(0, len(texts), CHUNK_TEXTS):
-            rows = slice(start, start + CHUNK_TEXTS)
+        for rows in chunks(len(texts), CHUNK_TEXTS):
             vectors[rows], truncated[rows] = self._encode_chunk(texts[rows])
         return Embedded(vectors, truncated)
 
     def vocabulary(self) -> Vocabulary | None:
+        """None for a model whose tokens are not at hand."""
         embeddings = self.model.input_embeddings()
         return Vocabulary(self._splitter.tokenizer, embeddings) if len(embeddings) else None
 
@@ -113,9 +95,9 @@ def load_encoder(identity: ModelIdentity) -> Encoder:
     folder on `TOPICTREE_MODEL_PATH`, or the files from where they were.
     """
     if identity.name.startswith(OBJECT) and (model := external.find_object(identity)):
-        return WindowedEncoder(model, identity)
+        return Encoder(model, identity)
     if identity not in _encoders:
-        _encoders[identity] = WindowedEncoder(_find(identity), identity)
+        _encoders[identity] = Encoder(_find(identity), identity)
     return _encoders[identity]
 
 

@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from topictree.routing.hierarchy.methods import METHODS, check_method
+from topictree.routing.hierarchy.methods import check_method
 from topictree.routing.hierarchy.points import Points, checked_vectors, checked_weights
 from topictree.routing.progress import Progress, silent
-
-__all__ = ["METHODS", "check_method", "linkage"]
 
 CLASSICS = ("single", "complete", "average", "centroid")
 

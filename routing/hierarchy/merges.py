@@ -48,10 +48,8 @@ def node_heights(merges: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros(len(merges) + 1), merges[:, 2]])
 
 
-def node_sizes(merges: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The rows under each node, or their total weight."""
-    if weights is not None:
-        return node_sums(merges, weights)
+def node_sizes(merges: np.ndarray) -> np.ndarray:
+    """The rows under each node."""
     return np.concatenate([np.ones(len(merges) + 1), merges[:, 3]]).astype(np.intp)
 
 

@@ -16,12 +16,10 @@ def nearest_centroids(points: np.ndarray, centroids: np.ndarray) -> np.ndarray:
     )
 
 
-def refine(
-    points: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None, rounds: int = ROUNDS
-) -> np.ndarray:
+def refine(points: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Move points to their nearest group's centroid. No group is emptied."""
     count = groups.max() + 1
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         moved = nearest_centroids(points, leaf_centroids(points, groups, count, weights))
         while (emptied := np.bincount(moved, minlength=count) == 0).any():
             moved[emptied[groups]] = groups[emptied[groups]]

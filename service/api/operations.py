@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
@@ -36,10 +37,6 @@ class Access(BaseModel):
     max_upload_bytes: int
 
 
-class PrometheusText(Response):
-    media_type = "text/plain"
-
-
 endpoints = APIRouter(tags=["Operations"])
 
 
@@ -57,7 +54,7 @@ async def check_readiness(runtime: Running) -> Readiness:
     return Readiness(status="ok" if runtime.live.is_current else "stale")
 
 
-@endpoints.get("/metrics", response_class=PrometheusText)
+@endpoints.get("/metrics", response_class=PlainTextResponse)
 async def scrape_metrics(runtime: Running) -> Response:
     """In Prometheus's text format, summed over this server's processes."""
     retraining: list[RetrainingHealth] = []

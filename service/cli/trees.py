@@ -1,6 +1,6 @@
 """Commands about whole trees and the database that holds them."""
 
-from itertools import count as count_from
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -12,20 +12,14 @@ from topictree.service.cli.terminal import agreed, emit, note, say, table, when
 
 commands = typer.Typer()
 
-_PAGE = 100
-
 
 @commands.command(rich_help_panel=INSPECT)
 def trees(as_json: AsJson = False) -> None:
     """List the trees in the database."""
     from topictree.service.trees.catalog import list_trees
 
-    listed = []
     with open_database(create=False) as database:
-        for offset in count_from(0, _PAGE):
-            listed += list_trees(database, limit=_PAGE, offset=offset)
-            if len(listed) < offset + _PAGE:
-                break
+        listed = list_trees(database, limit=sys.maxsize)
     if as_json:
         emit({"trees": listed})
     elif listed:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import Connection, select
 
-from topictree.routing.digests import DIGEST, digest_each
+from topictree.routing.digests import DIGEST, digest_texts
 from topictree.routing.inputs import tidy
-from topictree.service.documents.staging import Batch, receive, storable
+from topictree.service.documents.staging import Batch, receive
 from topictree.service.store.catalog import find_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import contained
@@ -34,7 +34,7 @@ def capture_texts(database: Database, tree: str, texts: Sequence[str]) -> int:
     texts = list(filter(None, map(tidy, texts)))
     if not texts:
         return 0
-    ids = captured_ids(digest_each(storable(texts)).tolist())
+    ids = captured_ids(digest_texts(texts).tolist())
     incoming = receive(tree, [Batch(ids, texts)])
     keys = incoming.ledger.keys
     with database.write(tree) as connection:

@@ -171,11 +171,6 @@ def _check_ids(ids: Sequence[str]) -> None:
         raise InvalidInput("A document's id cannot be empty, or hold NUL or a lone surrogate.")
 
 
-def storable(texts: Sequence[str]) -> list[bytes]:
-    """The bytes that are stored for texts that did not come from a file."""
-    return [tidy(text).encode() for text in texts]
-
-
 def _checked_vectors(batch: DocumentBatch, width: int | None) -> np.ndarray:
     with np.errstate(over="ignore"):
         block = np.ascontiguousarray(batch.vectors, FLOAT)

@@ -4,6 +4,7 @@ import json
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,11 +12,12 @@ from typing import Any, BinaryIO
 
 from topictree.routing.errors import InvalidInput
 from topictree.routing.files import as_text, written
+from topictree.routing.inputs import tidy
 from topictree.routing.library.frames import flat
 from topictree.routing.router.results import RouteResult
 from topictree.service.exports.spreadsheet import write_csv
 from topictree.service.readers.rows import Rows
-from topictree.service.readers.values import as_string, tidy
+from topictree.service.readers.values import as_string
 
 Routed = Iterable[tuple[Rows, list[RouteResult]]]
 Records = list[dict[str, Any]]
@@ -45,10 +47,10 @@ def _json_lines(stream: BinaryIO, routed: Routed, prefix: str) -> None:
 
 
 def _csv(stream: BinaryIO, routed: Routed, prefix: str) -> None:
-    with _Spool(routed, prefix) as spool, as_text(stream) as text:
-        write_csv(text, [[tidy(column) for column in spool.columns]])
-        for records in spool:
-            write_csv(text, ([_cell(each.get(c)) for c in spool.columns] for each in records))
+    with _spooled(routed, prefix) as (names, read), as_text(stream) as text:
+        write_csv(text, [[tidy(column) for column in names]])
+        for records in read():
+            write_csv(text, ([_cell(each.get(c)) for c in names] for each in records))
 
 
 def _parquet(stream: BinaryIO, routed: Routed, prefix: str) -> None:
@@ -67,9 +69,9 @@ def _parquet(stream: BinaryIO, routed: Routed, prefix: str) -> None:
         # Parquet cannot hold an object that never has a field.
         return None if "struct<>" in str(wider) else wider
 
-    with _Spool(routed, prefix) as spool:
-        types = dict.fromkeys(spool.columns, pa.null())
-        for records in spool:
+    with _spooled(routed, prefix) as (names, read):
+        types = dict.fromkeys(names, pa.null())
+        for records in read():
             for column, kind in types.items():
                 types[column] = widened(kind, [each.get(column) for each in records])
         types = {column: None if kind == pa.null() else kind for column, kind in types.items()}
@@ -80,7 +82,7 @@ def _parquet(stream: BinaryIO, routed: Routed, prefix: str) -> None:
             ]
         )
         with pq.ParquetWriter(stream, schema) as writer:
-            for records in spool:
+            for records in read():
                 columns = [
                     [
                         each.get(column) if kind is not None else _string(each.get(column))
@@ -91,35 +93,27 @@ def _parquet(stream: BinaryIO, routed: Routed, prefix: str) -> None:
                 writer.write_table(pa.table(columns, schema=schema))
 
 
-class _Spool:
-    """Flat records, kept in a temporary file until all their columns are known."""
-
-    def __init__(self, routed: Routed, prefix: str) -> None:
-        self._routed, self._prefix = routed, prefix
-
-    def __enter__(self) -> "_Spool":
-        self._file = tempfile.TemporaryFile()
-        own: dict[str, None] = {}
-        blank = RouteResult("", 0, "empty")
-        for rows, results in self._routed:
+@contextmanager
+def _spooled(
+    routed: Routed, prefix: str
+) -> Iterator[tuple[list[str], Callable[[], Iterator[Records]]]]:
+    """The columns, and a reader of the flat records, which wait on disk until all are known."""
+    own: dict[str, None] = {}
+    blank, batches = RouteResult("", 0, "empty"), 0
+    with tempfile.TemporaryFile() as file:
+        for rows, results in routed:
             own |= {column: None for each in rows.cells or () for column in each}
             if any(result.parts is not None for result in results):
                 blank = replace(blank, parts=())
             pairs = zip(rows.cells or (), results, strict=True)
-            pickle.dump(
-                [cells | _flat(result, self._prefix) for cells, result in pairs], self._file
-            )
-        self.columns = [*own, *_flat(blank, self._prefix)]
-        self._end = self._file.tell()
-        return self
+            pickle.dump([cells | _flat(result, prefix) for cells, result in pairs], file)
+            batches += 1
 
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+        def read() -> Iterator[Records]:
+            file.seek(0)
+            return (pickle.load(file) for _ in range(batches))
 
-    def __iter__(self) -> Iterator[Records]:
-        self._file.seek(0)
-        while self._file.tell() < self._end:
-            yield pickle.load(self._file)
+        yield [*own, *_flat(blank, prefix)], read
 
 
 def _flat(result: RouteResult, prefix: str) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -74,29 +73,11 @@ class Documents:
         if not len(self):
             raise InvalidInput(self._why_none())
 
-    @property
-    def width(self) -> int | None:
-        return self.reader.vectors.width if self.reader.vectors else None
-
     def __len__(self) -> int:
         return self.account.documents
 
     def __iter__(self) -> Iterator[Rows]:
         return (rows for rows, _ in self._spooled(self._extents))
-
-    def whole(self) -> Rows:
-        """All the documents as one batch."""
-        parts = list(self)
-        vectors = [rows.vectors for rows in parts if rows.vectors is not None]
-        return Rows(
-            list(chain.from_iterable(rows.numbers for rows in parts)),
-            list(chain.from_iterable(rows.ids for rows in parts)),
-            list(chain.from_iterable(rows.texts for rows in parts)),
-            np.concatenate(vectors) if vectors else None,
-            list(chain.from_iterable(rows.labels or () for rows in parts)) or None,
-            dates=list(chain.from_iterable(rows.dates or () for rows in parts)) or None,
-            fields=list(chain.from_iterable(rows.fields or () for rows in parts)) or None,
-        )
 
     def _keep_sound(self, rows: Rows) -> np.ndarray:
         """Spool the rows that are neither broken nor empty, and return the hashes of their ids."""

@@ -8,7 +8,8 @@ import pytest
 
 from tests.routing.api_server import WordHasher, api_server
 from topictree.routing import endpoint
-from topictree.routing.embedding.encoder import ModelIdentity, identify_model, load_encoder
+from topictree.routing.embedding.encoder import identify_model, load_encoder
+from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.errors import InvalidInput, Unavailable
 
 TEXTS = [f"ticket {number} about a card" for number in range(300)]

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from tests.routing.embedding.tiny_models import save_tiny_model
-from topictree.routing.embedding.encoder import ModelIdentity, identify_model, load_encoder
+from topictree.routing.embedding.encoder import identify_model, load_encoder
+from topictree.routing.embedding.identity import ModelIdentity
 from topictree.routing.embedding.runtime import FastModel
 from topictree.routing.embedding.sources import documented_prefix, locate
 from topictree.routing.errors import Unavailable

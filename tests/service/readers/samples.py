@@ -4,11 +4,13 @@ import csv
 import io
 import zipfile
 
+import numpy as np
 import pypdf
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from topictree.service.readers.documents import read_documents
 from topictree.service.readers.options import ReadOptions
+from topictree.service.readers.rows import Rows
 
 HEADER = ("id", "text", "area")
 ROWS = (
@@ -36,8 +38,18 @@ def read(path, **options):
 
 
 def whole(path, **options):
+    """All the documents as one batch."""
     with read_documents(path, ReadOptions(**options)) as documents:
-        return documents.whole()
+        parts = list(documents)
+
+    def joined(column):
+        return [
+            value for rows in parts if (some := getattr(rows, column)) is not None for value in some
+        ]
+
+    optional = {name: joined(name) or None for name in ("labels", "dates", "fields")}
+    vectors = np.array(joined("vectors")) if "vectors" in options else None
+    return Rows(joined("numbers"), joined("ids"), joined("texts"), vectors, **optional)
 
 
 def texts(path, **options):

@@ -7,12 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.service.readers.samples import account, read, texts
+from tests.service.readers.samples import account, read, texts, whole
 from topictree.routing.errors import InvalidInput
 from topictree.routing.inputs import content_id
-from topictree.service.readers.documents import read_documents
 from topictree.service.readers.limits import MAX_NESTING, MAX_ROW_CHARACTERS
-from topictree.service.readers.options import ReadOptions
 
 MIXED = "id,text\n1,first\n2,\n1,first\n3,a,b\n4,first\n"
 
@@ -55,9 +53,7 @@ class TestVectors:
     def paired(self, save, tmp_path):
         def pair(vectors, content=MIXED, **options):
             np.save(tmp_path / "v.npy", vectors)
-            given = ReadOptions(vectors=tmp_path / "v.npy", **options)
-            with read_documents(save("a.csv", content), given) as documents:
-                return documents.whole()
+            return whole(save("a.csv", content), vectors=tmp_path / "v.npy", **options)
 
         return pair
 

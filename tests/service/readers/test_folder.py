@@ -3,10 +3,8 @@ from email.message import EmailMessage
 
 import pytest
 
-from tests.service.readers.samples import account, read, texts
+from tests.service.readers.samples import account, read, texts, whole
 from topictree.routing.errors import InvalidInput
-from topictree.service.readers.documents import read_documents
-from topictree.service.readers.options import ReadOptions
 
 
 def test_each_file_is_a_document_in_its_own_encoding(save, tmp_path):
@@ -72,8 +70,7 @@ def test_hidden_and_binary_files_and_outward_links_are_counted(save, tmp_path):
 
 def test_subfolders_can_be_labels(save, tmp_path):
     save("sport/tennis/1.txt", "a match")
-    with read_documents(tmp_path, ReadOptions(label_columns=("folder",))) as documents:
-        assert documents.whole().labels == [("sport", "tennis")]
+    assert whole(tmp_path, label_columns=("folder",)).labels == [("sport", "tennis")]
 
 
 def test_a_folder_with_no_documents_says_so(save, tmp_path):
