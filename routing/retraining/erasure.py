@@ -31,12 +31,15 @@ LEAST_QUOTED_WORDS = 5
 
 @dataclass(frozen=True)
 class Erased:
-    """`leaf` is the document's leaf number in the version, or -1. `text` is "" if it is gone."""
+    """`leaf` is the document's leaf number in the version, or -1. `text` is the `raw` one as the
+    version cleans it. Both are "" if it is gone.
+    """
 
     id: str
     text: str
     leaf: int
     label: Label = ()
+    raw: str = ""
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def _forget_examples(editor: Editor, erased: Sequence[Erased]) -> set[int]:
     """A user may have pasted a document in as an example. Returns the leaves that it shaped."""
     outline, leaves = editor.outline, set[int]()
     every = [example for topic in outline.topics for example in topic.examples]
-    kept = set(unquoted(every, (document.text for document in erased)))
+    kept = set(unquoted(every, (text for each in erased for text in (each.text, each.raw))))
     for topic in outline.topics:
         if not kept.issuperset(topic.examples):
             editor.update(topic.id, examples=tuple(filter(kept.__contains__, topic.examples)))

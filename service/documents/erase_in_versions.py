@@ -107,8 +107,8 @@ def forget_in_versions(
         leaves, digests_then = survivors.filing_of(keys)
         filed |= leaves >= 0
         clean, labels = fitted.pipeline.clean, (targets.labels.get(id_, ()) for id_ in ids)
-        erased = list(map(Erased, ids, map(clean, texts), leaves.tolist(), labels))
-        erased += [Erased(id_, clean(text), -1) for id_, text in targets.earlier]
+        erased = list(map(Erased, ids, map(clean, texts), leaves.tolist(), labels, texts))
+        erased += [Erased(id_, clean(text), -1, raw=text) for id_, text in targets.earlier]
         # Where the version read an earlier text, only what other documents bear out stays.
         changed = np.flatnonzero((leaves >= 0) & (digests_then != digests))
         erased += [Erased(ids[row], "", int(leaves[row])) for row in changed]

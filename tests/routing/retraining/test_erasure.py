@@ -148,3 +148,12 @@ def test_a_lost_text_takes_with_it_the_words_that_only_its_group_had(tree, moved
         tree.edit(Move(tree.leaf(0), None))
     left = erase(tree, ["0/0/0"], texts_kept=False).outline.by_id[group.id]
     assert (left.name, left.keywords) == (name, (word(2),))
+
+
+def test_an_example_goes_though_cleaning_took_the_middle_out_of_its_text(tree):
+    raw = "Dear team, where is my parcel? Regards, Ada Quill, of the old mill. PS: it was blue"
+    quoting = replace(tree.outline.topics[0], examples=(raw, "another"))
+    fitted = replace(tree.fitted, outline=Outline((quoting, *tree.outline.topics[1:])))
+    erased = [Erased("mail", "where is my parcel? it was blue", -1, raw=raw)]
+    left = forget(fitted, erased, lambda _: Remaining(40, [], lambda: None))
+    assert left.outline.topics[0].examples == ("another",)
