@@ -45,12 +45,21 @@ def topictree(database: str, *arguments: object) -> Run:
 
 
 def save_corpus(
-    stem: Path, ids: Iterable[object], texts: Iterable[str], vectors: np.ndarray
+    stem: Path,
+    ids: Iterable[object],
+    texts: Iterable[str],
+    vectors: np.ndarray,
+    labels: Iterable[str] = (),
 ) -> list[object]:
-    """Write a corpus and its vectors. Returns the arguments that name them."""
+    """Write a corpus and its vectors. Returns the arguments that name them.
+
+    The first rows get the `labels`, in the column `label`.
+    """
+    labels = iter(labels)
     with stem.with_suffix(".jsonl").open("w", encoding="utf-8") as file:
         for id_, text in zip(ids, texts, strict=True):
-            print(json.dumps({"id": str(id_), "text": text}), file=file)
+            label = {"label": name} if (name := next(labels, None)) else {}
+            print(json.dumps({"id": str(id_), "text": text} | label), file=file)
     np.save(stem.with_suffix(".npy"), vectors)
     return [stem.with_suffix(".jsonl"), "--vectors", stem.with_suffix(".npy")]
 

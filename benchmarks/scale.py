@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import corpora
-from benchmarks.commands import Run, print_table, save_corpus, topictree
+from benchmarks.commands import Run, print_header, print_row, save_corpus, topictree
 from benchmarks.quality import Split
 from topictree import TopicTree
 from topictree.service.builds.run import build_tree
@@ -21,7 +21,8 @@ from topictree.service.readers.documents import read_documents
 from topictree.service.readers.options import ReadOptions
 from topictree.service.store.database import Database
 
-NAME = "arxiv_titles"
+NAME = corpora.TITLES
+LABELLED = 0.2
 PLANTED = 200
 SUBJECTS = (
     ("bbc_news", "entertainment"),
@@ -42,34 +43,53 @@ def cost(run: Run) -> str:
 
 
 def titles(arguments: argparse.Namespace, scratch: Path) -> Rows:
-    corpus, vectors = (
-        corpora.load(arguments.corpora, NAME),
-        corpora.embedded(arguments.corpora, NAME),
-    )
-    files = save_corpus(scratch / "titles", corpus.ids, corpus.texts, vectors)
-    more = corpora.load(arguments.corpora, "arxiv_balanced").texts[: len(vectors) // 100]
-    added = save_corpus(
-        scratch / "added",
-        (f"added-{row}" for row in range(len(more))),
-        more,
-        corpora.embedded(arguments.corpora, "arxiv_balanced")[: len(more)],
+    """The last 1% are added after the first build."""
+    corpus, vectors = _titles(arguments)
+    first, later = slice(len(vectors) * 100 // 101), slice(len(vectors) * 100 // 101, None)
+    files, added = (
+        save_corpus(scratch / name, corpus.ids[rows], corpus.texts[rows], vectors[rows])
+        for name, rows in (("titles", first), ("added", later))
     )
     databases = {"SQLite": f"sqlite:///{scratch}/titles.db", "PostgreSQL": arguments.postgresql}
-    seconds = {}
     for kind, database in databases.items():
         if database:
-            first = topictree(database, "build", *files)
-            seconds[kind] = first.seconds
-            yield f"{len(vectors):,} titles, {kind}", cost(first)
+            built = topictree(database, "build", *files)
+            yield f"{first.stop:,} titles, {kind}", cost(built)
             topictree(database, "add", *added)
             again = topictree(database, "build")
-            share = again.seconds / first.seconds
+            share = again.seconds / built.seconds
             yield f"Rebuild after adding 1%, {kind}", f"{cost(again)}: {share:.2f} of the first"
-    if not arguments.no_bertopic:
-        yield "BERTopic's fit on the titles", bertopic(arguments, PATIENCE * seconds["SQLite"])
+            topictree(database, "delete", "--yes")
 
 
-def bertopic(arguments: argparse.Namespace, patience: float) -> str:
+def guided(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    """A random fifth of the rows have their category as a label."""
+    corpus, vectors = _titles(arguments)
+    chosen = np.random.default_rng(0).random(len(vectors)) < LABELLED
+    labels = [label * given for label, given in zip(corpus.labels, chosen.tolist(), strict=True)]
+    files = save_corpus(scratch / "labelled", corpus.ids, corpus.texts, vectors, labels)
+    plain = topictree(f"sqlite:///{scratch}/plain.db", "build", *files)
+    yield f"{len(vectors):,} titles, no labels read", cost(plain)
+    run = topictree(f"sqlite:///{scratch}/guided.db", "build", *files, "--label-column", "label")
+    yield (
+        f"The same with {len(set(labels) - {''})} labels, on a fifth",
+        f"{cost(run)}: {run.seconds / plain.seconds:.2f} times as long",
+    )
+
+
+def _titles(arguments: argparse.Namespace) -> tuple[corpora.Labelled, np.ndarray]:
+    return corpora.load(arguments.corpora, NAME), corpora.embedded(arguments.corpora, NAME)
+
+
+def bertopic(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    corpus, vectors = _titles(arguments)
+    files = save_corpus(scratch / "titles", corpus.ids, corpus.texts, vectors)
+    ours = topictree(f"sqlite:///{scratch}/peer.db", "build", *files)
+    peer = _fit_bertopic(arguments, PATIENCE * ours.seconds)
+    yield "BERTopic's fit on the titles", f"{peer}, where topictree took {ours.seconds:.1f} s"
+
+
+def _fit_bertopic(arguments: argparse.Namespace, patience: float) -> str:
     command = [sys.executable, "-m", "benchmarks.peers", arguments.corpora, NAME]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as peer:
         if peer.stdout.readline() != "fitting\n":
@@ -83,10 +103,8 @@ def bertopic(arguments: argparse.Namespace, patience: float) -> str:
 
 
 def million(arguments: argparse.Namespace, scratch: Path) -> Rows:
-    texts, real = (
-        corpora.load(arguments.corpora, NAME).texts,
-        corpora.embedded(arguments.corpora, NAME),
-    )
+    corpus, real = _titles(arguments)
+    texts = corpus.texts
     for count in (100_000, 1_000_000):
         rows = np.arange(count) % len(real)
         vectors = np.random.default_rng(0).standard_normal((count, real.shape[1]), np.float32)
@@ -96,7 +114,7 @@ def million(arguments: argparse.Namespace, scratch: Path) -> Rows:
         run = topictree(f"sqlite:///{scratch}/{count}.db", "build", *files, "--json")
         topics = len(json.loads(run.output)["topics"])
         stored = f"{(scratch / f'{count}.db').stat().st_size / 2**20:,.0f} MB stored"
-        yield f"{count:,} real vectors with noise added", f"{cost(run)}, {topics} topics, {stored}"
+        yield f"{count:,} titles' vectors with noise added", f"{cost(run)}, {topics} topics, {stored}"
         yield f"Its stages at {count:,}, seconds", stages(scratch / "noisy")
 
 
@@ -143,10 +161,8 @@ def loss(arguments: argparse.Namespace, scratch: Path) -> Rows:
 
 
 def planted(arguments: argparse.Namespace, scratch: Path) -> Rows:
-    texts, vectors = (
-        corpora.load(arguments.corpora, NAME).texts,
-        corpora.embedded(arguments.corpora, NAME),
-    )
+    corpus, vectors = _titles(arguments)
+    texts = corpus.texts
     for name, label in SUBJECTS:
         source = corpora.load(arguments.corpora, name)
         rows = np.flatnonzero(np.array(source.labels) == label)[:PLANTED]
@@ -161,19 +177,20 @@ def planted(arguments: argparse.Namespace, scratch: Path) -> Rows:
         )
 
 
-SECTIONS = {section.__name__: section for section in (titles, million, loss, planted)}
+PARTS = {part.__name__: part for part in (titles, guided, bertopic, million, loss, planted)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     corpora.add_arguments(parser)
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--postgresql", help="the URL of an empty database")
-    parser.add_argument("--no-bertopic", action="store_true")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = (r for name in arguments.sections for r in SECTIONS[name](arguments, Path(scratch)))
-        print_table(["Run", "Result"], rows)
+    print_header("Run", "Result")
+    for name in arguments.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in PARTS[name](arguments, Path(scratch)):
+                print_row(*row)
 
 
 if __name__ == "__main__":
