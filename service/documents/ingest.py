@@ -1,5 +1,6 @@
 """Comparing incoming documents with the stored ones, and storing the difference."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -11,6 +12,7 @@ from topictree.routing.builder.labels.topics import topics_for
 from topictree.routing.digests import NO_VECTOR, positions
 from topictree.routing.errors import ChoiceNeeded, InvalidInput
 from topictree.routing.progress import Progress, silent
+from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.labels import label_key
 from topictree.service.documents.staging import DocumentBatch, Incoming, check_same_ids, receive
@@ -24,6 +26,7 @@ from topictree.service.store.documents import (
     Ledger,
     are_erased,
     count_documents,
+    count_labels,
     decode_labels,
     delete_documents,
     drop_filing_index,
@@ -135,20 +138,20 @@ def add_documents(
     sent_ahead = send_vectors_ahead(database, plan, progress)
     progress("storing documents")
     with database.write(tree) as connection:
+        if ensure_tree(connection, tree).documents_stamp != plan.stamp:
+            refuse_unusable(connection, plan := plan_import(connection, tree, incoming))
         return store_import(connection, incoming, plan, sent_ahead)
 
 
 def refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
     """One document that no build can use would fail every build from now on."""
     row = find_tree(connection, plan.tree)
+    active = require_version(connection, plan.tree) if row and row.active_version else None
+    _refuse_misplaced_labels(connection, active, plan)
     if row is None:
         return
-    if row.active_version is None:
-        width, embeds = supplied_width(connection, plan.tree), True
-    else:
-        active = require_version(connection, plan.tree)
-        width, embeds = active.width, active.model is not None
-        _refuse_misplaced_labels(connection, active, plan.incoming)
+    width = active.width if active else supplied_width(connection, plan.tree)
+    embeds = active is None or active.model is not None
     if width and plan.incoming.width not in (None, width):
         raise InvalidInput(
             f"These vectors have {plan.incoming.width} dimensions, and the tree's have {width}."
@@ -161,13 +164,24 @@ def refuse_unusable(connection: Connection, plan: ImportPlan) -> None:
         )
 
 
-def _refuse_misplaced_labels(connection: Connection, active: Version, incoming: Incoming) -> None:
-    """Try the new labels on the tree, as the next build will: one may have a second parent."""
-    if not (labels := decode_labels(sorted(set(incoming.ledger.labels) - {""}))):
+def _refuse_misplaced_labels(
+    connection: Connection, active: Version | None, plan: ImportPlan
+) -> None:
+    """Try new labels with the tree's topics and the stored labels, as the next build will: one may
+    give a name a second parent.
+    """
+    if not (arriving := set(plan.incoming.ledger.labels) - {""}):
         return
-    outline = read_outline(connection, active.tree, active.number)
-    if not {key for t in outline.topics for key in t.labels}.issuperset(map(label_key, labels)):
-        topics_for(Editor.of(read_tree(connection, active.tree, active.number)), labels)
+    editor = Editor(Space(np.empty(0), np.empty((0, 0))), {}, [], set(), 0)
+    if active:
+        outline = read_outline(connection, active.tree, active.number)
+        known = {key for topic in outline.topics for key in topic.labels}
+        if known.issuperset(map(label_key, decode_labels(arriving))):
+            return
+        editor = Editor.of(read_tree(connection, active.tree, active.number))
+    replaced = Counter(plan.before.labels[~plan.before.dropped])
+    staying = count_labels(connection, plan.tree) - replaced
+    topics_for(editor, decode_labels([*sorted(staying), *sorted(arriving)]))
 
 
 def plan_import(

@@ -1,6 +1,7 @@
 """The documents table, read and written by the array."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
@@ -186,6 +187,12 @@ def _fetch_all(connection: Connection, queries: Iterable[Select]) -> Iterator[li
 def count_documents(connection: Connection, tree: str) -> int:
     query = select(func.count()).where(documents.c.tree == tree, LIVE)
     return connection.execute(query).scalar_one()
+
+
+def count_labels(connection: Connection, tree: str) -> Counter[str]:
+    c = documents.c
+    query = select(c.label, func.count()).where(c.tree == tree, LIVE, c.label != "")
+    return Counter(dict(connection.execute(query.group_by(c.label)).tuples().all()))
 
 
 def insert_documents(

@@ -116,6 +116,20 @@ def test_a_label_that_would_fail_every_build_is_not_stored(guided):
     assert build_tree(guided, "default").outcome == "unchanged"
 
 
+@pytest.mark.parametrize("tree", ["default", "unbuilt"])
+def test_two_imports_cannot_give_one_name_two_parents(guided, tree):
+    def add(subject, label):
+        add_documents(guided, tree, [replace(subject_batch([subject]), labels=[label] * 30)])
+
+    add(3, ("Cards", "Lost"))
+    with pytest.raises(InvalidInput, match="'Lost' stands under two parents"):
+        add(2, ("Parcels", "Lost"))
+    # Once no other document has the first parent, the name can move.
+    add(3, ("Parcels", "Lost"))
+    add(2, ("Parcels", "Lost"))
+    assert build_tree(guided, tree).outcome != "unchanged"
+
+
 def test_erasure_takes_a_corrected_document_from_the_log_and_every_version(guided):
     correct(guided, {"d3-0": "D", "d3-1": "D"})
     erase_documents(guided, "default", ["d3-0"])
