@@ -12,6 +12,7 @@ from topictree.routing.builder.draft import draft_topics
 from topictree.routing.builder.filing import file_corpus
 from topictree.routing.builder.naming import with_names
 from topictree.routing.builder.pins import pin_corrections
+from topictree.routing.builder.refiling import steadied, still_filed, still_in_scope
 from topictree.routing.builder.scorer.fit import Refit, fit_scorer
 from topictree.routing.builder.table import with_table
 from topictree.routing.executor import IN_PROCESS, Executor
@@ -60,11 +61,16 @@ def finish(
     scorer, labels = fit_scorer(editor, corpus, options, previous, refit, filed, progress)
     progress("calibrating")
     calibration = replace(calibrate(corpus, editor, options.false_alarm_rate), labels=labels)
+    if previous and refit in (Refit.NOTHING, Refit.AS_NEEDED):
+        calibration = steadied(calibration, previous)
     tree = pin_corrections(
         editor, corpus, partial(editor.freeze, scorer, calibration, pipeline, options)
     )
-    known = earlier if previous and previous.baselines.filed_by == tree.digest else None
-    filing = file_corpus(tree, corpus, known, progress=progress, executor=executor)
+    known = settled = None
+    if previous and earlier and (known := still_filed(earlier, previous, tree, corpus)):
+        settled = still_in_scope(known, previous.calibration, calibration)
+    filing = file_corpus(tree, corpus, settled, progress=progress, executor=executor)
+    known = known and known.without(known.statuses != filing.statuses)
     if not editor.is_measured:
         editor.measure(Sample.of(corpus, filing.leaves, editor.space))
         tree = editor.freeze(scorer, calibration, pipeline, options)

@@ -16,6 +16,7 @@ from topictree.routing.hierarchy.merges import Layout
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.lineage import Revision, follow, net_lineage, succession
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.statistics import Sample
@@ -43,20 +44,25 @@ def apply_edit(
     edit: Edit,
     corpus: Corpus | None = None,
     *,
+    earlier: Filing | None = None,
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
 ) -> tuple[Revision, Edit]:
     """The next tree, and the edit to log: a split now has the ids of its parts.
 
     The result has the rows of `corpus` if there is one and the edit `refiles`, else of `tree`.
+    `earlier` is where `tree` filed those rows, which spares filing them again.
     """
     if edit.needs_corpus and not corpus:
         raise InvalidInput(f"A {edit.kind} needs the tree's documents, and there are none.")
     editor = Editor.of(tree, taken)
+
+    def leaves_before(corpus: Corpus) -> np.ndarray:
+        return file_corpus(tree, corpus, earlier, progress=progress).leaves
+
     if isinstance(edit, Split):
         assert corpus is not None
-        leaves = file_corpus(tree, corpus, progress=progress).leaves
-        edit = _split(editor, edit, corpus, leaves)
+        edit = _split(editor, edit, corpus, leaves_before(corpus))
     elif isinstance(edit, Create):
         assert corpus is not None
         edit = replace(edit, id=create(editor, edit, corpus))
@@ -71,6 +77,7 @@ def apply_edit(
             tree.pipeline,
             previous=tree,
             refit=refit_after([edit]),
+            earlier=earlier,
             progress=progress,
         )
     elif isinstance(edit, Rename | Lock):
@@ -79,10 +86,8 @@ def apply_edit(
         edited = _regrouped(tree, editor)
     lineage = net_lineage(tree.outline, editor.outline, editor.changes)
     if corpus is not None and isinstance(edit, Correct | Create):
-        before = file_corpus(tree, corpus, progress=progress).leaves
-        lineage = succession(
-            tree.outline, editor.outline, before, edited.filing.leaves, editor.changes
-        )
+        before, after = leaves_before(corpus), edited.filing.leaves
+        lineage = succession(tree.outline, editor.outline, before, after, editor.changes)
     return Revision(edited, lineage), edit
 
 

@@ -15,6 +15,7 @@ from topictree.routing.retraining.gate import gate
 from topictree.routing.router.walk import Walker
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
+from topictree.routing.tree.filing import Filing
 from topictree.routing.tree.lineage import Revision
 from topictree.routing.tree.outline import Topic
 from topictree.routing.tree.tree import Tree
@@ -53,7 +54,7 @@ def apply_corrections(
     tree: Tree,
     edit: Correct,
     corpus: Corpus,
-    previous_leaves: np.ndarray,
+    earlier: Filing,
     *,
     added: int,
     place: Callable[[str], str],
@@ -61,9 +62,10 @@ def apply_corrections(
     taken: Collection[str] = frozenset(),
     progress: Progress = silent,
 ) -> Corrected:
-    """`previous_leaves` is where `tree` filed each row, or -1. `place` says where the user gave
-    a document, to start a sentence.
+    """`earlier` is where `tree` filed each row. `place` says where the user gave a document, to
+    start a sentence.
     """
+    previous_leaves = earlier.leaves
     rows = {document: row for row, document in enumerate(corpus.ids)}
     for document in (document for document in edit.documents if document not in rows):
         raise InvalidInput(f"{place(document)} has only markup or blanks, so nothing to label.")
@@ -74,7 +76,7 @@ def apply_corrections(
             None, (), Correction(0, 0, (), check.accuracy, check.accuracy, check.held_out)
         )
 
-    revision, _ = apply_edit(tree, edit, corpus, taken=taken, progress=progress)
+    revision, _ = apply_edit(tree, edit, corpus, earlier=earlier, taken=taken, progress=progress)
     after, check = revision.tree, revision.tree.calibration.labels
     progress("checking the change")
     asked = np.isin(corpus.hashes, corpus.hashes[corrected])

@@ -129,7 +129,10 @@ def edit(previous: Snapshot, command: Edit, progress: Progress) -> Snapshot:
     wanted = command.needs_corpus or (refiles(tree, command) and previous.documents is not None)
     read = _read_own(previous, f"a {command.kind}", progress) if wanted else None
     corpus = read.corpus if read else None
-    revision, _ = apply_edit(tree, command, corpus, taken=previous.taken, progress=progress)
+    earlier = _filing_of(previous, read.documents, whatever_vector=False) if read else None
+    revision, _ = apply_edit(
+        tree, command, corpus, earlier=earlier, taken=previous.taken, progress=progress
+    )
     return _next(previous, revision, read, previous.order)
 
 
@@ -162,7 +165,7 @@ def correct(
         tree,
         Correct(tuple(labelled), tuple(rows.row_labels[row] for row in labelled.values())),
         read.corpus,
-        _filing_of(previous, read.documents, whatever_vector=False).leaves,
+        _filing_of(previous, read.documents, whatever_vector=False),
         added=len(new),
         place=place,
         budget=budget,

@@ -28,3 +28,7 @@ class Filing:
         columns = {n: at(c, found) for n, c in vars(self).items() if len(c) == len(self.leaves)}
         columns["leaves"][(found < 0) | ~same] = -1
         return replace(self, **columns)
+
+    def without(self, marked: np.ndarray) -> "Filing":
+        """With the leaf -1 for the marked rows, so that they are filed again."""
+        return replace(self, leaves=np.where(marked, np.int32(-1), self.leaves))

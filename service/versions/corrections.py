@@ -138,7 +138,7 @@ def _attempt(
         base.fitted,
         edit,
         gathered.corpus,
-        base.filing_of(gathered.members).leaves,
+        base.filing_of(gathered.members),
         added=len(plan.incoming) - int((~plan.before.dropped).sum()),
         place=lambda document: latest[document].place,
         budget=policy.gate_budget,

@@ -83,7 +83,10 @@ def _attempt(
     if selection is not None:
         gathered = gather_for(base, selection, progress)
         corpus, members = gathered.corpus, gathered.members
-    revision, edit = apply_edit(fitted, edit, corpus, taken=taken, progress=progress)
+    earlier = None if corpus is None else base.filing_of(members)
+    revision, edit = apply_edit(
+        fitted, edit, corpus, earlier=earlier, taken=taken, progress=progress
+    )
 
     refiled = (
         revision.tree.filing is not fitted.filing

@@ -107,7 +107,8 @@ class Retrained:
 
     def edit(self, edit):
         corpus = corpus_of(self.held) if refiles(self.fitted, edit) else None
-        revision, logged = apply_edit(self.fitted, edit, corpus, taken=self.taken)
+        how = {"earlier": self.fitted.filing, "taken": self.taken}
+        revision, logged = apply_edit(self.fitted, edit, corpus, **how)
         self.publish(self.held, revision)
         return logged
 
