@@ -9,6 +9,7 @@ import numpy as np
 
 from topictree.routing.embedding.encoder import Embedded, load_encoder
 from topictree.routing.errors import InvalidInput, TopicTreeError
+from topictree.routing.garbage import collector_paused
 from topictree.routing.router.attempts import Attempt
 from topictree.routing.router.results import Choice, Reader, RouteResult, Status, Step
 from topictree.routing.router.walk import Walker, Walks
@@ -28,6 +29,8 @@ LEAST_ALTERNATIVE = 0.01
 # How many children an explanation shows at each fork.
 EXPLAINED_CANDIDATES = 5
 _DECIMALS = 4
+# A vector whose largest number lies between these needs no scaling.
+_SMALL, _LARGE = 1e-9, 1e9
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,8 @@ class Router:
         for chunk in chunks(count):
             texts, vectors, answered = self._sort_out(documents[chunk])
             for read in self._readings(texts, vectors, greedy, with_model):
-                answered.update(self._results(read, forced[chunk], explained[chunk]))
+                with collector_paused():
+                    answered.update(self._results(read, forced[chunk], explained[chunk]))
             results += map(answered.get, range(chunk.stop - chunk.start))
         return results
 
@@ -120,6 +124,8 @@ class Router:
         self, documents: Documents
     ) -> tuple[dict[int, str], dict[int, np.ndarray], dict[int, RouteResult]]:
         """By row: the cleaned texts, the vectors, and the results of documents that are neither."""
+        if isinstance(documents, np.ndarray) and self._are_plain_vectors(documents):
+            return {}, dict(enumerate(documents)), {}
         texts, vectors, unrouted = {}, {}, {}
         for row, document in enumerate(documents):
             try:
@@ -185,6 +191,13 @@ class Router:
             )
         return cleaned
 
+    def _are_plain_vectors(self, rows: np.ndarray) -> bool:
+        """Whether `_checked` would pass each row as it is."""
+        if rows.dtype.kind != "f" or rows.shape[1:] != (self.fitted.centroids.space.width,):
+            return False
+        largest = np.abs(rows).max(axis=1).astype(np.float64)
+        return bool(((largest > _SMALL) & (largest < _LARGE)).all())
+
     def _checked(self, document: Any) -> np.ndarray:
         """The vector, scaled so that float32 holds it and its square."""
         width = self.fitted.centroids.space.width
@@ -200,7 +213,7 @@ class Router:
         if largest == 0:
             raise InvalidInput("The vector is all zeros, so it has no direction.")
         # Scaling by a power of two loses no bits.
-        return vector if 1e-9 < largest < 1e9 else np.ldexp(vector, -np.frexp(largest)[1])
+        return vector if _SMALL < largest < _LARGE else np.ldexp(vector, -np.frexp(largest)[1])
 
     def _results(
         self, read: _Reading, forced: list[bool], explained: list[bool]

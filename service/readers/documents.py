@@ -1,6 +1,5 @@
 """The documents of a corpus: its rows, checked as a whole before any of them is used."""
 
-import gc
 import marshal
 import os
 import tempfile
@@ -13,6 +12,7 @@ from typing import IO
 import numpy as np
 
 from topictree.routing.errors import InvalidInput
+from topictree.routing.garbage import collector_paused
 from topictree.routing.inputs import content_id
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.labels import Label
@@ -31,24 +31,12 @@ def read_documents(
 ) -> Iterator["Documents"]:
     """Read the whole input, so that whatever is wrong with it is raised here."""
     with tempfile.TemporaryFile() as spool:
-        with open_corpus(path, options) as reader, _collector_paused(reader):
+        # Searching rows for cycles takes a third of the time, and only parsing files leaves any.
+        with open_corpus(path, options) as reader, collector_paused(reader.table.unit != "file"):
             documents = Documents(reader, spool, options.skip_bad_rows, progress)
         if reader.choice.labels and options.purpose != "route":
             check_labels(documents, reader, options)
         yield documents
-
-
-@contextmanager
-def _collector_paused(reader: Reader) -> Iterator[None]:
-    """Searching rows for cycles takes a third of the time, and only parsing files leaves any."""
-    was_running = gc.isenabled()
-    if reader.table.unit != "file":
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 class Documents:
