@@ -35,6 +35,7 @@ def plant(database: Database, count: int) -> None:
     words = vocabulary[random.zipf(1.2, (count, 12)) % len(vocabulary)].tolist()
     texts = [f"ticket {row} subject{subjects[row]} {' '.join(words[row])}" for row in range(count)]
     texts[0] += " zygote"
+    texts[::1000] = [f"{text} quorum" for text in texts[::1000]]
     batch = Batch(
         [f"t{row}" for row in range(count)],
         texts,
@@ -62,6 +63,7 @@ def pages(server: Server) -> dict[str, dict[str, Any]]:
         "Field value in one document": {"where": "customer=2345"},
         "Word in every document": {"search": "ticket"},
         "Word in 1 of 30": {"search": "subject17"},
+        "Word in 1 of 1,000: 3 found, against 100": {"search": "quorum"},
         "Word in one document": {"search": "zygote"},
         "Word in none": {"search": "settee"},
         "Topic, and word in every document": {"topic": top, "search": "ticket"},

@@ -114,7 +114,10 @@ def million(arguments: argparse.Namespace, scratch: Path) -> Rows:
         run = topictree(f"sqlite:///{scratch}/{count}.db", "build", *files, "--json")
         topics = len(json.loads(run.output)["topics"])
         stored = f"{(scratch / f'{count}.db').stat().st_size / 2**20:,.0f} MB stored"
-        yield f"{count:,} titles' vectors with noise added", f"{cost(run)}, {topics} topics, {stored}"
+        yield (
+            f"{count:,} vectors with noise added",
+            f"{cost(run)}, {topics} topics, {stored}",
+        )
         yield f"Its stages at {count:,}, seconds", stages(scratch / "noisy")
 
 

@@ -37,7 +37,7 @@ class Commands:
                 self._labelling()
                 time_label_endpoints(self.table, server, self.sample)
         self._run("erase", *self.sample.ids[:BATCH], "--yes", note=f", {BATCH}")
-        self._run("prune", note=", after erasing")
+        self._run("prune")
         self._run("delete", "--yes")
 
     def _run(self, line: str, *more: object, floor: str = "`trees`", note: str = "") -> Any:

@@ -28,8 +28,9 @@ from topictree.service.records import TopicName
 from topictree.service.store.database import Database
 from topictree.service.store.digests import document_keys
 from topictree.service.store.documents import decode_label, from_arrival, to_arrival
-from topictree.service.store.filing_index import NO_STATUS, read_indexed, read_parts
+from topictree.service.store.filing_index import NO_STATUS, entries_of, read_indexed, read_parts
 from topictree.service.store.search_index import update_search_index
+from topictree.service.store.search_parts import as_entries
 from topictree.service.store.tables import documents
 from topictree.service.store.versions import Version, read_outline, read_settings, require_version
 
@@ -101,7 +102,7 @@ def list_documents(
             found = matching(connection, batch["key"] if by_filing else batch, conditions)
             page = [row.key for row in found[offset : offset + limit - len(keys)]]
             keys, offset = keys + page, max(offset - len(found), 0)
-            filed |= _by_key(batch, page) if by_filing else {}
+            filed |= _by_key(entries_of(batch, np.array(page, DIGEST))) if by_filing else {}
             if len(keys) == limit:
                 break
         rows = [
@@ -178,18 +179,17 @@ def _corrections(connection: Connection, version: Version | None) -> dict[str, s
 
 def _look_up(connection: Connection, tree: str, rows: Sequence[Row[Any]]) -> _Filed:
     """The rows are newest first."""
+    wanted = as_entries([row.time for row in rows], [row.key for row in rows])
     filed: _Filed = {}
-    for part in read_parts(connection, tree, rows[-1].time, rows[0].time) if rows else ():
-        filed |= _by_key(part, [row.key for row in rows])
+    for part in read_parts(connection, tree, -LATEST, LATEST, iter([wanted])):
+        filed |= _by_key(part)
         if len(filed) == len(rows):
             break
     return filed
 
 
-def _by_key(entries: np.ndarray, keys: list[int]) -> _Filed:
-    ordered = np.array([*sorted(keys), LATEST], DIGEST)
-    found = entries[ordered[ordered.searchsorted(entries["key"])] == entries["key"]]
-    return {key: (leaf, status) for key, leaf, status in found.tolist()}
+def _by_key(entries: np.ndarray) -> _Filed:
+    return {key: (leaf, status) for key, leaf, status in entries.tolist()}
 
 
 def _document(

@@ -30,6 +30,7 @@ from topictree.service.store.documents import (
     decode_labels,
     delete_documents,
     drop_filing_index,
+    indexes_put_off,
     insert_documents,
     next_arrival,
     read_ledger,
@@ -282,11 +283,11 @@ def store_import(
             drop_filing_index(connection, tree)
         delete_documents(connection, tree, before.keys[~untouched])
         rows = rows[np.argsort(ledger.keys[rows])]
-        for start in range(0, len(rows), _DOCUMENTS_AT_ONCE):
-            part = rows[start : start + _DOCUMENTS_AT_ONCE]
-            insert_documents(
-                connection, tree, ledger[part], plan.incoming.texts(part), fields[part]
-            )
+        with indexes_put_off(connection, len(rows)):
+            for start in range(0, len(rows), _DOCUMENTS_AT_ONCE):
+                part = rows[start : start + _DOCUMENTS_AT_ONCE]
+                texts = plan.incoming.texts(part)
+                insert_documents(connection, tree, ledger[part], texts, fields[part])
 
     changed = int((~untouched & ~before.dropped).sum())
     return ImportReport(

@@ -115,7 +115,7 @@ class Trial:
     def of(cls, dialect: Dialect, lines: list[str], options: ReadOptions) -> "Trial":
         rows: list[list[str]] = []
         broken = 0
-        for cells in dialect.parse([lines]):
+        for cells in dialect.parse([lines[: 2 * SAMPLE_ROWS], lines[2 * SAMPLE_ROWS :]]):
             rows += cells.rows[: SAMPLE_ROWS - len(rows)]
             if len(rows) >= SAMPLE_ROWS:
                 break

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -43,6 +44,7 @@ _MICROSECOND = timedelta(microseconds=1)
 _LOOKUP_LIMIT = 50_000
 _FEW_KEYS = 100
 _FETCH_ROWS = 2048
+_LARGE_IMPORT = 20_000
 
 LIVE = documents.c.dropped_at.is_(None)
 NO_DATE = np.iinfo(DIGEST).min
@@ -193,6 +195,21 @@ def count_labels(connection: Connection, tree: str) -> Counter[str]:
     c = documents.c
     query = select(c.label, func.count()).where(c.tree == tree, LIVE, c.label != "")
     return Counter(dict(connection.execute(query.group_by(c.label)).tuples().all()))
+
+
+@contextmanager
+def indexes_put_off(connection: Connection, arriving: int) -> Iterator[None]:
+    """Round an import that at least doubles the table. SQLite sorts an index afresh in less time
+    than it places each row, and its readers keep their snapshot meanwhile. PostgreSQL's would wait.
+    """
+    is_large = connection.dialect.name == "sqlite" and arriving >= _LARGE_IMPORT
+    further = select(documents.c.key).limit(1).offset(arriving)
+    indexes = documents.indexes if is_large and connection.scalar(further) is None else ()
+    for index in indexes:
+        index.drop(connection)
+    yield
+    for index in indexes:
+        index.create(connection)
 
 
 def insert_documents(

@@ -72,7 +72,15 @@ def read_parts(
                 continue
         [[(data,)]] = fetch(connection, select(c.data).filter_by(tree=tree, part=part.part), 1)
         entries = np.frombuffer(data, ENTRY)
-        yield entries if only is None else entries[contained(entries["key"], keys)]
+        yield entries if only is None else entries_of(entries, keys)
+
+
+def entries_of(entries: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Those with these keys. A table of the keys' low bits rules out most of the others at once."""
+    seen = np.zeros(2**16, bool)
+    seen[keys & 0xFFFF] = True
+    entries = entries[seen[entries["key"] & 0xFFFF]]
+    return entries[contained(entries["key"], keys)]
 
 
 def _is_current(connection: Connection, version: Version) -> bool:

@@ -17,7 +17,7 @@ ENTRY = np.dtype([("time", "<i8"), ("key", "<i8")])
 UNINDEXED = search_parts.c.text_bytes.is_(None)
 
 
-def as_entries(times: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def as_entries(times: np.ndarray | list[int], keys: np.ndarray | list[int]) -> np.ndarray:
     entries = np.empty(len(keys), ENTRY)
     entries["time"], entries["key"] = times, keys
     return entries

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from sqlalchemy import inspect
 
 from tests.service.samples import plant_tree, rows_of, subject_batch
 from topictree.routing.errors import ConfirmationNeeded, Conflict, InvalidInput, NotFound
@@ -309,3 +310,18 @@ def test_a_window_keeps_the_newest_after_the_clock_is_put_back(database, pass_da
     set_policy(database, "default", window_documents=120)
     build_tree(database, "default")
     assert stored(database).keys() == set(newest.ids)
+
+
+def test_a_large_import_keeps_the_indexes_whether_it_fails_or_not(database, monkeypatch):
+    def indexes():
+        with database.read() as connection:
+            return sorted(index["name"] for index in inspect(connection).get_indexes("documents"))
+
+    before = indexes()
+    monkeypatch.setattr("topictree.service.store.documents._LARGE_IMPORT", 1)
+    with monkeypatch.context() as failing, pytest.raises(ZeroDivisionError):
+        failing.setattr("topictree.service.store.documents.add_part", lambda *_: 1 / 0)
+        add_documents(database, "default", [subject_batch()])
+    assert indexes() == before
+    assert add_documents(database, "default", [subject_batch()]).documents == 120
+    assert indexes() == before != []
