@@ -194,7 +194,7 @@ def count_documents(connection: Connection, tree: str) -> int:
 def count_labels(connection: Connection, tree: str) -> Counter[str]:
     c = documents.c
     query = select(c.label, func.count()).where(c.tree == tree, LIVE, c.label != "")
-    return Counter(dict(connection.execute(query.group_by(c.label)).tuples().all()))
+    return Counter({row[0]: row[1] for row in connection.execute(query.group_by(c.label))})
 
 
 @contextmanager
