@@ -3,7 +3,7 @@
 import io
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -85,11 +85,14 @@ class TokensToVectors(torch.nn.Module):
 def _trace(reference: ReferenceModel) -> Any:
     import_openvino()
     from openvino.tools.ovc import convert_model
+    from openvino.tools.ovc.logger import get_logger_state, restore_logger_state
 
     example = reference.network.preprocess(["a b c d e f g", "a"], prompt=reference.prompt)
     # Some models leave their prompt out of the pooling.
     constants = {name: example[name] for name in ("prompt_length",) if name in example}
-    with quietly(), torch.no_grad():
+    with quietly(), torch.no_grad(), ExitStack() as cleanup:
+        # The converter silences the root logger, and leaves it so if it fails.
+        cleanup.callback(restore_logger_state, get_logger_state())
         return convert_model(
             TokensToVectors(reference.network, constants).eval(),
             example_input=(example["input_ids"], example["attention_mask"]),

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -88,6 +89,16 @@ def test_a_model_that_cannot_be_exported_runs_on_sentence_transformers(tmp_path,
     embedded = encoder.encode(["nothing known", "card " * 5000])
     assert np.allclose(np.linalg.norm(embedded.vectors, axis=1), 1)
     assert embedded.truncated.tolist() == [False, True]
+
+
+def test_a_failed_conversion_leaves_warnings_audible(tiny_model, restart, monkeypatch, caplog):
+    monkeypatch.setattr(
+        "topictree.routing.embedding.export.TokensToVectors.forward", lambda *_: 1 / 0
+    )
+    restart()
+    identify_model(str(tiny_model))
+    restart()
+    assert "cannot be exported" in caplog.text
 
 
 def test_an_export_that_disagrees_with_the_reference_is_not_used(tmp_path, monkeypatch):
@@ -192,7 +203,7 @@ def test_a_prefix_is_known_by_the_name_of_the_model_or_in_its_card(tmp_path):
     ("rename", "loads"),
     [
         (lambda key: f"wrapper.inner.{key}", False),
-        (lambda key: key.replace("0.output.LayerNorm.bias", "0.output.shift"), False),
+        (lambda key: re.sub(r"0.output.LayerNorm.(bias|beta)", "0.output.shift", key), False),
         (lambda key: key.replace("pooler", "classifier"), True),
     ],
 )
