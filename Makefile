@@ -3,9 +3,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 PYTEST := -m pytest -q --numprocesses 2 --dist loadfile
+# Idle BLAS threads spin on the other worker's core, and without cached bytecode each of the
+# hundreds of processes that the tests start compiles the package again.
+TEST_ENV := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 DEMO := $(BIN)/topictree
 
-.PHONY: demo test check test-oldest constraints
+.PHONY: demo test test-quick check test-oldest constraints
 
 demo: $(VENV)/installed
 	$(DEMO) build examples/tickets.csv --tree demo
@@ -18,7 +21,10 @@ demo: $(VENV)/installed
 	@echo "and open http://127.0.0.1:8000"
 
 test: $(VENV)/installed-dev
-	$(BIN)/python $(PYTEST)
+	$(TEST_ENV) $(BIN)/python $(PYTEST)
+
+test-quick: $(VENV)/installed-dev
+	$(TEST_ENV) $(BIN)/python $(PYTEST) -m "not slow"
 
 check: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -33,7 +39,7 @@ test-oldest:
 		--no-annotate --output-file build/oldest.txt
 	$(PYTHON) -m venv --clear build/oldest
 	build/oldest/bin/python -m pip install --constraint build/oldest.txt --editable ".[dev]"
-	build/oldest/bin/python $(PYTEST)
+	$(TEST_ENV) build/oldest/bin/python $(PYTEST)
 
 constraints:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev pyproject.toml \
