@@ -2,19 +2,18 @@
 
 
 class TopicTreeError(Exception):
-    """Shown to users as it is, so it never holds a document's text."""
+    """Shown to users as it is, so it never holds a document's text.
 
-
-class InvalidInput(TopicTreeError, ValueError):
-    """The input or the options cannot work."""
-
-
-class OptionNeeded(InvalidInput):
-    """A refusal that any one of `options` answers. The command line shows them as flags."""
+    Any one of `options` would answer it. The command line shows them as flags.
+    """
 
     def __init__(self, message: str, *options: str) -> None:
         super().__init__(message)
         self.options = options
+
+
+class InvalidInput(TopicTreeError, ValueError):
+    """The input or the options cannot work."""
 
 
 class NotFound(TopicTreeError, LookupError):
@@ -25,15 +24,7 @@ class Conflict(TopicTreeError):
     """The request is sound, but not in the present state or not without confirmation."""
 
 
-class ChoiceNeeded(Conflict):
-    """The same request will go through with one of `choices`, each the name of an option."""
-
-    def __init__(self, message: str, choices: tuple[str, ...] = ("yes",)) -> None:
-        super().__init__(message)
-        self.choices = choices
-
-
-class ConfirmationNeeded(ChoiceNeeded):
+class ConfirmationNeeded(Conflict):
     """The same request will go through once it is confirmed."""
 
 

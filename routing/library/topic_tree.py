@@ -48,7 +48,8 @@ class Held(Conflict):
     """An update would disrupt too much. To approve it, go on with `tree`."""
 
     def __init__(self, reasons: tuple[str, ...], tree: "TopicTree") -> None:
-        super().__init__(reasons, tree)
+        super().__init__(" ".join(reasons))
+        self.args = reasons, tree
         self.reasons, self.tree = reasons, tree
 
     def __str__(self) -> str:

@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from topictree.routing.errors import (
-    ChoiceNeeded,
     Conflict,
     InvalidInput,
     NotFound,
@@ -21,7 +20,6 @@ from topictree.routing.errors import (
     explained,
 )
 from topictree.service.logs import request_id
-from topictree.service.readers.errors import ReadError
 
 MEDIA_TYPE = "application/problem+json"
 # What nginx logs for a client that left before its reply. It reaches only our logs and metrics.
@@ -102,12 +100,6 @@ def _message(error: Mapping[str, Any]) -> str:
     return error["msg"].removeprefix("Value error, ")
 
 
-def _options(error: TopicTreeError) -> Sequence[str] | None:
-    if isinstance(error, ChoiceNeeded):
-        return error.choices
-    return error.options if isinstance(error, ReadError) else None
-
-
 async def answer_failure(request: Request, error: Exception) -> Response:
     """The exception handler for all of `FAILURES`."""
     error = explained(error)
@@ -119,7 +111,7 @@ async def answer_failure(request: Request, error: Exception) -> Response:
             return problem(422, sentence(found), errors=found)
         case TopicTreeError():
             statuses = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
-            return problem(next(statuses, 400), str(error), options=_options(error))
+            return problem(next(statuses, 400), str(error), options=error.options or None)
         case ClientDisconnect():
             return Response(status_code=CLIENT_GONE)
     logger.error("The request failed.", exc_info=error)

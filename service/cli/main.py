@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from topictree.routing.errors import ChoiceNeeded, OptionNeeded, TopicTreeError, explained
+from topictree.routing.errors import Conflict, TopicTreeError, explained
 from topictree.service.cli import (
     add,
     build,
@@ -29,9 +29,18 @@ from topictree.service.cli import (
 )
 from topictree.service.cli.options import SECTIONS
 from topictree.service.cli.terminal import note, say
+from topictree.service.readers.errors import ReadError
 
 # At its default of 700, the collector searches everything that was imported, over and over.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# The fields of `ReadOptions` whose flags are not their names with dashes.
+_READING_FLAGS = {
+    "text_columns": "--text-column",
+    "label_columns": "--label-column",
+    "keep_columns": "--keep-column",
+    "day_first": "--day-first or --month-first",
+    "format": "--input-format",
+}
 
 
 class _Sections(TyperGroup):
@@ -109,17 +118,12 @@ def run(arguments: Sequence[str]) -> None:
         sys.exit(1)
 
 
-def _flags(options: Sequence[str]) -> str:
-    return " or ".join(f"--{option}" for option in options)
-
-
 def _sentence(error: Exception) -> str:
-    if isinstance(error, ChoiceNeeded):
-        return f"{error} Pass {_flags(error.choices)}."
-    if isinstance(error, OptionNeeded):
-        return f"{error} Use {_flags(error.options)}."
     if isinstance(error, TopicTreeError):
-        return str(error)
+        renamed = _READING_FLAGS if isinstance(error, ReadError) else {}
+        flags = " or ".join(renamed.get(n, f"--{n.replace('_', '-')}") for n in error.options)
+        verb = "Pass" if isinstance(error, Conflict) else "Use"
+        return f"{error} {verb} {flags}." if flags else str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory for this."
     if isinstance(error, OSError) and error.strerror:

@@ -10,8 +10,6 @@ from typing import Annotated, Any
 
 import typer
 
-from topictree.routing.errors import InvalidInput
-from topictree.service.readers.errors import ReadError
 from topictree.service.readers.options import FORMATS, ReadOptions
 
 DEFAULT_TREE = "default"
@@ -171,28 +169,7 @@ def _stored_columns(
     }
 
 
-# The fields of `ReadOptions` whose flags are not their names with dashes.
-_FLAGS = {
-    "text_columns": "--text-column",
-    "label_columns": "--label-column",
-    "keep_columns": "--keep-column",
-    "day_first": "--day-first or --month-first",
-    "format": "--input-format",
-}
-
-
-def reads_corpus(command: Command) -> Command:
-    """Give a command `reading`, and end the reader's refusals with the flags that answer them."""
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        try:
-            command(**given)
-        except ReadError as error:
-            flags = (_FLAGS.get(name, f"--{name.replace('_', '-')}") for name in error.options)
-            raise InvalidInput(f"{error} Use {' or '.join(flags)}.") from error
-
-    return option_group("reading", _read_options)(run)
+reads_corpus = option_group("reading", _read_options)
 
 
 def stores_corpus(command: Command) -> Command:

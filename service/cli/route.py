@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from topictree.routing.errors import InvalidInput, OptionNeeded, Unavailable
+from topictree.routing.errors import InvalidInput, Unavailable
 from topictree.routing.progress import silent
 from topictree.service.cli.connection import open_database, open_executor
 from topictree.service.cli.inputs import note_choice, note_left_out, read_corpus, with_remembered
@@ -94,7 +94,7 @@ def route(
     (result,) = router.route([text], force=force, explain=explain, greedy=greedy, multi=multi)
     if result.error is not None:
         # A text fails only where the tree has no model to read it with.
-        raise OptionNeeded(result.error, "model")
+        raise InvalidInput(result.error, "model")
     if as_json:
         emit(result)
     else:

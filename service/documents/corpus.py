@@ -8,7 +8,7 @@ import numpy as np
 from topictree.routing.corpus.gather import gather
 from topictree.routing.corpus.memory import DocumentTable
 from topictree.routing.digests import NO_VECTOR, positions
-from topictree.routing.errors import OptionNeeded
+from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import IN_PROCESS, Executor
 from topictree.routing.progress import Progress, silent
 from topictree.routing.text.pipeline import TextPipeline
@@ -168,7 +168,7 @@ def _fill_supplied(
         found = positions(tags(ledger.keys[stored], ledger.vector_digests[stored]), entries.tags)
         if (found < 0).any():
             check_unerased(connection, selection.tree, ledger.keys)
-            raise OptionNeeded(
+            raise InvalidInput(
                 f"No vector of {width} dimensions is stored for "
                 f"{documents_count((found < 0).sum())}, such as "
                 f"{ledger.ids[stored[found.argmin()]]!r}. Add them again, or make a fresh build.",

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from topictree.routing.builder.labels.topics import topics_for
 from topictree.routing.digests import NO_VECTOR, positions
-from topictree.routing.errors import ChoiceNeeded, InvalidInput
+from topictree.routing.errors import Conflict, InvalidInput
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.editor import Editor
@@ -229,11 +229,11 @@ def refuse_overwriting(plan: ImportPlan, updates_expected: bool = False) -> None
         return
     large = retexted >= _OVERWRITE_ALARM and not updates_expected
     if large or _are_row_numbers({*plan.incoming.ledger.ids, *plan.erased_ids}):
-        raise ChoiceNeeded(
+        raise Conflict(
             f"{retexted:,} of the {len(plan.matched):,} ids that the tree already holds would get "
             "a different text, as happens when each export counts from 1. Nothing was stored. "
             "Give ids that are unique across exports, or overwrite if the texts did change.",
-            ("overwrite",),
+            "overwrite",
         )
 
 

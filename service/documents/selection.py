@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from topictree.routing.digests import digest_each, positions
-from topictree.routing.errors import ChoiceNeeded, ConfirmationNeeded
+from topictree.routing.errors import ConfirmationNeeded, Conflict
 from topictree.routing.tree.labels import Label
 from topictree.service.documents.ingest import RECOVERABLE_FOR
 from topictree.service.documents.staging import Incoming
@@ -83,17 +83,19 @@ def overlay(
     """The documents after an import, and those that it drops."""
     others = stored.ledger[~contained(stored.ledger.keys, incoming.ledger.keys)]
     if mode is None and len(others):
-        raise ChoiceNeeded(
+        raise Conflict(
             f"The tree {stored.tree!r} holds {documents_count(len(others))} that this corpus "
             "lacks. Say whether to add the corpus to them, or to replace them with it.",
-            ("add", "replace"),
+            "add",
+            "replace",
         )
     dropped = others[:0]
     if mode == "replace":
         if 2 * len(others) > len(stored) and not confirm:
             raise ConfirmationNeeded(
                 f"This would drop {len(others):,} of the tree's {documents_count(len(stored))}. "
-                f"They can be restored for {RECOVERABLE_FOR.days} days."
+                f"They can be restored for {RECOVERABLE_FOR.days} days.",
+                "yes",
             )
         dropped, others = others, dropped
     sources = np.concatenate([np.full(len(others), -1), np.arange(len(incoming))])

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from topictree.routing.errors import InvalidInput, OptionNeeded
+from topictree.routing.errors import InvalidInput
 from topictree.routing.files import as_text, written
 from topictree.routing.library.snapshot import write_snapshot
 from topictree.routing.tree.taxonomy import entries_of
@@ -75,10 +75,10 @@ def _check(database: Database, kind: str, output: Path | None, with_text: bool) 
     if with_text and kind not in WITH_TEXT:
         raise InvalidInput(f"Only these formats can hold text: {', '.join(WITH_TEXT)}.")
     if output is None and kind in ("tree", "linkage", "png"):
-        raise OptionNeeded(f"The {kind} format needs a file.", "output")
+        raise InvalidInput(f"The {kind} format needs a file.", "output")
     # CSV cannot escape the control characters that ids and texts may hold.
     if output is None and kind == "csv" and sys.stdout.isatty():
-        raise OptionNeeded("CSV is not printed to a terminal. Pipe it, or name a file.", "output")
+        raise InvalidInput("CSV is not printed to a terminal. Pipe it, or name a file.", "output")
     own_file = database.engine.url.database if database.is_sqlite else None
     if output and own_file and output.resolve() == Path(own_file).resolve():
         raise InvalidInput(f"{output} is the database. Export to another file.")

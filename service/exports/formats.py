@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from topictree.routing.errors import InvalidInput, OptionNeeded
+from topictree.routing.errors import InvalidInput
 
 # Each format, with the ending of its files.
 SUFFIXES = {
@@ -27,7 +27,7 @@ def choose_format(given: str | None, output: Path | None) -> str:
         for name, suffix in SUFFIXES.items():
             if output is not None and output.suffix.lower() in (suffix, f".{name}"):
                 return name
-        raise OptionNeeded(f"Choose a format: {choices}.", "format")
+        raise InvalidInput(f"Choose a format: {choices}.", "format")
     if given not in SUFFIXES:
         raise InvalidInput(f"There is no format {given!r}. Choose from {choices}.")
     return given

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topictree.routing.errors import InvalidInput, OptionNeeded
+from topictree.routing.errors import InvalidInput
 from topictree.routing.executor import Executor
 from topictree.routing.router.offsets import Locator
 from topictree.routing.router.results import RouteResult
@@ -38,7 +38,7 @@ class Routing:
         """Refuse a corpus none of whose rows could be routed."""
         tree, fitted = self.router.tree, self.router.fitted
         if reader.vectors is None and fitted.pipeline.model is None:
-            raise OptionNeeded(
+            raise InvalidInput(
                 f"The tree {tree!r} was built from vectors with no model, so it routes vectors "
                 "only. Give vectors, or build it with a model to route text.",
                 "vectors",

@@ -1,9 +1,9 @@
 """How the reader refuses an input."""
 
-from topictree.routing.errors import OptionNeeded
+from topictree.routing.errors import InvalidInput
 
 
-class ReadError(OptionNeeded):
+class ReadError(InvalidInput):
     """`options` names the fields of `ReadOptions` to set, which a form can show as controls."""
 
 
