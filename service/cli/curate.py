@@ -20,7 +20,7 @@ from topictree.routing.edits.commands import (
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.options import CURATE, DEFAULT_TREE, AsJson, Limit, Tree
 from topictree.service.cli.show import TopicName, topic_id
-from topictree.service.cli.terminal import emit, progress_bar, say, table, when
+from topictree.service.cli.terminal import answer, emit, progress_bar, say, table, when
 
 commands = typer.Typer()
 
@@ -34,10 +34,7 @@ def _edit(tree: str, as_json: bool, make: Callable[[Callable[[str], str]], Edit]
     with open_database(create=False) as database, progress_bar() as progress:
         edit = make(partial(topic_id, database, tree))
         version = edit_tree(database, tree, edit, progress=progress)
-    if as_json:
-        emit(version)
-    else:
-        say(f"{version.summary}. Version {version.version} is active.")
+    answer(as_json, version, f"{version.summary}. Version {version.version} is active.")
 
 
 @commands.command(rich_help_panel=CURATE)

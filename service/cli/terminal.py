@@ -52,8 +52,13 @@ def emit(value: object) -> None:
     sys.stdout.write(json_line(value) + "\n")
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def answer(as_json: bool, result: object, sentence: str) -> None:
+    """Print a command's result for a program, or else the sentence that tells it."""
+    say(json_line(result) if as_json else sentence)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def listing(items: Iterable[str], total: int = 0) -> str:

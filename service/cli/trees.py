@@ -8,7 +8,7 @@ import typer
 from topictree.routing.errors import Conflict
 from topictree.service.cli.connection import open_database
 from topictree.service.cli.options import DEFAULT_TREE, INSPECT, OPERATE, AsJson, Tree, Yes
-from topictree.service.cli.terminal import agreed, emit, note, say, table, when
+from topictree.service.cli.terminal import agreed, answer, emit, note, say, table, when
 
 commands = typer.Typer()
 
@@ -99,10 +99,7 @@ def delete(
         if not yes and not agreed(f"{warning} Go on?"):
             raise Conflict(f"{warning} Pass --yes to go on.")
         deletion = delete_tree(database, tree)
-    if as_json:
-        emit(deletion)
-    else:
-        say(f"Deleted the tree {tree}.")
+    answer(as_json, deletion, f"Deleted the tree {tree}.")
     if deletion.remains:
         note(deletion.remains)
 

@@ -9,6 +9,7 @@ from topictree.service.cli.connection import open_database
 from topictree.service.cli.options import DEFAULT_TREE, VERSIONS, AsJson, Limit, Tree
 from topictree.service.cli.outlines import note_choices, print_change
 from topictree.service.cli.terminal import (
+    answer,
     count,
     emit,
     listing,
@@ -126,10 +127,7 @@ def activate(
         active = activate_version(
             database, tree, number, base_version=base_version, progress=progress
         )
-    if as_json:
-        emit(active)
-    else:
-        say(f"Version {active.version} of the tree {tree} is active.")
+    answer(as_json, active, f"Version {active.version} of the tree {tree} is active.")
     if active.version != number:
         note(f"{active.summary}.")
     elif number < before.version:
@@ -143,10 +141,7 @@ def reject(number: Number, tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -
 
     with open_database(create=False) as database:
         active = reject_version(database, tree, number)
-    if as_json:
-        emit(active)
-    else:
-        say(f"Version {number} is rejected. Version {active.version} stays active.")
+    answer(as_json, active, f"Version {number} is rejected. Version {active.version} stays active.")
 
 
 @commands.command(rich_help_panel=VERSIONS)
@@ -161,10 +156,7 @@ def keep(
 
     with open_database(create=False) as database:
         version = keep_version(database, tree, number, kept=not release)
-    if as_json:
-        emit(version)
-    else:
-        say(f"Version {number} {'may be' if release else 'will never be'} pruned.")
+    answer(as_json, version, f"Version {number} {'may be' if release else 'will never be'} pruned.")
 
 
 @commands.command(rich_help_panel=VERSIONS)
@@ -174,11 +166,10 @@ def prune(tree: Tree = DEFAULT_TREE, as_json: AsJson = False) -> None:
 
     with open_database(create=False) as database:
         pruned = prune_tree(database, tree)
-    if as_json:
-        emit(pruned)
-        return
     which = f" ({listing(map(str, pruned.versions))})" if pruned.versions else ""
-    say(
+    answer(
+        as_json,
+        pruned,
         f"Pruned {count(len(pruned.versions), 'version')}{which}, "
-        f"{count(pruned.documents, 'dropped document')} and {count(pruned.vectors, 'vector')}."
+        f"{count(pruned.documents, 'dropped document')} and {count(pruned.vectors, 'vector')}.",
     )
