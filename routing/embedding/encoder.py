@@ -11,7 +11,7 @@ import numpy as np
 from topictree.routing.embedding import external
 from topictree.routing.embedding.identity import API, OBJECT, ModelIdentity
 from topictree.routing.embedding.sources import another_model, documented_prefix, locate
-from topictree.routing.embedding.vocabulary import Vocabulary
+from topictree.routing.embedding.vocabulary import ModelVocabulary
 from topictree.routing.errors import Unavailable
 from topictree.routing.vectors.geometry import chunks
 
@@ -55,10 +55,10 @@ class Encoder:
             vectors[rows], truncated[rows] = self._encode_chunk(texts[rows])
         return Embedded(vectors, truncated)
 
-    def vocabulary(self) -> Vocabulary | None:
+    def vocabulary(self) -> ModelVocabulary | None:
         """None for a model whose tokens are not at hand."""
         embeddings = self.model.input_embeddings()
-        return Vocabulary(self._splitter.tokenizer, embeddings) if len(embeddings) else None
+        return ModelVocabulary(self._splitter.tokenizer, embeddings) if len(embeddings) else None
 
     def _encode_chunk(self, texts: Sequence[str]) -> tuple[np.ndarray, list[bool]]:
         split = self._splitter.split(texts, self._identity.max_tokens)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ModelVocabulary:
     """`embeddings` has a float16 row for each token id. `tokenizer` neither pads nor truncates."""
 
     tokenizer: "Tokenizer"

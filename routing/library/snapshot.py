@@ -16,7 +16,7 @@ from topictree.routing.library.validation import Malformed, check_topic_ids, che
 from topictree.routing.tree import serialization
 from topictree.routing.tree.file import read_archive, write_archive
 from topictree.routing.tree.labels import as_label
-from topictree.routing.tree.lineage import Change, Kind
+from topictree.routing.tree.lineage import Change, ChangeKind
 from topictree.routing.tree.serialization import Arrays
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import faults_in
@@ -116,7 +116,7 @@ def _snapshot(values: Any, arrays: Arrays) -> Snapshot:
         Change(change["kind"], change["topic"], tuple(change["successors"]))
         for change in values["lineage"]
     )
-    require(all(change.kind in get_args(Kind) for change in lineage), "lineage")
+    require(all(change.kind in get_args(ChangeKind) for change in lineage), "lineage")
     named = (topic for change in lineage for topic in (change.topic, *change.successors))
     taken = frozenset({*values["taken"], *named, *outline.by_id})
     check_topic_ids(taken)

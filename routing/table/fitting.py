@@ -12,9 +12,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from topictree.routing.embedding.vocabulary import Vocabulary
+from topictree.routing.embedding.vocabulary import ModelVocabulary
 from topictree.routing.table.sample import TextSample
-from topictree.routing.table.table import LEAST_TERM_TEXTS, Rows, TokenTable, find, term_weights
+from topictree.routing.table.table import (
+    LEAST_TERM_TEXTS,
+    TermVectors,
+    TokenTable,
+    find,
+    term_weights,
+)
 from topictree.routing.table.terms import TOKENS, TokenTerms, WordTokens
 from topictree.routing.vectors.geometry import unit
 
@@ -35,7 +41,7 @@ LEAST_NOVELTY = 0.01
 
 
 def fit_table(
-    model: str, vocabulary: Vocabulary | None, sample: TextSample, corpus_size: int
+    model: str, vocabulary: ModelVocabulary | None, sample: TextSample, corpus_size: int
 ) -> TokenTable:
     tokenizer = zlib.compress(vocabulary.tokenizer.to_str().encode()) if vocabulary else b""
     training = sample.training()
@@ -66,8 +72,8 @@ def fit_table(
     table = TokenTable(
         model,
         np.frombuffer(tokenizer, np.uint8),
-        Rows.of(tokens, general),
-        Rows.of(keys, fitted),
+        TermVectors.of(tokens, general),
+        TermVectors.of(keys, fitted),
         holders,
         corpus_size,
     )
@@ -95,7 +101,7 @@ def _common_terms(terms: TokenTerms) -> tuple[np.ndarray, np.ndarray]:
     return keys[kept], holders[kept].astype(np.int32)
 
 
-def _general_tokens(vocabulary: Vocabulary, common: np.ndarray) -> np.ndarray:
+def _general_tokens(vocabulary: ModelVocabulary, common: np.ndarray) -> np.ndarray:
     """The whole vocabulary, or of a multilingual one the first tokens in the corpus's letters.
 
     Tokenizers list frequent tokens first. Rare tokens of the corpus have no say in the choice.

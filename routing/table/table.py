@@ -24,7 +24,7 @@ _WEIGHT_IN_ALL = 130_000
 
 
 @dataclass(frozen=True)
-class Rows:
+class TermVectors:
     """A vector for each of the sorted `keys`: `directions` (int8) times `scales` (float32)."""
 
     keys: np.ndarray
@@ -68,8 +68,8 @@ class TokenTable:
 
     model: str
     tokenizer: np.ndarray
-    general: Rows
-    fitted: Rows
+    general: TermVectors
+    fitted: TermVectors
     holders: np.ndarray
     corpus_size: int
     unknown: float = 0.0
@@ -103,10 +103,10 @@ class TokenTable:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
-    def _merged(self) -> tuple[Rows, np.ndarray]:
+    def _merged(self) -> tuple[TermVectors, np.ndarray]:
         """A row for every known term, and whether it is a fitted one."""
         both = zip(vars(self.fitted).values(), vars(self.general).values(), strict=True)
-        rows = Rows(*map(np.concatenate, both))
+        rows = TermVectors(*map(np.concatenate, both))
         firsts = np.unique(rows.keys, return_index=True)[1]
         return rows[firsts], firsts < len(self.fitted.keys)
 
@@ -152,7 +152,7 @@ def is_held_out(hashes: np.ndarray) -> np.ndarray:
 
 
 def _weighted_sums(
-    known: Rows, places: np.ndarray, terms: TokenTerms, found: np.ndarray
+    known: TermVectors, places: np.ndarray, terms: TokenTerms, found: np.ndarray
 ) -> np.ndarray:
     """Weights are rounded to whole numbers, so that BLAS adds exactly in whatever order."""
     rows, count = terms.rows[found], len(terms.lengths)

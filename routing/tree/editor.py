@@ -9,7 +9,7 @@ import numpy as np
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration
 from topictree.routing.tree.centroids import Centroids, Space
-from topictree.routing.tree.lineage import Change, Kind
+from topictree.routing.tree.lineage import Change, ChangeKind
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.outline import Outline, Topic, new_id
 from topictree.routing.tree.scorer import PINNED, Scorer
@@ -296,13 +296,13 @@ class Editor:
             for document, pin in self.pins.items()
         }
 
-    def remove(self, topic: str, kind: Kind, successors: Iterable[str] = ()) -> None:
+    def remove(self, topic: str, kind: ChangeKind, successors: Iterable[str] = ()) -> None:
         """Retire a childless topic's id, with any cells it still has."""
         del self.topics[topic]
         self.cells = [cell for cell in self.cells if cell.topic != topic]
         self.changes.append(Change(kind, topic, tuple(successors)))
 
-    def succeed(self, topic: str, heir: str, kind: Kind) -> None:
+    def succeed(self, topic: str, heir: str, kind: ChangeKind) -> None:
         """Retire an id in favour of a new one, which takes all that it had but its name."""
         for curated in (self.shaped, self.moved):
             if topic in curated:
@@ -310,7 +310,7 @@ class Editor:
         self.hand_over(topic, heir)
         self.remove(topic, kind, [heir])
 
-    def renew(self, topic: str, kind: Kind) -> None:
+    def renew(self, topic: str, kind: ChangeKind) -> None:
         self.succeed(topic, self.add(self.sums([topic]), self.topics[topic].parent), kind)
 
     def dissolve(self, topic: str) -> None:

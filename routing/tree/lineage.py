@@ -9,7 +9,7 @@ import numpy as np
 from topictree.routing.tree.outline import Outline
 from topictree.routing.tree.tree import Tree
 
-Kind = Literal["added", "split", "merged", "retired", "crept"]
+ChangeKind = Literal["added", "split", "merged", "retired", "crept"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Change:
     Only a split topic may live on, among its successors or as their parent.
     """
 
-    kind: Kind
+    kind: ChangeKind
     topic: str
     successors: tuple[str, ...] = ()
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from topictree.routing.table.handoff import Handoff
-from topictree.routing.table.table import Rows, TokenTable
+from topictree.routing.table.table import TermVectors, TokenTable
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import Calibration, LabelCheck
 from topictree.routing.tree.centroids import Centroids, Space
@@ -227,7 +227,7 @@ def _table_arrays(table: TokenTable) -> dict[str, np.ndarray]:
 
 def _table_from(settings: Mapping[str, Any], arrays: Arrays) -> TokenTable:
     general, fitted = (
-        Rows(arrays[f"{name}.keys"], arrays[f"{name}.directions"], arrays[f"{name}.scales"])
+        TermVectors(arrays[f"{name}.keys"], arrays[f"{name}.directions"], arrays[f"{name}.scales"])
         for name in ("table.general", "table.fitted")
     )
     return TokenTable(

@@ -140,6 +140,6 @@ def topic_examples(
     id: TopicId,
     version: AtVersion = None,
     limit: Annotated[int, Query(ge=1, le=100, description="Of each kind.")] = 5,
-) -> topics.Examples:
+) -> topics.TopicExamples:
     """The documents that fit a topic best, and those nearest to another topic."""
     return topics.topic_examples(database, tree, id, version=version, limit=limit)

@@ -50,7 +50,7 @@ class _HasLabel(BaseModel):
         return as_label(self.label)
 
 
-class Correction(_HasLabel):
+class CorrectedDocument(_HasLabel):
     """A stored document by its id, or any by its text. The label may be a topic's id. Other
     members are ignored, so an item of the review can be sent back with its label.
     """
@@ -77,7 +77,7 @@ class Corrections(Body):
         {"documents": [{"id": "2026/t-1", "text": "Where is my card?", "label": "Cards"}]}
     )
 
-    documents: list[Correction] = Field(min_length=1, fail_fast=True)
+    documents: list[CorrectedDocument] = Field(min_length=1, fail_fast=True)
     base_version: BaseVersion = None
     overwrite: bool = Field(False, description="Go on though most stored ids get another text.")
 

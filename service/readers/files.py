@@ -5,7 +5,7 @@ from typing import Any
 from topictree.routing.errors import InvalidInput
 from topictree.routing.text.markup import html_to_text
 from topictree.service.readers.errors import Unreadable
-from topictree.service.readers.format_detection import Kind
+from topictree.service.readers.format_detection import FileKind
 from topictree.service.readers.limits import MAX_MAIL_BYTES, MAX_ROW_CHARACTERS, TOO_LONG
 from topictree.service.readers.mail import MAIL_COLUMNS, read_message
 from topictree.service.readers.source import Source, Text
@@ -15,7 +15,7 @@ def file_columns(has_mail: bool) -> tuple[str, ...]:
     return ("id", "text", "folder", *(MAIL_COLUMNS if has_mail else ()))
 
 
-def read_file(source: Source, kind: Kind, path: str) -> dict[str, Any]:
+def read_file(source: Source, kind: FileKind, path: str) -> dict[str, Any]:
     """A row whose id is `path`. Raises `Unreadable`."""
     place = {"id": path, "text": "", "folder": path.split("/")[:-1]}
     if kind.format == "eml":
@@ -24,7 +24,7 @@ def read_file(source: Source, kind: Kind, path: str) -> dict[str, Any]:
     return place | {"text": _text(source, kind)}
 
 
-def _text(source: Source, kind: Kind) -> str:
+def _text(source: Source, kind: FileKind) -> str:
     if kind.format == "pdf":
         from topictree.service.readers.pdf import pdf_text
 

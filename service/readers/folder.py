@@ -12,15 +12,15 @@ from topictree.routing.errors import InvalidInput
 from topictree.service.readers.column_names import TEXT_NAMES, plain_name
 from topictree.service.readers.errors import NoText, ReadError, Unreadable
 from topictree.service.readers.files import file_columns, read_file
-from topictree.service.readers.format_detection import DOCUMENTS, TABLES, Kind, kind_of
+from topictree.service.readers.format_detection import DOCUMENTS, TABLES, FileKind, kind_of
 from topictree.service.readers.limits import TOO_PACKED
 from topictree.service.readers.listing import Listing, Member
 from topictree.service.readers.options import ReadOptions
 from topictree.service.readers.source import Source
 from topictree.service.readers.table import Block, Table, in_blocks
 
-Files = list[tuple[Member, Kind]]
-ReadTable = Callable[[Source, Kind, ReadOptions], Table]
+Files = list[tuple[Member, FileKind]]
+ReadTable = Callable[[Source, FileKind, ReadOptions], Table]
 
 _ABOUT = re.compile(r"(?:.*/)?(?:read_?me|licen[cs]e|notice|citation)[^/]*", re.IGNORECASE)
 # Beside tables, fewer documents than this are notes on them.
@@ -42,11 +42,11 @@ def folder_table(listing: Listing, options: ReadOptions, read_table: ReadTable) 
             with member.open() as source:
                 kind = kind_of(source, options.encoding)
         except (Unreadable, InvalidInput):
-            kind = Kind("text", "utf-8")  # Reading it will fail too, and make it a broken row.
+            kind = FileKind("text", "utf-8")  # Reading it will fail too, and make it a broken row.
         if kind.format == "other" and kind.encoding and member.path.lower().endswith(_PROSE):
-            kind = Kind("text", kind.encoding)
+            kind = FileKind("text", kind.encoding)
         if kind.format == "text" and options.format:
-            kind = Kind(options.format, kind.encoding)
+            kind = FileKind(options.format, kind.encoding)
         if kind.format in (*DOCUMENTS, "text"):
             documents.append((member, kind))
         elif kind.format in (*TABLES, "lines"):
@@ -192,7 +192,7 @@ class _Tables:
                 self._listing.leave_out("tables of another shape", member.path)
         return groups[best], [tables[member.path] for member, _ in groups[best]]
 
-    def _shape(self, table: Table, kind: Kind) -> tuple[bool, Hashable]:
+    def _shape(self, table: Table, kind: FileKind) -> tuple[bool, Hashable]:
         """Whether a table has a text column, and what its fellows share with it.
 
         Records leave out the fields that they do not need, so only their text fields must match.
@@ -208,7 +208,7 @@ class _Tables:
         return f"{self._listing.name.rstrip('/')}/{member.path}"
 
     @contextmanager
-    def _open(self, member: Member, kind: Kind) -> Iterator[Table]:
+    def _open(self, member: Member, kind: FileKind) -> Iterator[Table]:
         try:
             with member.open(self._name(member)) as source:
                 yield self._read_table(source, kind, self._options)

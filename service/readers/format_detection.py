@@ -72,7 +72,7 @@ _OLD_OFFICE = {".doc": "an old Word file", ".ppt": "a presentation", ".msg": "an
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileKind:
     """`format` is one of DOCUMENTS or TABLES, or "zip", "text", "binary" or "other".
 
     For "other", `description` says what the file is. Text formats have an `encoding`.
@@ -83,37 +83,41 @@ class Kind:
     description: str = ""
 
 
-def kind_of(source: Source, encoding: str | None = None) -> Kind:
+def kind_of(source: Source, encoding: str | None = None) -> FileKind:
     head = source.head(_HEAD)
     if binary := _binary_format(source, head):
-        return Kind(binary) if binary in (*DOCUMENTS, *TABLES, "zip") else Kind("other", "", binary)
+        return (
+            FileKind(binary)
+            if binary in (*DOCUMENTS, *TABLES, "zip")
+            else FileKind("other", "", binary)
+        )
     named = _BY_SUFFIX.get(source.suffix)
     if source.suffix == ".eml":
-        return Kind("eml")
+        return FileKind("eml")
     if not named and is_mbox(head):
-        return Kind("mbox")
+        return FileKind("mbox")
     if not named and source.suffix != ".txt" and is_message(head):
-        return Kind("eml")
+        return FileKind("eml")
     encoding = encoding or (named == "html" and declared_encoding(head)) or encoding_of(source.file)
     if not encoding:
-        return Kind("binary")
+        return FileKind("binary")
     if named:
-        return Kind(named, encoding)
+        return FileKind(named, encoding)
     opening = Text(source, encoding).head(_HEAD)
     for format, pattern in _BY_OPENING.items():
         if pattern.match(opening):
-            return Kind(format, encoding)
+            return FileKind(format, encoding)
     top = opening.partition("\n")[0].split("\t")
     if len(top) > 2 and any(map(is_text_name, top)):
-        return Kind("csv", encoding)
+        return FileKind("csv", encoding)
     if is_message(head):
-        return Kind("other", encoding, "mail saved as text")
+        return FileKind("other", encoding, "mail saved as text")
     for description, pattern in _UNREAD_OPENINGS.items():
         if pattern.match(opening):
-            return Kind("other", encoding, description)
+            return FileKind("other", encoding, description)
     if source.suffix in (*_UNREAD_SUFFIXES, ".mbox"):
-        return Kind("other", encoding, f"a {source.suffix} file")
-    return Kind("text", encoding)
+        return FileKind("other", encoding, f"a {source.suffix} file")
+    return FileKind("text", encoding)
 
 
 def _binary_format(source: Source, head: bytes) -> str | None:

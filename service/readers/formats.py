@@ -10,7 +10,7 @@ from topictree.service.readers.delimited import delimited_table, sniff
 from topictree.service.readers.errors import ReadError, Unreadable
 from topictree.service.readers.files import file_columns, read_file
 from topictree.service.readers.folder import folder_table
-from topictree.service.readers.format_detection import DOCUMENTS, Kind, kind_of
+from topictree.service.readers.format_detection import DOCUMENTS, FileKind, kind_of
 from topictree.service.readers.json_records import json_table
 from topictree.service.readers.limits import TOO_LONG
 from topictree.service.readers.listing import list_folder
@@ -50,7 +50,7 @@ def open_table(path: Input, options: ReadOptions) -> Iterator[Table]:
         yield table
 
 
-def _table(source: Source, kind: Kind, options: ReadOptions) -> Table:
+def _table(source: Source, kind: FileKind, options: ReadOptions) -> Table:
     # What the first bytes prove wins over the option.
     format = kind.format if kind.format in ("parquet", "xlsx") else options.format or kind.format
     if format == "parquet":

@@ -73,7 +73,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Examples:
+class TopicExamples:
     """Typical documents fit their leaf best. Borderline ones came closest to another leaf."""
 
     typical: tuple[Example, ...]
@@ -165,7 +165,7 @@ def _names(some: Iterable[Topic]) -> tuple[TopicName, ...]:
 
 def topic_examples(
     database: Database, tree: str, topic_id: str, *, version: int | None = None, limit: int = 5
-) -> Examples:
+) -> TopicExamples:
     """Distinct documents that are still in the tree with the text that the version read."""
     with database.read() as connection:
         stored = require_version(connection, tree, version)
@@ -173,7 +173,7 @@ def topic_examples(
         names = ("keys", "text_digests", "leaves", "fits", "margins")
         filing = read_filing(connection, stored, names)
         rows = np.flatnonzero((filing["leaves"] >= span.start) & (filing["leaves"] < span.stop))
-        return Examples(
+        return TopicExamples(
             *(
                 _first_stored(
                     connection, tree, filing, rows[np.argsort(rank, kind="stable")], limit
