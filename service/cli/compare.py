@@ -1,4 +1,4 @@
-"""Commands that take a tree out of the product, and compare ways to link one."""
+"""`topictree compare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,20 +7,16 @@ import typer
 
 from topictree.routing.files import written
 from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
-from topictree.service.cli.connection import open_database
 from topictree.service.cli.inputs import read_corpus
 from topictree.service.cli.options import (
-    DEFAULT_TREE,
     INSPECT,
     AsJson,
     CorpusPath,
     LabelColumns,
-    Tree,
-    Version,
     reads_corpus,
 )
 from topictree.service.cli.terminal import count, emit, note, progress_bar, say, table
-from topictree.service.exports.formats import SUFFIXES, choose_format, picture_format
+from topictree.service.exports.formats import picture_format
 from topictree.service.readers.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -30,7 +26,7 @@ commands = typer.Typer()
 
 # The quadratic linkages take 400 MB and a few seconds each at this size.
 COMPARED_DOCUMENTS = 10_000
-# A heading, a field of Scores and its format.
+# A heading, a field of `LinkageScores` and its format.
 _COLUMNS = (
     ("Balancedness", "balancedness", ".3f"),
     ("Tree balance", "tree_balance", ".3f"),
@@ -41,47 +37,6 @@ _COLUMNS = (
     ("Seconds", "seconds", ".2f"),
 )
 _LABEL_COLUMNS = (("ARI", "ari", ".3f"), ("NMI", "nmi", ".3f"), ("Purity", "purity", ".3f"))
-
-
-@commands.command(rich_help_panel=INSPECT)
-def export(
-    kind: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help=f"One of {', '.join(SUFFIXES)}. By default, the one that the file's name ends in.",
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="By default, standard output."),
-    ] = None,
-    with_text: Annotated[
-        bool,
-        typer.Option("--with-text", help="Add all texts to tree, json or csv, or a few to html."),
-    ] = False,
-    tree: Tree = DEFAULT_TREE,
-    version: Version = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write the tree as a file to import, or as data, a picture or a web page."""
-    from topictree.service.exports.export import export_tree
-
-    output = None if output == Path("-") else output
-    kind = choose_format(kind or ("json" if as_json and not output else None), output)
-    with open_database(create=False) as database:
-        done = export_tree(
-            database, tree, kind, output, version=version, with_text=with_text, as_json=as_json
-        )
-    for notice in done.notices:
-        note(notice)
-    if output and as_json:
-        emit(done)
-    elif output:
-        note(f"Wrote version {done.version} of {done.tree} to {' and '.join(done.files)}.")
-        if kind == "tree" and not with_text:
-            note("It holds no documents. To retrain it elsewhere, export it with --with-text.")
 
 
 @commands.command(rich_help_panel=INSPECT)
@@ -124,7 +79,7 @@ def compare(
 ) -> None:
     """Link a corpus in several ways, and measure each. Nothing is stored."""
     from topictree.routing.hierarchy.comparison import compare_linkages
-    from topictree.service.exports.comparing import sample_corpus
+    from topictree.service.readers.sampling import sample_corpus
 
     methods = _chosen_methods(linkages, metric)
     kind = picture_format(picture) if picture else None

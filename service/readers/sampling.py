@@ -1,4 +1,4 @@
-"""Comparing linkages on a corpus, with no database."""
+"""A sample of a corpus as vectors, for comparing linkages with no database."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
