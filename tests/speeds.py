@@ -1,23 +1,28 @@
 """Which tests are marked `slow`, and so are left out by `make test-quick`.
 
-A test is slow if it starts a process of its own or needs PostgreSQL or PyTorch. That is read from
-its code and its fixtures, so a new test needs no marker. A session's one server costs little.
+A test is slow if it starts a process of its own, runs random histories, or needs PostgreSQL,
+PyTorch or a served tree of the example tickets. That is read from its name, its code and its
+fixtures, so a new test needs no marker. The one server that a session shares costs little.
 """
 
 import inspect
 from functools import cache
 
-SLOW_FIXTURES = {"postgres", "postgres_server", "tiny_model_files"}
+SLOW_FIXTURES = {"postgres", "postgres_server", "tiny_model_files", "tickets"}
 # Parameters for which a fixture asks for one of those as it runs.
 SLOW_PARAMETERS = ("postgresql", "postgres_server")
-SLOW_NAMES = {"subprocess", "Process", "sync_playwright", "torch", "sentence_transformers"}
+SLOW_NAMES = {
+    *("subprocess", "Process", "sync_playwright", "Marionette"),
+    *("torch", "sentence_transformers"),
+}
 
 
 def is_slow(test):
     parameters = test.callspec.params.values() if hasattr(test, "callspec") else ()
     fixtures = [found[-1] for found in test._fixtureinfo.name2fixturedefs.values()]
     return (
-        not SLOW_FIXTURES.isdisjoint(test.fixturenames)
+        "any_history" in test.nodeid
+        or not SLOW_FIXTURES.isdisjoint(test.fixturenames)
         or any(isinstance(each, str) and each in SLOW_PARAMETERS for each in parameters)
         or _uses_slow_name(test.function)
         or any(_uses_slow_name(each.func) for each in fixtures if each.scope != "session")
