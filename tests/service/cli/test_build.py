@@ -64,7 +64,7 @@ def test_a_held_build_exits_with_3_and_waits(topictree, corpus, built):
     assert held.code == 3
     assert "topictree activate 3" in held.err
     assert topictree("show", "--json").json["version"] == 1
-    assert "Version 3 waits" in topictree("versions").out
+    assert "Version 3 is held" in topictree("versions").out
     assert topictree("activate", 3, "--json").json["active"]
 
 
