@@ -141,19 +141,17 @@ class Cluster:
             return self.client.submit(function, *arguments, pure=False, workers=worker)
 
     def _result(self, task: _Task, others: Iterable[_Task]) -> Any:
-        outcome = self._first_outcome(task, others)
-        if isinstance(outcome, _Failure):
-            raise outcome.error
-        return outcome
-
-    def _first_outcome(self, task: _Task, others: Iterable[_Task]) -> Any:
         """A paused worker finishes the task that it has begun, so earlier attempts still count."""
         while True:
             latest = [*task.attempts.values()][-1]
             future = next((each for each in task.attempts.values() if each.done()), latest)
             with self._explained(), suppress(TimeoutError):
-                return future.result(timeout=POLL_SECONDS)
+                outcome = future.result(timeout=POLL_SECONDS)
+                break
             self._assign(task, others)
+        if isinstance(outcome, _Failure):
+            raise outcome.error
+        return outcome
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -28,25 +28,14 @@ def adaptive_cut(
     Give `scores`, one for each of the 2n - 1 nodes, or the `vectors` to use `gaussian_scores`.
     """
     matrix = checked_merges(merges)
-    return flat_labels(matrix, adaptive_nodes(matrix, vectors, scores=scores, weights=weights))
-
-
-def adaptive_nodes(
-    merges: np.ndarray,
-    vectors: ArrayLike | None = None,
-    *,
-    scores: ArrayLike | None = None,
-    weights: ArrayLike | None = None,
-) -> np.ndarray:
-    """The nodes, in rising order, that `adaptive_cut` makes its clusters."""
     if vectors is not None and scores is None:
-        return best_nodes(merges, gaussian_scores(merges, vectors, weights))
+        return flat_labels(matrix, best_nodes(matrix, gaussian_scores(matrix, vectors, weights)))
     if vectors is not None or scores is None:
         raise InvalidInput("The adaptive cut needs either the vectors or a score for each node.")
-    given, nodes = np.asarray(scores), 2 * len(merges) + 1
+    given, nodes = np.asarray(scores), 2 * len(matrix) + 1
     if given.shape != (nodes,) or given.dtype.kind not in "iuf" or not (given < np.inf).all():
         raise InvalidInput(f"The scores must be {nodes:,} numbers, one for each node.")
-    return best_nodes(merges, given)
+    return flat_labels(matrix, best_nodes(matrix, given))
 
 
 def gaussian_scores(

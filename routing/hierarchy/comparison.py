@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from topictree.routing.errors import InvalidInput
-from topictree.routing.hierarchy.adaptive import adaptive_nodes
+from topictree.routing.hierarchy.adaptive import adaptive_cut
 from topictree.routing.hierarchy.balance import balancedness, tree_balance, tree_height
 from topictree.routing.hierarchy.cuts import cut
 from topictree.routing.hierarchy.linkage import linkage
@@ -64,8 +64,10 @@ def compare_linkages(
         raise InvalidInput("Comparing linkages takes at least two documents.")
     labels = np.array([None] * len(vectors) if truth is None else truth, dtype=object)
     known = np.array([label is not None for label in labels])
-    if clusters is None:
-        clusters = len(set(labels[known])) or max(len(adaptive_nodes(linkage(vectors), vectors)), 2)
+    if clusters is None and known.any():
+        clusters = len(set(labels[known]))
+    elif clusters is None:
+        clusters = max(int(adaptive_cut(linkage(vectors), vectors).max()) + 1, 2)
 
     trees, scores = {}, []
     for number, method in enumerate(methods):

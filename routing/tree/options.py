@@ -8,7 +8,7 @@ from os import PathLike, fspath
 from typing import Any
 
 from topictree.routing.errors import InvalidInput
-from topictree.routing.hierarchy.methods import check_method
+from topictree.routing.hierarchy.methods import check_method, check_metric
 from topictree.routing.namer import Namer
 
 # Exact linking is quadratic. Past this many documents a build summarises them first.
@@ -77,6 +77,7 @@ class BuildOptions:
                 f"{self.leaf_count:,} topics were asked for, and a tree holds {MOST_LEAVES:,} at"
                 " most."
             )
+        check_metric(self.metric)
         if self.cut not in (None, "gap", "adaptive"):
             raise InvalidInput(f"The cut must be 'gap' or 'adaptive', not {self.cut!r}.")
         if self.height is not None and not 0 <= self.height < float("inf"):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from starlette.exceptions import HTTPException
 
 from topictree.routing.errors import TopicTreeError
 from topictree.routing.router.results import RouteResult
@@ -33,10 +34,6 @@ _MULTI_READINGS = 4
 _ROUNDS_OF_THE_LOOP = 8
 
 logger = logging.getLogger(__name__)
-
-
-class QueueFull(Exception):
-    pass
 
 
 @dataclass(eq=False, slots=True)
@@ -151,7 +148,7 @@ class Batcher:
         """Queue one or more documents. Ending the future early drops those not yet begun."""
         kind = "single" if len(documents) == 1 else "batch"
         if self._unanswered[kind] >= self._limits[kind]:
-            raise QueueFull
+            raise HTTPException(429, "The routing queue is full. Try again shortly.")
         future = asyncio.get_running_loop().create_future()
         self._count(kind, 1)
         future.add_done_callback(lambda _: self._count(kind, -1))

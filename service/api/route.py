@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import (
     BaseModel,
     Field,
@@ -22,7 +22,7 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.router.results import RouteResult
 from topictree.routing.router.router import Router
 from topictree.service.api import metrics
-from topictree.service.api.batching import Document, QueueFull, failure
+from topictree.service.api.batching import Document, failure
 from topictree.service.api.bodies import JsonRoute, check_count
 from topictree.service.api.cancellation import until_gone
 from topictree.service.api.fields import Body, Count, DocumentId, TreeName, examples
@@ -159,10 +159,7 @@ async def _routed(
     request: Request, router: Router, documents: Sequence[Document], walk: Walk
 ) -> list[RouteResult]:
     runtime = runtime_of(request)
-    try:
-        pending = runtime.batcher.submit(router, documents, walk.force, walk.explain, walk.multi)
-    except QueueFull:
-        raise HTTPException(429, "The routing queue is full. Try again shortly.") from None
+    pending = runtime.batcher.submit(router, documents, walk.force, walk.explain, walk.multi)
     watcher = asyncio.create_task(_abandon_when_gone(request, pending))
     try:
         results = await pending

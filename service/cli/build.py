@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from topictree.routing.errors import InvalidInput
-from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method, check_metric
+from topictree.routing.hierarchy.methods import METHODS, METRICS, check_method
 from topictree.routing.tree.options import AUTO, BuildOptions
 from topictree.service.cli.add import describe_import
 from topictree.service.cli.connection import open_database, open_executor
@@ -133,8 +133,6 @@ def _build_options(
     BuildOptions(**given)
     if linkage is not None:
         check_method(linkage, metric or "euclidean")
-    elif metric is not None:
-        check_metric(metric)
     if taxonomy is not None:
         from topictree.routing.tree.taxonomy_file import read_taxonomy
 

@@ -20,9 +20,6 @@ class BackgroundLoop(ABC):
     def step(self) -> None:
         """Do what is waiting. After a failure it is simply called again."""
 
-    def start(self) -> None:
-        self._thread.start()
-
     def stop(self) -> None:
         self.stopping.set()
         self.join()
@@ -32,7 +29,7 @@ class BackgroundLoop(ABC):
             self._thread.join()
 
     def __enter__(self) -> Self:
-        self.start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_error: object) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, or_, select, update
 
 from topictree.routing.errors import Conflict, InvalidInput, NotFound
-from topictree.routing.hierarchy.methods import check_method, check_metric
+from topictree.routing.hierarchy.methods import check_method
 from topictree.routing.tree.options import BuildOptions
 from topictree.routing.tree.taxonomy import categories_of
 from topictree.service.policy import Policy
@@ -69,7 +69,6 @@ def queue_rebuild(
     if "taxonomy" in options:
         categories_of(options["taxonomy"])
     checked = BuildOptions(**{name: v for name, v in options.items() if name != "taxonomy"})
-    check_metric(checked.metric)
     # A metric given alone goes with the tree's own linkage, which the build checks.
     if "linkage" in options:
         check_method(checked.linkage, checked.metric)

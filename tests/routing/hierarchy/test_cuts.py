@@ -7,8 +7,8 @@ from sklearn.datasets import make_blobs
 
 from tests.routing.hierarchy.shapes import caterpillar, clumps, members, partition, scattered, tied
 from topictree.routing.errors import InvalidInput
-from topictree.routing.hierarchy.adaptive import adaptive_cut, adaptive_nodes
-from topictree.routing.hierarchy.cuts import cut, cut_nodes, node_labels
+from topictree.routing.hierarchy.adaptive import adaptive_cut
+from topictree.routing.hierarchy.cuts import best_nodes, cut, cut_nodes, flat_labels, node_labels
 from topictree.routing.hierarchy.linkage import linkage
 from topictree.routing.hierarchy.merges import Layout, inversions, node_sums
 from topictree.routing.hierarchy.quality import adjusted_rand, best_cut_rand
@@ -102,7 +102,9 @@ def test_the_adaptive_cut_is_the_best_of_all_cuts(points, seed):
     totals = [[score] for score in scores]
     for node, (left, right) in enumerate(merges[:, :2].astype(int), len(points)):
         totals[node] += [a + b for a in totals[left] for b in totals[right]]
-    assert scores[adaptive_nodes(merges, scores=scores)].sum() == pytest.approx(max(totals[-1]))
+    nodes = best_nodes(merges, scores)
+    assert scores[nodes].sum() == pytest.approx(max(totals[-1]))
+    assert list(adaptive_cut(merges, scores=scores)) == list(flat_labels(merges, nodes))
 
 
 def test_the_adaptive_cut_finds_tight_and_wide_groups_that_no_level_holds():

@@ -2,13 +2,14 @@ import asyncio
 import threading
 
 import pytest
+from starlette.exceptions import HTTPException
 
 from tests.routing.table.subjects import WordModel, make_texts
 from tests.service.samples import plant_tree, subject_vector
 from topictree import TopicTree
 from topictree.routing.errors import Unavailable
 from topictree.routing.router.router import Router
-from topictree.service.api.batching import Batcher, QueueFull
+from topictree.service.api.batching import Batcher
 from topictree.service.store.database import Database
 from topictree.service.versions.loading import load_version
 
@@ -98,10 +99,10 @@ def test_each_request_is_answered_by_the_version_that_it_was_given(fitted):
 def test_single_requests_and_batches_have_limits_of_their_own(fitted):
     def queue_up(submit):
         futures = [submit(*VECTORS), submit(*VECTORS)]
-        with pytest.raises(QueueFull):
+        with pytest.raises(HTTPException, match="429"):
             submit(*VECTORS)
         futures += [submit(VECTORS[0]) for _ in range(7)]
-        with pytest.raises(QueueFull):
+        with pytest.raises(HTTPException, match="429"):
             submit(VECTORS[0])
         return futures
 
