@@ -48,13 +48,12 @@ class Held(Conflict):
     """An update would disrupt too much. To approve it, go on with `tree`."""
 
     def __init__(self, reasons: tuple[str, ...], tree: "TopicTree") -> None:
-        super().__init__(" ".join(reasons))
-        self.args = reasons, tree
+        advice = "To accept it, pass approve=True or take this error's `tree`."
+        super().__init__(" ".join(["The update is held.", *reasons, advice]))
         self.reasons, self.tree = reasons, tree
 
-    def __str__(self) -> str:
-        advice = "To accept it, pass approve=True or take this error's `tree`."
-        return " ".join(["The update is held.", *self.reasons, advice])
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reasons, self.tree)
 
 
 class TopicTree(TreeContents):

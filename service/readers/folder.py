@@ -12,10 +12,10 @@ from topictree.routing.errors import InvalidInput
 from topictree.service.readers.column_names import TEXT_NAMES, plain_name
 from topictree.service.readers.errors import NoText, ReadError, Unreadable
 from topictree.service.readers.files import file_columns, read_file
-from topictree.service.readers.format_detection import DOCUMENTS, TABLES, FileKind, kind_of
+from topictree.service.readers.format_detection import DOCUMENTS, FileKind, kind_of
 from topictree.service.readers.limits import TOO_PACKED
 from topictree.service.readers.listing import Listing, Member
-from topictree.service.readers.options import ReadOptions
+from topictree.service.readers.options import TABLES, ReadOptions
 from topictree.service.readers.source import Source
 from topictree.service.readers.table import Block, Table, in_blocks
 

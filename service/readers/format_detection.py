@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from topictree.service.readers.archive import open_zip
 from topictree.service.readers.column_names import is_text_name
 from topictree.service.readers.mail import is_mbox, is_message
+from topictree.service.readers.options import TABLES
 from topictree.service.readers.source import Source, Text, declared_encoding, encoding_of
 
-# Formats whose file is one document, and those whose file holds many.
+# Formats whose file is one document.
 DOCUMENTS = ("markdown", "html", "eml", "pdf", "docx")
-TABLES = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "mbox", "ris", "wos", "bibtex")
 
 _HEAD = 8192
 _BY_SUFFIX = {
@@ -41,32 +41,9 @@ _UNREAD_OPENINGS = {
     ),
 }
 _UNREAD_SUFFIXES = (
-    *(
-        ".xml",
-        ".yaml",
-        ".yml",
-        ".toml",
-        ".ini",
-        ".sql",
-        ".tex",
-        ".arff",
-        ".ipynb",
-        ".mht",
-        ".mhtml",
-    ),
-    *(
-        ".srt",
-        ".vtt",
-        ".ics",
-        ".vcf",
-        ".nbib",
-        ".enw",
-        ".rdf",
-        ".ttl",
-        ".po",
-        ".conllu",
-        ".geojson",
-    ),
+    *(".xml", ".yaml", ".yml", ".toml", ".ini", ".sql", ".tex", ".arff", ".ipynb"),
+    *(".mht", ".mhtml", ".srt", ".vtt", ".ics", ".vcf", ".nbib", ".enw"),
+    *(".rdf", ".ttl", ".po", ".conllu", ".geojson"),
 )
 _OLD_OFFICE = {".doc": "an old Word file", ".ppt": "a presentation", ".msg": "an Outlook message"}
 

@@ -7,19 +7,9 @@ from typing import Any, Literal
 
 from topictree.routing.errors import InvalidInput
 
-FORMATS = (
-    "csv",
-    "tsv",
-    "jsonl",
-    "json",
-    "parquet",
-    "xlsx",
-    "mbox",
-    "ris",
-    "wos",
-    "bibtex",
-    "lines",
-)
+# Formats whose file holds many documents.
+TABLES = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "mbox", "ris", "wos", "bibtex")
+FORMATS = (*TABLES, "lines")
 # In place of a column's name: do without.
 NONE = "none"
 
