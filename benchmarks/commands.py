@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from topictree.service.cli.options import HELD
+
 # Linux starts a child's peak memory at its parent's, so a small process stands between them.
 _MEASURE = """
 import os, sys
@@ -39,7 +41,7 @@ def topictree(database: str, *arguments: object) -> Run:
             text=True,
         )
         seconds = time.perf_counter() - start
-        if done.returncode:
+        if done.returncode not in (0, HELD):
             raise SystemExit(f"topictree {arguments[0]} failed: {done.stdout}{done.stderr}")
         return Run(seconds, int(peak.read()) / 1024, done.stdout)
 

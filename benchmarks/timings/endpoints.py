@@ -43,7 +43,7 @@ def time_endpoints(table: Table, server: Server, sample: Sample) -> None:
     batch = "/v1/trees/{tree}/route/batch"
     ask(f"POST {batch}", {"documents": documents}, f", {BATCH}")
     with Client(server.url) as client:
-        routed = partial(client.route, sample.texts[:BATCH], tree=TREE)
+        routed = partial(client.route, texts, tree=TREE)
         table.time(f"`Client.route()`, {BATCH}", routed, f"`POST {batch}`, {BATCH}")
     ask("GET /v1/trees")
     leaf = leaves_of(ask("GET /v1/trees/{tree}"))[0]
