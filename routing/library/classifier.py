@@ -23,8 +23,9 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
     """`X` is texts, or a matrix of vectors. The parameters are the options of `TopicTree`.
 
     With `y`, its values become labelled topics and are what `predict` gives. None, NaN, "" and -1
-    mark unlabelled rows. Without `y`, the classes are the labels of the `taxonomy`, or else the
-    ids of the leaf topics. After `fit`, `tree_` is the `TopicTree`.
+    mark unlabelled rows, but -1 is a class where 1 is the only other. Without `y`, the classes are
+    the labels of the `taxonomy`, or else the ids of the leaf topics. After `fit`, `tree_` is the
+    `TopicTree`.
     """
 
     def __init__(
@@ -63,6 +64,8 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         rows, options = _documents(X), self.get_params(deep=False)
         values, known = _targets([None] * len(rows) if y is None else y, len(rows))
+        if set(values.tolist()) == {1}:
+            values, known = _targets(y, len(rows), signed=True)
         classes, numbers = np.unique(values, return_inverse=True)
         names = _labels_for(classes)
         labels: list[Label] = [()] * len(rows)
@@ -130,7 +133,7 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             return self._silhouette(_documents(X))
         predicted = self.predict(X)
-        values, known = _targets(y, len(predicted))
+        values, known = _targets(y, len(predicted), signed=-1 in self.classes_.tolist())
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(np.average(values == predicted[known], weights=weights))
 
@@ -170,13 +173,14 @@ def _documents(given: Any) -> list[str] | np.ndarray:
     return matrix
 
 
-def _targets(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The values of the labelled rows, and which rows those are."""
+def _targets(y: Any, count: int, *, signed: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The values of the labelled rows, and which rows those are. If `signed`, -1 is a value."""
     cells = np.asarray(rows_of(y), object)
     if cells.shape not in ((count,), (count, 1)):
         raise InvalidInput(f"y must have one value for each of the {count:,} documents.")
     cells = cells.reshape(count)
-    known = np.array([not is_blank(cell) and cell not in ("", -1) for cell in cells], bool)
+    blanks = ("",) if signed else ("", -1)
+    known = np.array([not is_blank(cell) and cell not in blanks for cell in cells], bool)
     return np.array(cells[known].tolist()), known
 
 

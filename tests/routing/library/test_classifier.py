@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from tests.routing.library.words import WordEncoder
 from tests.service.samples import subject_batch
 from topictree import InvalidInput, TopicClassifier
+from topictree.routing.tree.options import BuildOptions
 
 BATCH = subject_batch(range(3), each=24)
 TEXTS, VECTORS, SUBJECTS = list(BATCH.texts), BATCH.vectors, np.repeat(range(3), 24)
@@ -66,3 +67,14 @@ def test_with_y_it_works_in_a_pipeline_cross_validation_and_a_search():
     grid = {"topicclassifier__topics": [None, 4]}
     search = GridSearchCV(reading, grid, cv=2, scoring="roc_auc_ovr", error_score="raise")
     assert search.fit(TEXTS, SUBJECTS).best_score_ == 1
+
+
+def test_minus_one_is_a_class_beside_one():
+    y = np.where(SUBJECTS == 0, 1, -1)
+    fitted = TopicClassifier().fit(VECTORS, y)
+    assert fitted.predict(VECTORS).tolist() == y.tolist()
+    assert fitted.score(VECTORS, np.full(len(y), -1)) == pytest.approx(2 / 3)
+
+
+def test_every_build_option_is_a_parameter():
+    assert TopicClassifier().get_params().items() >= vars(BuildOptions()).items()
