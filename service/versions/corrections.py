@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from topictree.routing.edits.commands import Correct
-from topictree.routing.errors import Conflict, InvalidInput, NotFound
+from topictree.routing.errors import InvalidInput, NotFound
 from topictree.routing.inputs import ids_by_text
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.label_summary import LabelSummary
@@ -29,7 +29,6 @@ from topictree.service.versions.loading import gather_for, select_members
 from topictree.service.versions.publish import (
     check_base,
     check_seen,
-    held_corrections,
     until_published,
     write_version,
 )
@@ -155,11 +154,6 @@ def _attempt(
     with database.write(tree) as connection:
         check_base(connection, tree, base)
         check_unerased(connection, tree, gathered.members.keys)
-        if reason and (waiting := held_corrections(connection, tree)):
-            raise Conflict(
-                f"These corrections would be held, as those of version {waiting} are. Approve or"
-                f" reject that version first. {reason}"
-            )
         ingest.store_import(connection, incoming, plan, sent_ahead)
         number = write_version(
             connection,

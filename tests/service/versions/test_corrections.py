@@ -73,7 +73,7 @@ def test_an_unknown_id_with_no_text_changes_nothing(guided):
 def test_held_corrections_outlast_a_build_and_are_approved_on_top_of_it(guided):
     held = correct(guided, SWAP)
     assert held.outcome == "held" and answers(guided) == ["A", "B", "C", ""]
-    with pytest.raises(Conflict, match="as those of version 2 are"):
+    with pytest.raises(Conflict, match="the corrections of version 2"):
         correct(guided, SWAP | {"d3-0": "D"})
     assert correct(guided, {"d3-0": "D", "d3-1": "D"}).outcome == "activated"
     add_documents(guided, "default", [subject_batch(each=3, seed=1, prefix="e")])
