@@ -34,7 +34,7 @@ def _edit(tree: str, as_json: bool, make: Callable[[Callable[[str], str]], Edit]
     with open_database(create=False) as database, progress_bar() as progress:
         edit = make(partial(topic_id, database, tree))
         version = edit_tree(database, tree, edit, progress=progress)
-    answer(as_json, version, f"{version.summary}. Version {version.version} is active.")
+    answer(as_json, version, f"{version.description}. Version {version.version} is active.")
 
 
 @commands.command(rich_help_panel=CURATE)
@@ -141,7 +141,7 @@ def edits(limit: Limit = 100, tree: Tree = DEFAULT_TREE, as_json: AsJson = False
     if as_json:
         emit({"tree": tree, "edits": log})
     elif log:
-        rows = ((each.version, when(each.made_at), each.summary) for each in log)
+        rows = ((each.version, when(each.made_at), each.description) for each in log)
         table(("Version", "Made", "Edit"), rows, right=(0,))
     else:
         say(f"The tree {tree} has never been edited.")

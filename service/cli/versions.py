@@ -47,7 +47,7 @@ def versions(limit: Limit = 100, tree: Tree = DEFAULT_TREE, as_json: AsJson = Fa
                 when(each.created_at),
                 f"{each.documents:,}",
                 f"{each.topics:,}",
-                each.summary,
+                each.description,
             )
             for each in listed
         ),
@@ -129,7 +129,7 @@ def activate(
         )
     answer(as_json, active, f"Version {active.version} of the tree {tree} is active.")
     if active.version != number:
-        note(f"{active.summary}.")
+        note(f"{active.description}.")
     elif number < before.version:
         note("That is a rollback, so later builds are held until you activate one.")
 

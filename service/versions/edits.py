@@ -38,10 +38,13 @@ from topictree.service.versions.publish import (
 
 @dataclass(frozen=True)
 class EditRecord:
+    """`summary` gives topics by id, and `description` is the same with their names."""
+
     version: int
     action: str
     details: dict[str, Any]
     summary: str
+    description: str
     made_at: datetime
 
 
@@ -154,6 +157,6 @@ def list_edits(
         require_tree(connection, tree)
         namer = TopicNamer(connection, tree)
         return [
-            EditRecord(number, edit.pop("kind"), edit, namer(summary, number, base), made_at)
-            for number, edit, summary, base, made_at in connection.execute(query).all()
+            EditRecord(number, edit.pop("kind"), edit, summary, namer(summary, number, base), made)
+            for number, edit, summary, base, made in connection.execute(query).all()
         ]

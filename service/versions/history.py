@@ -27,7 +27,7 @@ from topictree.service.store.versions import (
 class VersionInfo:
     """`base` is the version that it was made from, and `topics` counts its leaves.
 
-    `summary` and `hold_reason` name their topics as `TopicNamer` does.
+    `summary` gives topics by id. `description` is the same with their names, as `hold_reason` is.
     """
 
     tree: str
@@ -36,6 +36,7 @@ class VersionInfo:
     held: bool
     kind: str
     summary: str
+    description: str
     base: int | None
     created_at: datetime
     documents: int
@@ -122,7 +123,8 @@ def _info(tree: Row[Any], row: Version, namer: TopicNamer, base_pruned: bool) ->
         active=row.number == tree.active_version,
         held=held,
         kind=row.kind,
-        summary=namer(row.summary, row.number, row.base) if row.kind == "edit" else row.summary,
+        summary=row.summary,
+        description=namer(row.summary, row.number, row.base) if row.kind == "edit" else row.summary,
         base=row.base,
         created_at=row.created_at,
         documents=row.documents,
