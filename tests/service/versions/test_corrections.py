@@ -101,6 +101,15 @@ def test_a_held_build_gets_the_corrections_made_since(guided):
     assert load_version(guided, "default").fitted.outline.by_id[made.id].name == "D"
 
 
+def test_putting_wrong_labels_right_claims_no_gain_for_a_tree_that_ignored_them(database):
+    labels = [("ABCD"[row // 30],) for row in range(120)]
+    labels[0], labels[30], labels[60] = ("B",), ("C",), ("D",)
+    build_tree(database, "default", [replace(subject_batch(), labels=labels)])
+    assert load_version(database, "default").fitted.calibration.labels.accuracy < 1
+    report = correct(database, {"d0-0": "A", "d1-0": "B", "d2-0": "C"})
+    assert report.accuracy_before == pytest.approx(report.accuracy_after)
+
+
 def test_labels_that_came_before_an_edit_are_learned_by_the_next_build(guided):
     add_documents(guided, "default", [replace(subject_batch([3]), labels=[("D",)] * 30)])
     first = load_version(guided, "default").fitted.outline.topics[0].id
