@@ -5,6 +5,7 @@ next to nothing, because `search_index` reads the texts later.
 """
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
@@ -34,8 +35,8 @@ def add_part(
     times = entries["time"]
     row = {"tree": tree, "newest": int(times.max()), "oldest": int(times.min())}
     row |= {"size": len(entries), "text_bytes": text_bytes, "entries": entries.tobytes()}
-    [part] = connection.execute(insert(search_parts), row).inserted_primary_key or ()
-    return part
+    inserted: Any = connection.execute(insert(search_parts), row).inserted_primary_key
+    return inserted.id
 
 
 def read_entries(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, np.ndarray]:

@@ -101,8 +101,9 @@ class TopicNamer:
 
         def named(word: re.Match[str]) -> str:
             topic = known.get(word[0])
-            is_new = topic and repr(topic.name) not in sentence
-            return f"{topic.name!r} ({topic.id})" if is_new else word[0]
+            if topic is None or repr(topic.name) in sentence:
+                return word[0]
+            return f"{topic.name!r} ({topic.id})"
 
         return re.sub(r"\w+", named, sentence)
 
