@@ -113,7 +113,7 @@ function versionRow(session, version) {
         version.active && badge("good", "Live"),
         version.held && badge("warning", "Waiting"),
       ),
-      h("p", version.summary),
+      h("p", version.description),
       h("small", facts.join(" · ")),
       version.base && changeDetails(session, version),
     ),
