@@ -47,7 +47,6 @@ from topictree.service.versions.loading import vector_source_of
 from topictree.service.versions.prune import EncoderInputs, prune
 from topictree.service.versions.publish import (
     check_base,
-    held_corrections,
     release_hold,
     until_published,
     write_version,
@@ -200,8 +199,9 @@ def _publish(
         report = _record(connection, tree, inputs, candidate)
         if on_publish is not None:
             on_publish(connection, report.outcome, report.version)
-    notices = candidate.notices + report.notices
-    return replace(report, imported=imported, embedded=candidate.embedded, notices=notices)
+    return replace(
+        report, imported=imported, embedded=candidate.embedded, notices=candidate.notices
+    )
 
 
 def _drop(
@@ -227,9 +227,6 @@ def _record(
         return BuildReport(tree, "unchanged", row.active_version, row.held_version)
     reasons = [_ROLLED_BACK] * row.rolled_back + list(candidate.objections)
     reason = " ".join(reasons) or None
-    notices: tuple[str, ...] = ()
-    if reason and (waiting := held_corrections(connection, tree)):
-        notices = (f"The corrections of version {waiting} are no longer held. Send them again.",)
     base, revision = inputs.base, candidate.revision
     new_options = base is not None and base.fitted.options != revision.tree.options
     number = write_version(
@@ -248,7 +245,7 @@ def _record(
     if reason is None:
         return BuildReport(tree, "activated", number, change=change)
     reason = describe_version(connection, tree, number).hold_reason
-    return BuildReport(tree, "held", number, number, reason, change=change, notices=notices)
+    return BuildReport(tree, "held", number, number, reason, change=change)
 
 
 _SUMMARIES = {"build": "First build", "fresh": "Fresh build", "rebuild": "Rebuild"}
