@@ -113,15 +113,14 @@ def review(
 
     With --csv, the list has a blank column, `answer`, to fill in and give to `correct`.
     """
+    from topictree.service.readers.column_names import REVIEW_SHEET
     from topictree.service.trees.labels import review_tree
 
     with open_database(create=False) as database, progress_bar() as progress:
         items = review_tree(database, tree, limit, progress).items
     apply = to_type("correct review.csv --label-column answer", tree)
     if as_csv:
-        # Not "text", which `correct` would store, with whatever a spreadsheet had done to it.
-        headings = ("id", "reason", "label", "suggested", "wording", "answer")
-        print_csv([headings, *((*_review_cells(item), item.text, "") for item in items)])
+        print_csv([REVIEW_SHEET, *((*_review_cells(item), item.text, "") for item in items)])
         note(f"Fill in the answers that you know, then: {apply}")
     elif as_json:
         for item in items:

@@ -34,6 +34,9 @@ TITLE = _names(
 SUMMARY = _names("summary|zusammenfassung|résumé|resumen")
 QUESTION = re.compile("question|query|request")
 TEXT_NAMES = (WHOLE_TEXT, BODY, OTHER_TEXT, TITLE, SUMMARY, QUESTION)
+# The sheet that a review is answered in. It quotes each text under a name that is not a text's, so
+# that what a spreadsheet does to the quotation is never stored.
+REVIEW_SHEET = ("id", "reason", "label", "suggested", "wording", "answer")
 
 _ID = re.compile(f"(?:{_RECORD})(?:id|key|no|number|#)|id|uuid|guid|identifier")
 _KEY_WORDS = re.compile(r"(?:.* )?(?:id|key|number|nr|ref|reference|eid|doi|pmid|ut)")

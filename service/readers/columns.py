@@ -45,6 +45,9 @@ class ColumnChoice:
 def choose_columns(name: str, table: Table, sample: Block, options: ReadOptions) -> ColumnChoice:
     """Follow the options, then the remembered choices, then what is plain; otherwise ask."""
     finder, before = _Finder(name, table, sample), options.remembered
+    if options.purpose == "correct" and {*column_names.REVIEW_SHEET} <= {*table.columns}:
+        # A survey's texts may well have been in a column called "reason".
+        before = {}
     labels = finder.named(options.label_columns, "label_columns")
     date = finder.named([options.date_column], "date_column")
     keep = finder.named(options.keep_columns, "keep_columns")

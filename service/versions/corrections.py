@@ -185,6 +185,10 @@ def _match(
     stored = stored[~stored.dropped]
     known = stored.ids.tolist()
     ids = ids_by_text([r.id for r in given], [r.text for r in given], known, stored.text_digests)
+    # A review sheet has an apostrophe before an id that a spreadsheet would run as a formula.
+    if guarded := {r.id for r in given if r.id.startswith("'") and not r.text}:
+        found = {f"'{id_}" for id_ in known}.intersection(guarded).difference(known)
+        ids = [id_[1:] if id_ in found else id_ for id_ in ids]
     erased = are_erased(connection, tree, document_keys(tree, ids))
     rows = [replace(r, id=id_) for r, id_, gone in zip(given, ids, erased, strict=True) if not gone]
     if not rows:

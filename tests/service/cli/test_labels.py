@@ -147,6 +147,30 @@ def test_a_review_sheet_is_filled_in_and_applied_without_touching_the_texts(topi
     assert [each["text"] for each in after] == [each["text"] for each in before]
 
 
+@pytest.mark.parametrize(
+    ("id_column", "text_column"), [("ref", "reason"), ("ref", "wording"), ("reason", "body")]
+)
+def test_a_review_sheet_is_read_as_one_whatever_the_tree_calls_its_columns_and_ids(
+    topictree, corpus, id_column, text_column
+):
+    file, *vectors = corpus()
+    rows = map(json.loads, Path(file).read_text().splitlines())
+    # A spreadsheet would run these ids, so the sheet has an apostrophe before each.
+    renamed = ({id_column: "+" + row["id"], text_column: row["text"]} for row in rows)
+    Path(file).write_text("\n".join(map(json.dumps, renamed)))
+    topictree("build", file, *vectors, "--id-column", id_column, "--text-column", text_column)
+    before = topictree("documents", "--json", "--limit", 1000).lines
+
+    heading, *sheet = csv.reader(io.StringIO(topictree("review", "--csv", "--limit", 4).out))
+    with Path("review.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([heading, *([*row[:4], "#NAME?", "Ours"] for row in sheet)])
+    done = topictree("correct", "review.csv", "--label-column", "answer")
+    assert "Corrected 4 documents." in done.out, done.err
+    after = topictree("documents", "--json", "--limit", 1000).lines
+    assert {d["id"]: d["text"] for d in after} == {d["id"]: d["text"] for d in before}
+    assert {d["id"] for d in after if d["label"]} == {row[0][1:] for row in sheet}
+
+
 def test_next_steps_name_the_tree(topictree, corpus):
     named = ("--tree", "queues")
     built = topictree("build", *corpus(), "--label-column", "label", *named)
