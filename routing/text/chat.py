@@ -7,6 +7,7 @@ from itertools import chain
 
 from topictree.routing.text.courtesy import HELLO, NAME, has_substance
 from topictree.routing.text.passages import is_diagnostic
+from topictree.routing.text.patterns import pattern
 
 PARTICULARS_WORDS = 5
 
@@ -22,8 +23,8 @@ _DATE = (
 )
 _TIME = rf"(?:{_DAY},? )?(?:{_DATE}(?:,? |T))?(?:at )?{_CLOCK}(?:,? {_DATE})?"
 _STAMP = rf"[\[(<{{]?{_TIME}(?: --> {_CLOCK})?[\])>}}]?"
-_LEADING_STAMP = re.compile(rf"{_STAMP}(?: ?[-–—|:·])?(?: |$)")
-_TRAILING_STAMP = re.compile(rf" (?:[\[(]{_TIME}[\])]|[-–—|·] {_TIME})$")
+_LEADING_STAMP = pattern(rf"{_STAMP}(?: ?[-–—|:·])?(?: |$)")
+_TRAILING_STAMP = pattern(rf" (?:[\[(]{_TIME}[\])]|[-–—|·] {_TIME})$")
 
 _STAFF = (
     r"(?:agent|operator|support|advis[eo]r|rep|representative|assistant|(?!robot)\w{0,12}bot|staff"
@@ -34,33 +35,33 @@ _ROLE = rf"(?i:(?:(?:live|virtual|chat|web|end|customer|support) )?(?:{_STAFF}|{
 _SPEAKER = rf"(?:{_ROLE}(?: {NAME}|[ _#-]{{0,2}}\d{{1,12}})?|{NAME}(?: \d\d?| from {NAME})?)"
 _HANDLE = r"(?:@?[^\W\d][\w.@-]{0,40}|\+\d[\d ()-]{6,18})"
 _ASIDE = r"(?: ?[(\[][^\d()\[\]]{1,40}[)\]])?"
-_LABEL = re.compile(
+_LABEL = pattern(
     rf"\*{{0,2}}(?P<who>(?:{_SPEAKER}|{_HANDLE}){_ASIDE})\*{{0,2}}"
     rf"(?:(?:,| [-–—|·•@]| said| says| on)? ?(?P<time>{_STAMP})(?: ?:|(?<=[\])])|$)"
     r"|(?: said| says)? ?:| [>»|]+)"
     r"\*{0,2}(?: |$)"
 )
-_BRACKETED_LABEL = re.compile(rf"[<\[](?P<who>{_SPEAKER}|{_HANDLE})[>\]](?P<time>):?(?: |$)")
-_DASHED_LABEL = re.compile(rf"(?P<who>{_SPEAKER}{_ASIDE})(?P<time>)(?: [-–—] |$)")
+_BRACKETED_LABEL = pattern(rf"[<\[](?P<who>{_SPEAKER}|{_HANDLE})[>\]](?P<time>):?(?: |$)")
+_DASHED_LABEL = pattern(rf"(?P<who>{_SPEAKER}{_ASIDE})(?P<time>)(?: [-–—] |$)")
 # Columns of time, speaker and text, whose tabs have become spaces.
-_COLUMNS = re.compile(rf"{_STAMP} (?:{_ROLE}|[A-Z][\w'-]+ [A-Z][\w'-]+)(?= [^:|(\[>-])")
-_IS_ROLE = re.compile(rf"{_ROLE}[ _#\d-]*{_ASIDE}|.*[(\[]{_ROLE}[)\]]")
-_IS_STAFF = re.compile(rf"\b{_STAFF}(?![a-z])")
+_COLUMNS = pattern(rf"{_STAMP} (?:{_ROLE}|[A-Z][\w'-]+ [A-Z][\w'-]+)(?= [^:|(\[>-])")
+_IS_ROLE = pattern(rf"{_ROLE}[ _#\d-]*{_ASIDE}|.*[(\[]{_ROLE}[)\]]")
+_IS_STAFF = pattern(rf"\b{_STAFF}(?![a-z])")
 # What stands before a colon in logs and forms.
-_FIELD = re.compile(
+_FIELD = pattern(
     r"(?i:\b(?:\w*error|\w*exception|warn(?:ing)?|info|debug|trace|fatal|critical|notice|note"
     r"|subject|title|summary|description|issue|problem|steps?|expected|actual|result|status"
     r"|version|product|example|update|edit|kernel|q|a|question|answer)\b)"
 )
 # Where an export has lost its line breaks.
-_TURN_RUN_IN = re.compile(
+_TURN_RUN_IN = pattern(
     rf" (?<![\])\d:-] )(?:\| )?(?:(?=[\[(]{_TIME}[\])] {_SPEAKER}{_ASIDE}:"
     r"|(?<!Live )(?<!Support )(?<!Virtual )(?:Agent|Visitor|Operator): )"
     r"|(?<![a-z] )(?=(?:Customer|User|Bot): ))"
 )
 
 _PLACE = r"(?:the |this )?(?:chat|conversation|room|channel|session|call|meeting|queue|#\S+)"
-_EVENT = re.compile(
+_EVENT = pattern(
     rf"(?:The )?(?:{_SPEAKER}|{_HANDLE}){_ASIDE}(?<!\bI)(?<!\b[Ww]e) (?:has |have |is |was )?"
     rf"(?:(?:joined|left|entered|ended|closed|started|rated|quit) {_PLACE}.{{0,30}}"
     r"|joined|left|connected|disconnected|typing|now (?:online|offline))"
@@ -72,14 +73,14 @@ _EVENT = re.compile(
     r"|(?:connecting|transferring) you.*|an agent will be with you.*)"
 )
 _DECORATION = " *-=_~#[]()<>.…—–!"
-_SERVING = re.compile(
+_SERVING = pattern(
     r"(?i:(?:how|what) (?:can|may) (?:i|we) (?:help|assist|do for)|anything else (?:i|we) can"
     r"|(?:thanks|thank you) for (?:contacting(?! me)|reaching out|chatting|waiting|holding)"
     r"|^welcome to|and welcome|(?:please|can you|could you) (?:confirm|verify) your|"
     r"sorry to hear|(?:happy|glad|here) to (?:help|assist)|i can help (?:you|with)"
     r"|(?:let me|i'll|i will) (?:look into|check (?:that|this) for you|pull up))"
 )
-_OPENS_POLITELY = re.compile(rf"(?:{HELLO}|(?i:thanks|thank you))\b")
+_OPENS_POLITELY = pattern(rf"(?:{HELLO}|(?i:thanks|thank you))\b")
 
 
 @dataclass(frozen=True)

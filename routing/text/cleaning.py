@@ -1,6 +1,5 @@
 """From a document as it came to the text that is read. The same at build and at routing time."""
 
-import re
 from dataclasses import dataclass, field
 
 from topictree.routing.text.conversation import OPENS_AS_MAIL, is_prose, substance, unwrapped
@@ -10,6 +9,7 @@ from topictree.routing.text.markup import html_to_text, is_html
 from topictree.routing.text.normalization import normalize
 from topictree.routing.text.notices import without_notices
 from topictree.routing.text.passages import PASSAGE_CHARACTERS, SEARCHED_CHARACTERS, Wording
+from topictree.routing.text.patterns import pattern
 
 # Version 1 removes markup and learned boilerplate. Version 2 also normalises Unicode, reads mail
 # and chat, knows legal notices, and tells error codes from numbers.
@@ -17,18 +17,18 @@ RULES_VERSION = 2
 
 # Lone surrogates, soft hyphens, zero-width spaces, direction marks, byte-order marks, blank
 # fillers and tag characters. Joiners stay, since Persian and the Indic scripts spell with them.
-_INVISIBLE = re.compile(
+_INVISIBLE = pattern(
     "[\ud800-\udfff\u00ad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffc\U000e0000-\U000e01ef]"
 )
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_CONTROL = pattern("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _JOINERS_AND_SPACE = "\u200c\u200d \n"
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\n")
+_BETWEEN_SENTENCES = pattern(r"(?<=[.!?])\n")
 # One sentence with no label, markup or odd character. Unless it opens with a greeting or holds a
 # learned passage, no step changes such a text, and this pattern tells so in about a microsecond.
 _SAFE = r"\x22-\x2c/-9;=@-~\xc0-\u017f\u0410-\u044f\u3041-\u3096\u30a1-\u30fa\u4e00-\u9fff"
 _SAFE_WORD = rf"[{_SAFE}][{_SAFE}-]*+"
-_ONE_SENTENCE = re.compile(rf"{_SAFE_WORD}(?: {_SAFE_WORD})*+[.!?]*+")
+_ONE_SENTENCE = pattern(rf"{_SAFE_WORD}(?: {_SAFE_WORD})*+[.!?]*+")
 
 
 def plain_text(text: str) -> str:

@@ -1,6 +1,5 @@
 """What a mail or a chat is about, without the people and the form."""
 
-import re
 from collections.abc import Callable
 
 from topictree.routing.text.chat import spoken_lines
@@ -19,6 +18,7 @@ from topictree.routing.text.courtesy import (
 )
 from topictree.routing.text.notices import without_notices
 from topictree.routing.text.passages import SEARCHED_CHARACTERS, is_diagnostic
+from topictree.routing.text.patterns import pattern
 from topictree.routing.text.signatures import (
     SIGNATURE_CHARACTERS,
     stripped_lines,
@@ -32,17 +32,17 @@ SEARCHED_LINES = 600
 GREETING_LINES = 3
 # A long line that runs on into the next was wrapped by a mail program.
 WRAPPED_CHARACTERS = 50
-_WRAP = re.compile(rf"\n(?<=[^\n]{{{WRAPPED_CHARACTERS}}}[\w,]\n)(?=[a-z])")
+_WRAP = pattern(rf"\n(?<=[^\n]{{{WRAPPED_CHARACTERS}}}[\w,]\n)(?=[a-z])")
 
 # Shorter texts are quick to search. Prose has fewer colons than one in this many characters.
 PROSE_CHARACTERS = 500
 # A line this short with no full stop may be a closing, a signature or a speaker.
 NAME_CHARACTERS = 25
-_LABELLED = re.compile(r"[>\[<]|[^:\n]{1,30}:")
+_LABELLED = pattern(r"[>\[<]|[^:\n]{1,30}:")
 
 # A single line is searched only if it has a label or opens or closes as mail does, with a name.
-OPENS_AS_MAIL = re.compile(rf"{HELLO} (?:[A-Z]|team|support)[^,.!]{{0,60}}(?:,|[.!] | - )")
-_CLOSES_AS_MAIL = re.compile(rf"[.!?] (?:{GOODBYE}[,.!]? (?:- )?[A-Z][a-z]|Sent )")
+OPENS_AS_MAIL = pattern(rf"{HELLO} (?:[A-Z]|team|support)[^,.!]{{0,60}}(?:,|[.!] | - )")
+_CLOSES_AS_MAIL = pattern(rf"[.!?] (?:{GOODBYE}[,.!]? (?:- )?[A-Z][a-z]|Sent )")
 
 
 def substance(text: str, without_boilerplate: Callable[[str], str]) -> list[str] | None:

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from topictree.routing.text.patterns import pattern
+
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ſА-Я"
 _NAME_WORD = rf"[{_CAPITAL}](?:[^\W\d_]|['’-]){{0,24}}\.?"
 _PARTICLE = "(?:van|von|de|der|den|da|di|del|la|le|al|bin)"
@@ -29,8 +31,8 @@ GOODBYE = (
     r"|(?:cordiali |distinti )?saluti|grazie|(?:met vriendelijke )?groet(?:en)?|mvh|pozdrawiam"
     r"|с уважением|спасибо|よろしくお願い(?:いた)?します|谢谢)"
 )
-CLOCK = re.compile(r":\d\d")
-COURTESY = re.compile(f"{HELLO}|{GOODBYE}")
+CLOCK = pattern(r":\d\d")
+COURTESY = pattern(f"{HELLO}|{GOODBYE}")
 
 _ADDRESSEE = (
     r"(?i:there|all|everyone|everybody|again|folks|guys|friends|colleagues|sirs?|madam|or|and|the"
@@ -39,16 +41,14 @@ _ADDRESSEE = (
 )
 _GREETED = rf"{HELLO}(?:,? {HELLO})?(?:[ /]{_ADDRESSEE}\b|,? {_NAME_WORD}){{0,6}}"
 # On a line of its own, a greeting that ends in a comma may address anyone.
-_GREETING_LINE = re.compile(
+_GREETING_LINE = pattern(
     rf"{_GREETED}[ ,.!:;)。、，-]{{0,4}}|{HELLO}(?: \S+){{1,4}} ?,|{HELLO} [a-z]{{2,12}}"
     rf"|(?:(?:Mrs?|Ms|Dr)\.? )?{_NAME_WORD},|To(?: {_ADDRESSEE}){{1,5}}[,:]"
 )
-_GREETING_RUN_IN = re.compile(
-    rf"{HELLO}(?:[ /]{_ADDRESSEE}\b| {NAME}){{0,4}}(?: ?[,!:]|\.| [-–—]) "
-)
+_GREETING_RUN_IN = pattern(rf"{HELLO}(?:[ /]{_ADDRESSEE}\b| {NAME}){{0,4}}(?: ?[,!:]|\.| [-–—]) ")
 
 # Capitals mark a name only where a name is expected: elsewhere they may mark a product.
-_NAMING = re.compile(
+_NAMING = pattern(
     rf"(?:\b(?:{HELLO}|(?i:thanks|thank you|name is|name's|this is|i am|i['’]m|it['’]s|contacting"
     rf"|choosing|welcome to|(?:speaking|chatting) (?:to|with)))|,) {NAME}(?: (?:from|at) {NAME})?"
     rf"|(?<!\S)[+@]{NAME}|(?i:looping in|adding|cc'?ing) {NAME}|^{NAME} speaking"
@@ -57,7 +57,7 @@ _NAMING = re.compile(
 )
 # Where only a person stands: by a time or an address, greeted, signing, or as an event's subject.
 _PERSON = rf"((?>[{_CAPITAL}][^\W\d_]{{1,24}}(?: [{_CAPITAL}][^\W\d_]{{1,24}})?))"
-_PEOPLE = re.compile(
+_PEOPLE = pattern(
     rf"(?:\b(?:{HELLO} |{GOODBYE},?\s|[Nn]ame is )|:\d\d(?: ?[AaPp][Mm])?[\])]? (?:[-|] )?)"
     rf"{_PERSON}(?! [a-z]|['’])"
     rf"|(?:^|(?<=[^\w,] )){_PERSON}"
@@ -66,9 +66,9 @@ _PEOPLE = re.compile(
     rf"|[.!?]\s(?:[-~] ?|(?=\w+ \w+\Z)){_PERSON}\Z",
     re.MULTILINE,
 )
-_ADDRESS = re.compile(r"(?<!\S)(?:[^\s@]{0,64}@\S+|\W?[A-Z]{0,5}[-#]?\d[\d-]*\W?(?!\S))")
-_WORD = re.compile(r"[^\W\d]\w*")
-_SENTENCE_END = re.compile(
+_ADDRESS = pattern(r"(?<!\S)(?:[^\s@]{0,64}@\S+|\W?[A-Z]{0,5}[-#]?\d[\d-]*\W?(?!\S))")
+_WORD = pattern(r"[^\W\d]\w*")
+_SENTENCE_END = pattern(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)(?<!\bMrs\.) |(?<=[。！？])"
     r"|(?<=[a-z]) (?=Thank|Many thanks|Any help|Please (?:help|advise))"
 )
@@ -121,9 +121,9 @@ _NEUTRAL = _words(
 COMMON_WORDS = _POLITE | _NEUTRAL
 # A note that points to another message says nothing of its own with up to this many other words.
 COVERING_WORDS = 3
-_DANGLING_THIS = re.compile(r"\b(?:this|one)(?: one)?(?:[.?!,]|$| (?:for|to|up|out|on|is)\b)", re.I)
-_THEIRS = re.compile(r"\b(?:your|we|our)\b", re.IGNORECASE)
-_MINE = re.compile(r"\b(?:my|me|i)\b", re.IGNORECASE)
+_DANGLING_THIS = pattern(r"\b(?:this|one)(?: one)?(?:[.?!,]|$| (?:for|to|up|out|on|is)\b)", re.I)
+_THEIRS = pattern(r"\b(?:your|we|our)\b", re.IGNORECASE)
+_MINE = pattern(r"\b(?:my|me|i)\b", re.IGNORECASE)
 
 
 def without_greeting(line: str) -> str:

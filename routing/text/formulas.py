@@ -14,6 +14,7 @@ from zlib import crc32
 
 from topictree.routing.text.courtesy import COMMON_WORDS, COURTESY, people
 from topictree.routing.text.passages import is_diagnostic
+from topictree.routing.text.patterns import pattern
 
 # Formulas are sought this far into a text, which is further than a model reads.
 FORMULA_CHARACTERS = 6000
@@ -22,13 +23,13 @@ RUN_IN_WORDS = 16
 # A clause this short, such as "Hi there", is a greeting as a whole or not at all.
 GREETING_WORDS = 3
 
-_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![.!?\"”')]{0,3}(?:\s|$)))+[.!?\"”')]*|\S")
-_BETWEEN_CLAUSES = re.compile(
+_SENTENCE = pattern(r"(?:[^.!?\n]|[.!?](?![.!?\"”')]{0,3}(?:\s|$)))+[.!?\"”')]*|\S")
+_BETWEEN_CLAUSES = pattern(
     r"(?P<filler>(?<!\S)(?=\S*?(?:\d:\d\d|@|www\.|://))\S+(?: [AaPp]\.?[Mm]\b)?|<[\w.-]{1,40}>)"
     r"|[,;:](?!\S)|[\[\]()<>{}|•·*~]|(?<!\S)[^\w\s$£€&]+(?!\S)"
 )
-_TOKEN = re.compile(r"\S+")
-_WORD = re.compile(r"\b(?:[^\W\d_]+|[^\W\d_]{1,4}\d{2,5})\b")
+_TOKEN = pattern(r"\S+")
+_WORD = pattern(r"\b(?:[^\W\d_]+|[^\W\d_]{1,4}\d{2,5})\b")
 
 
 class Kind(Enum):

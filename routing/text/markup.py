@@ -3,24 +3,26 @@
 import re
 from collections.abc import Mapping
 
-_BLOCK = re.compile(
+from topictree.routing.text.patterns import pattern
+
+_BLOCK = pattern(
     "address|article|aside|blockquote|br|center|dd|div|dl|dt|figcaption|figure|footer|form|h[1-6]"
     "|header|hr|li|main|nav|ol|p|pre|section|table|tbody|td|th|title|tr|ul"
 )
 _UNSEEN = frozenset({"script", "style", "template", "xml"})
-_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_HIDDEN = pattern(r"display\s*:\s*none", re.IGNORECASE)
 
 # Only tags that carry mail's layout count as evidence. `List<int>`, `a<b` and `<jo@example.com>`
 # are none, and neither is a lone tag in a question about HTML.
 _TAG = r"(?:p|div|span|table|tr|td|li|ul|a|b|i|u|em|strong|font|h[1-6]|body|html|blockquote)"
-_OPENING = re.compile(r"\s*<(?:!doctype\s+html|html|head|body|p|div|table)[\s>]", re.IGNORECASE)
-_LAYOUT = re.compile(rf"</{_TAG}>|<br\s?/?>", re.IGNORECASE)
-_CODE = re.compile(r"```|`<")
+_OPENING = pattern(r"\s*<(?:!doctype\s+html|html|head|body|p|div|table)[\s>]", re.IGNORECASE)
+_LAYOUT = pattern(rf"</{_TAG}>|<br\s?/?>", re.IGNORECASE)
+_CODE = pattern(r"```|`<")
 
 # The parser searches all open elements for each stray end tag, which would take quadratic time. So
 # it is fed a few hundred tags at a time, and past this depth it closes them all and starts anew.
 MOST_DEPTH = 500
-_PIECE = re.compile(r"(?:[^<]+|<[^<]*){1,256}")
+_PIECE = pattern(r"(?:[^<]+|<[^<]*){1,256}")
 
 
 def is_html(text: str) -> bool:

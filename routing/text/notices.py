@@ -1,7 +1,8 @@
 """Legal notices and security banners, known by their vocabulary, so that no build need see them."""
 
-import re
 from itertools import groupby
+
+from topictree.routing.text.patterns import pattern
 
 # A notice speaks of the message that carries it, or of the sender's registration. Contracts and
 # news share its other words, but not this.
@@ -33,17 +34,17 @@ _TERMS = """
     ce.message confidencial remitente prohibid divulga por.error elimin adjunto este.mensaje
     riservat mittente vietat vertrouwelijk geadresseerde afzender
 """
-_TERM = re.compile(rf"\b(?:{'|'.join(_TERMS.split())})")
+_TERM = pattern(rf"\b(?:{'|'.join(_TERMS.split())})")
 # Exchange puts this above the first mail from a sender.
-_FIRST_CONTACT = re.compile(
+_FIRST_CONTACT = pattern(
     r"\[?(?:You|Some people who received this message) don['’]t often get email from\s\S{1,100}"
     r"\sLearn\swhy\sthis\sis\simportant(?:\sat\s\S{1,100})?(?: ?\])?"
 )
 # No notice asks a question or speaks in the first person singular.
-_PERSONAL = re.compile(r"\?|\b(?:i|my|me|ich|mein\w*|je|mon|mi)\b(?!\.e\.)")
+_PERSONAL = pattern(r"\?|\b(?:i|my|me|ich|mein\w*|je|mon|mi)\b(?!\.e\.)")
 # A line break ends a sentence unless the text runs on in lower case. Where the break was lost, a
 # word that opens sentences shows where it was.
-_SENTENCE = re.compile(
+_SENTENCE = pattern(
     r"(?:[^.!?\n ]|(?<=:) | (?!(?:Th(?:is|e)|If|Any|All|We|Please|Although|While|[A-Z]{6,20}:) )"
     r"|[.!?](?![ \n])|\n(?=[a-zß-ÿ(]))+[.!?]?[ \n]?|[.!?\n ][ \n]?"
 )

@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import groupby
 from zlib import crc32
 
+from topictree.routing.text.patterns import pattern
+
 # Words in a shingle: enough that unrelated documents hardly ever share one.
 SHINGLE = 8
 # A shorter run within a line is a turn of phrase. The characters count for scripts without spaces.
@@ -16,16 +18,16 @@ SEARCHED_CHARACTERS = 24_000
 
 # Thai, Lao, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]")
-_UP_TO_SPACE = re.compile(r"\S*")
-_THROUGH_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+_WORD = pattern(rf"[^\W{_UNSPACED}]+|[{_UNSPACED}]")
+_UP_TO_SPACE = pattern(r"\S*")
+_THROUGH_LAST_SPACE = pattern(r".*\s", re.DOTALL)
 NUMBER = "0"
 CODE = "1"
 # A line that is only a number this long is a reference. A shorter one may be a status, like 404.
 REFERENCE_DIGITS = 5
-_ADDRESS = re.compile(r"(?<!\S)[^\s@]{1,64}@\S+")
-_LONE_CODE = re.compile(r"[A-Z]{1,8}-\d{1,8}|-\d+|\d{3,4}")
-_DIAGNOSTIC = re.compile(
+_ADDRESS = pattern(r"(?<!\S)[^\s@]{1,64}@\S+")
+_LONE_CODE = pattern(r"[A-Z]{1,8}-\d{1,8}|-\d+|\d{3,4}")
+_DIAGNOSTIC = pattern(
     r"\b0x[0-9A-Fa-f]|[A-Z0-9]{2}_[A-Z]{2}|[a-z](?:Error|Exception)\b|Traceback"
     r"|\b(?i:err(?:or|no)?|exception|fatal)(?:: |(?: code)?[ :#]{1,3}[A-Z-]{0,6}\d)"
     r"|\b(?:HTTP|[Ss]tatus|[Ee]xit code):? \d"

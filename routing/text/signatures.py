@@ -11,33 +11,34 @@ from topictree.routing.text.courtesy import (
     without_greeting,
 )
 from topictree.routing.text.passages import is_diagnostic
+from topictree.routing.text.patterns import pattern
 
-_CLOSING = re.compile(rf"{GOODBYE}(?:[ ,.!]{{1,3}}{GOODBYE})?(?:[ ,.!。]*$|[,.!]? (?:[-–—/] ?)?)")
-_CLOSING_RUN_IN = re.compile(
+_CLOSING = pattern(rf"{GOODBYE}(?:[ ,.!]{{1,3}}{GOODBYE})?(?:[ ,.!。]*$|[,.!]? (?:[-–—/] ?)?)")
+_CLOSING_RUN_IN = pattern(
     rf" (?:(?<=[.!?] )(?={GOODBYE}[,.!]? (?:- )?{NAME})|(?=(?:Kind|Best|Warm) [Rr]egards|Sincerely,"
     rf"|(?<!Kind )(?<!Best )(?<!Warm )(?<!Many )(?:Regards|Thanks|Cheers), {NAME}))"
 )
-_RULE = re.compile(r"--|[-_=*~—–]{3,}|—")
-_SIGNED = re.compile(
+_RULE = pattern(r"--|[-_=*~—–]{3,}|—")
+_SIGNED = pattern(
     rf"(?P<dash>[-–—~/]{{1,2}} ?)?[*_]{{0,2}}{NAME}[*_]{{0,2}}"
     r"(?: \([^()]{1,20}\))?(?: ?[,|·•–—-] |$)"
 )
-_NAME = re.compile(NAME)
-_DEVICE = re.compile(
+_NAME = pattern(NAME)
+_DEVICE = pattern(
     r"(?:^|(?<=[.!?] ))(?:Sent (?:from|via|with|using) (?:my |a |the )?(?:[\w-]{1,20} ){0,3}?"
     r"(?i:i?phone|ipad|android|mobile|smartphone|tablet|device|galaxy|blackberry|\w{0,8} ?mail"
     r"|outlook)\b[^\n?]{0,50}|Get Outlook for \w+|Von meinem [\w -]{1,30} gesendet\.?"
     r"|Envoyé de mon \w+|Enviado desde mi \w+|\[(?:cid|image):[^\n]{1,80}\])$",
     re.MULTILINE,
 )
-_CONTACT = re.compile(
+_CONTACT = pattern(
     r"\w@[\w-]{1,63}\.\w|\bwww\.|\+\d[\d ().-]{7}|\(\d{3}\) ?\d{3}"
     r"|\b0?\d{3,4}[ .-]\d{3,4}[ .-]\d{4}"
     r"|(?i:\b(?:tel|phone|mobile?|cell|fax|ext|[tmp])\b[.:] ?[+(\d])| \| "
     r"|\b(?:Ltd|Inc|LLC|LLP|GmbH|Manager|Director|Engineer|Officer|Head of|Assistant|Analyst)\b"
 )
-_POSTSCRIPT = re.compile(r"(?i:p\.? ?p?\.?s\b|btw\b|also\b|edit:|update:)")
-_LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-zß-ÿ']{2,}(?![\w@:]|\.\w)")
+_POSTSCRIPT = pattern(r"(?i:p\.? ?p?\.?s\b|btw\b|also\b|edit:|update:)")
+_LOWER_CASE_WORD = pattern(r"(?<!\S)[a-zß-ÿ']{2,}(?![\w@:]|\.\w)")
 
 # A line with more words in lower case than this is a sentence, and no name, title or address.
 DETAIL_WORDS = 3

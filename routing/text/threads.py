@@ -6,6 +6,7 @@ from itertools import groupby
 
 from topictree.routing.text.courtesy import NAME, without_greeting
 from topictree.routing.text.passages import is_diagnostic
+from topictree.routing.text.patterns import pattern
 
 _FORWARD = (
     r"(?i:(?:begin )?forwarded (?:message|by [^\n]{1,80}?)|weitergeleitete nachricht"
@@ -20,15 +21,15 @@ _VERBS = "wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|sk
 _WROTE = f"(?:{_VERBS})"
 _DATED = r"(?:On|Am|Le|El|Il|Em|Op|Den) (?=[^\n]{0,24}\d)[^\n?]{4,140}?(?:\n[^\n?]{0,80}?)??"
 # Mail programs wrap these marks over two lines, and exports run them into the text around them.
-_MARK = re.compile(
+_MARK = pattern(
     rf"(?<![-_])[-_]{{2,40}} ?(?:{_FORWARD}|{_ORIGINAL}) ?[-_]{{2,40}}"
     rf"|^-{{2,9}} {_DATED}{_WROTE}\s-{{2,9}}$"
     rf"|(?:^|(?<=[^>] )){_DATED}{_WROTE}(?: [^\n:]{{1,80}})? ?:"
     r"(?:$|(?= >| (?:Hi|Hello|Dear)\b))",
     re.MULTILINE,
 )
-_FORWARD_LINE = re.compile(rf"\W{{0,40}}{_FORWARD}\W{{0,40}}")
-_REPLY_LINE = re.compile(
+_FORWARD_LINE = pattern(rf"\W{{0,40}}{_FORWARD}\W{{0,40}}")
+_REPLY_LINE = pattern(
     rf"\W{{0,40}}{_ORIGINAL}\W{{0,40}}|[- ]{{0,9}}{_DATED}{_WROTE}.{{0,80}}[:-]"
     rf"|(?:{NAME}|.{{0,120}}[@\d].{{0,80}}) {_WROTE}(?: (?:on|am) .{{1,60}})? ?:"
     r"|.{0,12}\d.{0,100}<\S{1,64}@\S{1,64}> ?:"
@@ -36,21 +37,21 @@ _REPLY_LINE = re.compile(
 
 _SUBJECT = "subject|betreff|objet|asunto|oggetto|assunto|onderwerp|件名|主题"
 _SENT = "sent|gesendet|envoyé|enviado(?: el)?|inviato|verzonden"
-_HEADER = re.compile(
+_HEADER = pattern(
     rf"\*{{0,2}}(?:(?P<subject>{_SUBJECT})|(?P<sent>{_SENT})|from|to|b?cc|date|reply-to|importance"
     r"|priority|attachments?|received|return-path|message-id|in-reply-to|references|mime-version"
     r"|delivered-to|content-[\w-]{1,30}|x-[\w-]{1,40}|von|an|datum|de|à|para|fecha|da|a|data|van"
     r"|aan|差出人|宛先|发件人|收件人) ?[:：]\*{0,2} ?",
     re.IGNORECASE,
 )
-_HEADER_RUN_IN = re.compile(r" (?=(?:From|Sent|Date|To|Cc|Subject): )")
-_LAST_HEADER = re.compile(
+_HEADER_RUN_IN = pattern(r" (?=(?:From|Sent|Date|To|Cc|Subject): )")
+_LAST_HEADER = pattern(
     r"(?:From|Sent|Date|To|Cc): .{0,120}?(?:\d:\d\d\S*+(?: [AP]M)?+|@\S++)"
     r"(?= .{0,200}?\b[a-z]{1,20} [a-z]{1,20} )"
 )
-_PREFIXES = re.compile(r"(?:(?:re|aw|sv|(?P<forward>fwd?|wg|tr|rv)) ?: ?|\[[^\]]{1,40}\] ?)+", re.I)
-_NO_TITLE = re.compile(r"[.?!,:]$|[a-z][.?!] |\d:\d\d|^.{120}")
-_QUOTING = re.compile(r"[> ]*")
+_PREFIXES = pattern(r"(?:(?:re|aw|sv|(?P<forward>fwd?|wg|tr|rv)) ?: ?|\[[^\]]{1,40}\] ?)+", re.I)
+_NO_TITLE = pattern(r"[.?!,:]$|[a-z][.?!] |\d:\d\d|^.{120}")
+_QUOTING = pattern(r"[> ]*")
 
 
 @dataclass

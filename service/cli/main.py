@@ -33,7 +33,8 @@ from topictree.service.cli.terminal import note, say
 from topictree.service.readers.errors import ReadError
 
 # At its default of 700, the collector searches everything that was imported, over and over.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# A short command ends before it has made this many.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # The fields of `ReadOptions` whose flags are not their names with dashes.
 _READING_FLAGS = {
     "text_columns": "--text-column",
