@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from topictree.routing.inputs import tidy
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.labels import Label, as_label
 from topictree.routing.vectors.geometry import faults_in
+from topictree.service.readers.rows import Rows
 from topictree.service.store.digests import NO_TEXT, document_keys
 from topictree.service.store.documents import (
     NO_DATE,
@@ -27,20 +28,6 @@ from topictree.service.store.documents import (
     to_arrival,
 )
 from topictree.service.store.vectors import FLOAT
-
-
-class DocumentBatch(Protocol):
-    """The texts are `tidy`, so that a document has one digest by whichever way it came.
-
-    A batch may also have `labels`, `dates` and `fields`, as `Batch` does.
-    """
-
-    @property
-    def ids(self) -> Sequence[str]: ...
-    @property
-    def texts(self) -> Sequence[str]: ...
-    @property
-    def vectors(self) -> np.ndarray | None: ...
 
 
 @dataclass(frozen=True)
@@ -59,6 +46,10 @@ class Batch:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "texts", list(map(tidy, self.texts)))
+
+
+# The texts of both are `tidy`, so that a document has one digest by whichever way it came.
+DocumentBatch = Batch | Rows
 
 
 @dataclass(frozen=True)
@@ -149,7 +140,7 @@ def receive(tree: str, batches: Iterable[DocumentBatch], progress: Progress = si
 def _column(
     batch: DocumentBatch, name: str, encode: Callable[[Any], Any], blank: object
 ) -> list[Any]:
-    values = getattr(batch, name, None)
+    values = getattr(batch, name)
     if values is None:
         return [blank] * len(batch.ids)
     if len(values) != len(batch.ids):

@@ -51,7 +51,7 @@ def export_tree(
     """With no `output`, write to standard output. No text is exported unless `with_text`."""
     _check(database, kind, output, with_text)
     stored = load_build(database, tree, version)
-    texts = partial(document_texts, database, tree) if with_text else None
+    texts = partial(document_texts, database) if with_text else None
     outline, dendrogram = stored.fitted.outline, stored.fitted.dendrogram
     files, notices = [output] if output else [], []
     if kind == "taxonomy":

@@ -16,14 +16,10 @@ from sqlalchemy import (
 )
 
 from topictree.service.store.schema import RowId, UtcDateTime, metadata
-from topictree.service.store.tables import trees
+from topictree.service.store.tables import of_tree
 
 QUEUED = text("state = 'queued'")
 RUNNING = text("state = 'running'")
-
-
-def _tree() -> ForeignKey:
-    return ForeignKey(trees.c.name, ondelete="CASCADE")
 
 
 jobs = Table(
@@ -32,7 +28,7 @@ jobs = Table(
     Column("number", RowId, primary_key=True),
     # Random, so that an id never names another job after a backup is restored.
     Column("id", Text, nullable=False, unique=True),
-    Column("tree", Text, _tree(), nullable=False, index=True),
+    Column("tree", Text, ForeignKey("trees.name", ondelete="CASCADE"), nullable=False, index=True),
     Column("state", Text, nullable=False),
     Column("trigger", Text, nullable=False),
     Column("options", JSON, nullable=False),
@@ -65,7 +61,7 @@ jobs = Table(
 schedules = Table(
     "schedules",
     metadata,
-    Column("tree", Text, _tree(), primary_key=True),
+    of_tree(),
     Column("cron", Text, nullable=False),
     Column("timezone", Text, nullable=False),
     Column("next_run", UtcDateTime, nullable=False),
@@ -75,7 +71,7 @@ schedules = Table(
 traffic = Table(
     "traffic",
     metadata,
-    Column("tree", Text, _tree(), primary_key=True),
+    of_tree(),
     Column("day", Date, primary_key=True),
     Column("version", Integer, primary_key=True),
     Column("leaf", Text, primary_key=True),

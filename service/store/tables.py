@@ -24,7 +24,7 @@ from topictree.service.store.schema import RowId, UtcDateTime, metadata
 _BLANK = text("''")
 
 
-def _of_tree() -> Column[str]:
+def of_tree() -> Column[str]:
     return Column("tree", Text, ForeignKey("trees.name", ondelete="CASCADE"), primary_key=True)
 
 
@@ -99,7 +99,7 @@ documents = Table(
 earlier_texts = Table(
     "earlier_texts",
     metadata,
-    _of_tree(),
+    of_tree(),
     Column("key", BigInteger, primary_key=True),
     Column("text_digest", BigInteger, primary_key=True),
     # The same for all the texts that one import replaced, and greater for a later import.
@@ -110,7 +110,7 @@ earlier_texts = Table(
     Column("text", Text),
 )
 
-erasures = Table("erasures", metadata, _of_tree(), Column("key", BigInteger, primary_key=True))
+erasures = Table("erasures", metadata, of_tree(), Column("key", BigInteger, primary_key=True))
 
 # No foreign key: a first build keeps its embeddings before its tree exists.
 vector_blocks = Table(
@@ -142,7 +142,7 @@ vector_checksums = Table(
 versions = Table(
     "versions",
     metadata,
-    _of_tree(),
+    of_tree(),
     Column("number", Integer, primary_key=True),
     # Random: after a backup is restored, the same number may come back with other content.
     Column("stamp", Text, nullable=False),
@@ -173,7 +173,7 @@ versions = Table(
 blobs = Table(
     "blobs",
     metadata,
-    _of_tree(),
+    of_tree(),
     Column("digest", Text, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
@@ -182,7 +182,7 @@ blobs = Table(
 filing_index = Table(
     "filing_index",
     metadata,
-    _of_tree(),
+    of_tree(),
     Column("part", Integer, primary_key=True),
     Column("filed_in", Integer, nullable=False),
     Column("newest", BigInteger, nullable=False),
@@ -214,7 +214,7 @@ search_postings = Table(
 )
 
 # Every id that the tree has ever given out.
-topic_ids = Table("topic_ids", metadata, _of_tree(), Column("id", Text, primary_key=True))
+topic_ids = Table("topic_ids", metadata, of_tree(), Column("id", Text, primary_key=True))
 
 lineage = Table(
     "lineage",

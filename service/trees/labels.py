@@ -44,7 +44,7 @@ def review_tree(database: Database, tree: str, limit: int, progress: Progress = 
         active.fitted,
         gathered.corpus,
         limit,
-        lambda rows: document_texts(database, tree, keys[rows]),
+        lambda rows: document_texts(database, keys[rows]),
     )
     return Review(tree, active.number, items)
 

@@ -75,7 +75,7 @@ def load_build(database: Database, tree: str, number: int | None = None) -> Load
     return replace(version, ids=ids.tolist())
 
 
-def document_texts(database: Database, tree: str, keys: np.ndarray) -> list[str]:
+def document_texts(database: Database, keys: np.ndarray) -> list[str]:
     with database.read() as connection:
         return read_texts(connection, np.asarray(keys))
 
