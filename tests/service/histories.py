@@ -42,6 +42,8 @@ from topictree.service.cli.main import run
 from topictree.service.documents.browse import list_documents
 from topictree.service.documents.erase import erase_documents
 from topictree.service.documents.ingest import add_documents
+from topictree.service.documents.restore import restore_texts
+from topictree.service.documents.search import Filter
 from topictree.service.documents.staging import Batch
 from topictree.service.exports.export import export_tree
 from topictree.service.exports.formats import WITH_TEXT
@@ -164,10 +166,10 @@ class History:
     def document(self):
         return self.random.choice(list(self.texts))
 
-    def step(self):
+    def step(self, step=None):
         steps = [self.add, self.build, self.correct, self.edit, self.roll_back, self.erase] * 2
-        steps += [self.edit, self.move_by_file, self.review]
-        step = self.random.choice([self.approve] * 4 * bool(self.held) + steps)
+        steps += [self.edit, self.move_by_file, self.review, self.replace_and_restore]
+        step = step or self.random.choice([self.approve] * 4 * bool(self.held) + steps)
         print(step.__name__)
         try:
             step()
@@ -248,11 +250,23 @@ class History:
         held, self.held = self.held, None
         activate_version(self.database, self.tree, held)
 
+    def replace_text(self, document):
+        add_documents(self.database, self.tree, [Batch([document], [self.text_on("login")])])
+        self.check_search()
+
+    def replace_and_restore(self):
+        document = self.random.choice(self.stored())
+        self.replace_text(document.id)
+        restore_texts(self.database, self.tree, [document.id])
+        assert {each.id: each.text for each in self.stored()}[document.id] == document.text
+
     def erase(self):
         if not self.secrets:
             return
         secret = self.random.choice(list(self.secrets))
         ids = self.secrets.pop(secret)
+        if self.random.random() < 0.3:
+            self.replace_text(ids[0])
         erasure = self.random.choice(
             [
                 lambda: vars(erase_documents(self.database, self.tree, ids)),
@@ -275,8 +289,15 @@ class History:
 
     def bears(self, topic):
         """Whether a person declared the topic, or a stored document has its label."""
-        stored = list_documents(self.database, self.tree, limit=10_000)
-        return topic.declared or any(topic.name in document.label for document in stored)
+        return topic.declared or any(topic.name in document.label for document in self.stored())
+
+    def stored(self, **wanted):
+        return list_documents(self.database, self.tree, Filter(**wanted), limit=10_000)
+
+    def check_search(self):
+        stored = self.stored()
+        for word in ("logina", *self.secrets, *self.erased):
+            assert self.stored(search=word) == [d for d in stored if word.lower() in d.text.lower()]
 
     def check_forgotten(self, content):
         for secret in self.erased:
@@ -320,6 +341,7 @@ class History:
         outline = tree.outline
         assert outline.depth <= MAX_DEPTH and all(topic.name for topic in outline.topics)
         assert outline == outline.sized(tree.filing.leaves)
+        self.check_search()
 
         answers = router.route(self.probes)
         assert self.answers.get(active.number) in (None, answers)

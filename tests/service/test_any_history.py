@@ -14,7 +14,7 @@ from topictree.routing.dask_executor import connect
 from topictree.service.store.database import Database
 from topictree.service.trees.catalog import delete_tree
 
-STEPS = 10
+STEPS = 8
 FIRST, LAST = map(int, os.environ.get("TOPICTREE_TEST_SEEDS", f"0-{len(STARTS) - 1}").split("-"))
 
 
@@ -60,6 +60,9 @@ def test_the_promises_hold_through_any_history(deployments, cluster, seed, tmp_p
     history = History(home, cluster, seed, tmp_path)
     for _ in range(STEPS):
         history.step()
+    # Whatever was drawn, every history takes an imported tree through an erasure and a rebuild.
+    for step in (history.move_by_file, history.erase, history.build):
+        history.step(step)
     history.check_forgotten(home.stored_bytes())
     history.check_exports()
 
