@@ -2,10 +2,10 @@
 
 import { viewAddress } from "./address.js";
 import { adminPath, get } from "./api.js";
-import { correct, labelInput, labelOf } from "./corrections.js";
+import { askForLabel } from "./corrections.js";
 import { fill, h, note } from "./dom.js";
 import { counted } from "./format.js";
-import { ask, cardWith, field, form } from "./forms.js";
+import { cardWith, form } from "./forms.js";
 import { excerpt } from "./topic.js";
 
 const EXAMPLES = 3;
@@ -58,16 +58,10 @@ function candidateRow(session, group, applied) {
 
 function create(session, { name, ids }, applied) {
   const chosen = ids.slice(0, MOST_LABELLED);
-  const submit = async (values) => {
-    const label = labelOf(session.outline, values.name);
-    const documents = chosen.map((id) => ({ id, label }));
-    applied(await correct(session, documents));
-  };
-  const [input, paths] = labelInput(session.outline, { name: "name", value: name });
-  ask(
-    { title: "Create a topic", action: "Create", submit },
-    field("Name", [input, paths], "“Billing > Refunds” makes a subtopic."),
-    note(`${counted(chosen.length, "document")} of the group will get this label.`),
+  askForLabel(
+    session,
+    chosen,
+    { title: "Create a topic", action: "Create", value: name, applied },
+    h("p", `${counted(chosen.length, "document")} of the group will get this label.`),
   );
-  input.select();
 }

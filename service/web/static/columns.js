@@ -27,7 +27,8 @@ export class ColumnRoles {
   #dayField;
 
   constructor({ format, columns, rows, choice: found, day_first: dayFirst, question }) {
-    const chosen = { text: found?.text, id: [found?.id], date: [found?.date], keep: found?.keep };
+    const date = found?.date ?? found?.dates[0];
+    const chosen = { text: found?.text, id: [found?.id], date: [date], keep: found?.keep };
     const roleOf = (name) => Object.keys(chosen).find((role) => chosen[role]?.includes(name));
     // A remembered path into nested fields is in no list of columns.
     const nested = Object.values(chosen)

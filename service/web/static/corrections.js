@@ -4,9 +4,11 @@ import { viewAddress } from "./address.js";
 import { adminPath, request } from "./api.js";
 import { figures, h, note } from "./dom.js";
 import { counted, number } from "./format.js";
-import { card } from "./forms.js";
+import { ask, card, field } from "./forms.js";
 import { inTreeOrder, pathName } from "./outline.js";
 import { topicLink } from "./topic.js";
+
+export const LABEL_HELP = "A new name makes a topic, and “Billing > Refunds” a subtopic.";
 
 /** A box for a topic's path, which offers the topics that there are. */
 export function labelInput(outline, attributes) {
@@ -41,22 +43,38 @@ export function correct({ tree, shown }, documents) {
   return request("POST", adminPath(tree, "corrections"), body);
 }
 
+/** Ask for one label for some documents. `applied` gets the server's report. */
+export function askForLabel(session, ids, { title, action, value, applied }, ...content) {
+  const submit = async (values) => {
+    const label = labelOf(session.outline, values.name);
+    const documents = ids.map((id) => ({ id, label }));
+    applied(await correct(session, documents));
+  };
+  const [input, paths] = labelInput(session.outline, { name: "name", value });
+  ask({ title, action, submit }, content, field("Topic", [input, paths], LABEL_HELP));
+  input.focus();
+  input.select();
+}
+
+export function outcomeOf({ outcome, version }) {
+  return {
+    activated: `Version ${version} is live`,
+    held: `Version ${version} is waiting for approval`,
+    unchanged: "Those labels were there already",
+  }[outcome];
+}
+
 /** With one decimal, since a batch of answers often gains less than a point. */
 export function score(share) {
   return share === null ? "–" : `${(100 * share).toFixed(1)}%`;
 }
 
 export function correctionCard(report) {
-  const { outcome, version, accuracy_before: before, accuracy_after: after } = report;
+  const { outcome, accuracy_before: before, accuracy_after: after } = report;
   const isMeasured = before !== null && after !== null;
   const points = (100 * (after - before)).toFixed(1);
-  const title = {
-    activated: `Version ${version} is live`,
-    held: `Version ${version} is waiting for approval`,
-    unchanged: "Those labels were there already",
-  }[outcome];
   return card(
-    title,
+    outcomeOf(report),
     figures(
       ["Documents labelled", number(report.corrected + report.added)],
       isMeasured && ["Accuracy before", score(before)],

@@ -3,6 +3,7 @@
 import { address, here, viewAddress } from "./address.js";
 import { adminPath, get, withQuery } from "./api.js";
 import { columnChart, switcher } from "./chart.js";
+import { askForLabel, outcomeOf } from "./corrections.js";
 import { fill, h, note } from "./dom.js";
 import { STATUSES, statusBadge } from "./drift.js";
 import { counted, number } from "./format.js";
@@ -18,12 +19,14 @@ import {
   topicChoice,
 } from "./forms.js";
 import { daysOf, isPeriod, latestPeriods, periodName, PERIODS, readReport } from "./periods.js";
+import { refresh } from "./session.js";
 import { excerpt, pathLink } from "./topic.js";
 
 const PAGE = 25;
 const MOST_COLUMNS = 60;
 
-export async function documentsView({ tree, outline }) {
+export async function documentsView(session) {
+  const { tree, outline } = session;
   const { search, status, since, until, where } = here();
   const topic = outline.byId.get(here().topic) ?? outline.root;
   const filters = { topic: topic.id, search, status, since, until, where };
@@ -35,7 +38,7 @@ export async function documentsView({ tree, outline }) {
       filterForm(outline, filters, await fieldNames(tree)),
       awaited(volume(tree, filters)),
     ),
-    h("section.card", { "aria-label": "Documents" }, pagedList(tree, filters)),
+    h("section.card", { "aria-label": "Documents" }, pagedList(session, filters)),
   ];
 }
 
@@ -101,20 +104,21 @@ async function volume(tree, filters) {
   ];
 }
 
-function pagedList(tree, filters) {
+function pagedList(session, filters) {
   const element = h("div.awaited", { tabindex: -1 }, note("Loading…"));
   // `cursors` lead to each page up to the one on show.
   const turn = async (cursors) => {
     const query = { ...filters, limit: PAGE, after: cursors.at(-1) };
-    const { items, next_after: next } = await get(adminPath(tree, "documents"), query);
+    const { items, next_after: next } = await get(adminPath(session.tree, "documents"), query);
     const first = cursors.length * PAGE;
     const button = (label, to) => {
       const onclick = () => show(to).then(() => element.parentElement?.scrollIntoView());
       return h("button", { onclick, disabled: !to }, label);
     };
+    const rows = items.map((item) => documentRow(session, item));
     if (!items.length && !cursors.length) return note("No document meets these filters.");
     return [
-      h("ol.rows", items.map(documentRow)),
+      h("ol.rows", rows),
       h(
         "div.heading",
         h("small", `${number(first + 1)} to ${number(first + items.length)}, newest first`),
@@ -135,7 +139,13 @@ function pagedList(tree, filters) {
   return element;
 }
 
-function documentRow({ id, text, date, added_at: added, fields, label, status, path, captured }) {
+function relabel(session, { id, text }) {
+  const applied = (report) => refresh(`${outcomeOf(report)}.`);
+  askForLabel(session, [id], { title: "Label a document", action: "Label", applied }, excerpt(text));
+}
+
+function documentRow(session, item) {
+  const { id, text, date, added_at: added, fields, label, status, path, captured } = item;
   const kept = ([name, value]) =>
     h("a", { href: address({ where: `${name}=${value}` }) }, h("bdi", `${name}: ${value}`));
   return h(
@@ -152,6 +162,7 @@ function documentRow({ id, text, date, added_at: added, fields, label, status, p
         h("span", date ? date.slice(0, 10) : `Added ${added.slice(0, 10)}`),
         h("bdi", id),
         Object.entries(fields).map(kept),
+        h("button.link", { onclick: () => relabel(session, item) }, "Correct"),
       ),
     ),
   );

@@ -72,7 +72,9 @@ function driftCards({ outline }, report) {
         h(
           "p.reason",
           `Far more is out of scope than the ${percent(report.expected_out_of_scope_share)} `,
-          "expected. There may be a new subject: add such documents, or turn capture on, and ",
+          "expected. There may be a new subject: add such documents, or ",
+          h("a", { href: viewAddress("retraining") }, "turn capture on"),
+          ", and ",
           h("a", { href: viewAddress("review") }, "see what they are about"),
           ".",
         ),

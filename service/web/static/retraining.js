@@ -1,4 +1,4 @@
-// The Retraining view: start a rebuild, watch it, and set the schedule.
+// The Retraining view: start a rebuild, watch it, set the schedule, and choose the settings.
 
 import { adminPath, get, request } from "./api.js";
 import { fill, h, note } from "./dom.js";
@@ -6,19 +6,23 @@ import { counted, moment, number } from "./format.js";
 import { ask, card, check, field, form, live } from "./forms.js";
 import { JobWatch } from "./jobs.js";
 import { refresh } from "./session.js";
+import { settingsCard } from "./settings.js";
 
 const RECENT_JOBS = 8;
 // A worker looks for due builds several times a second, but the reader's clock may be off.
 const OVERDUE_MS = 60_000;
+const CRON_HELP = "Such as @daily, or 0 3 * * 1.";
 
 export async function retrainingView(session) {
-  const [watch, schedule] = await Promise.all([
+  const [watch, schedule, settings] = await Promise.all([
     JobWatch.of(session.tree, RECENT_JOBS),
     get(adminPath(session.tree, "schedule")),
+    get(adminPath(session.tree, "settings")),
   ]);
   return [
     h("div.pair", rebuildCard(session, watch), scheduleCard(session, schedule)),
     card("Recent builds", watch.element),
+    settingsCard(session, settings),
   ];
 }
 
@@ -102,6 +106,7 @@ function scheduleCard({ tree }, schedule) {
   const text = (name, value, more) =>
     h("input", { name, value, required: true, spellcheck: "false", ...more });
   const zones = Intl.supportedValuesOf("timeZone").map((value) => h("option", { value }));
+  const crons = ["@daily", "@weekly", "@monthly"].map((value) => h("option", { value }));
   return card(
     "Schedule",
     live(() => get(path).then(nextRebuild)),
@@ -109,9 +114,10 @@ function scheduleCard({ tree }, schedule) {
       submit,
       h(
         "div.pair",
-        field("Cron expression", text("cron", schedule.cron, { placeholder: "0 3 * * *" })),
+        field("Cron expression", text("cron", schedule.cron, { list: "crons" }), CRON_HELP),
         field("Time zone", text("timezone", zone, { list: "zones" })),
       ),
+      h("datalist", { id: "crons" }, crons),
       h("datalist", { id: "zones" }, zones),
       h(
         "div.buttons",

@@ -2,7 +2,7 @@
 
 import { adminPath, get } from "./api.js";
 import { candidatesCard } from "./candidates.js";
-import { correct, correctionCard, labelInput, labelOf } from "./corrections.js";
+import { correct, correctionCard, LABEL_HELP, labelInput, labelOf } from "./corrections.js";
 import { bar, fill, h, note } from "./dom.js";
 import { counted, percent } from "./format.js";
 import { badge, cardWith, failure, field, form } from "./forms.js";
@@ -149,11 +149,7 @@ class Queue {
       h("div.suggestions", suggested.slice(0, 9).map(suggestion)),
       form(
         (values) => this.#answer(labelOf(outline, values.other)),
-        field(
-          [h("kbd", "o"), "Another topic"],
-          other,
-          "Enter chooses it. A new name makes a topic, and “Billing > Refunds” a subtopic.",
-        ),
+        field([h("kbd", "o"), "Another topic"], other, `Enter chooses it. ${LABEL_HELP}`),
       ),
     ];
   }

@@ -1,4 +1,5 @@
 // The view that adds a file: see how it is read, choose its columns, add it, and watch the build.
+// A tree file is imported instead.
 
 import { here, viewAddress } from "./address.js";
 import { adminPath, request, withQuery } from "./api.js";
@@ -54,6 +55,13 @@ class Upload {
     ),
     h("progress.sending", { "aria-label": "Adding the file" }),
   );
+  #importing = h(
+    "div.awaited",
+    { hidden: true },
+    h("p", "This is a tree file. It becomes the tree's next version, with the same topic ids."),
+    h("div.buttons", h("button.primary", "Import")),
+    h("progress.sending", { "aria-label": "Importing the file" }),
+  );
 
   constructor(tree, limit) {
     this.tree = this.#name.value = tree;
@@ -63,13 +71,14 @@ class Upload {
     this.element = card(
       "Add a file",
       form(
-        (values) => this.#add(values),
+        (values) => (this.#importing.hidden ? this.#add(values) : this.#import()),
         h(
           "div.pair",
           field("Tree", this.#name, "A new name makes a new tree."),
-          field("File", this.#file, `${formats}, up to ${size(limit)}.`),
+          field("File", this.#file, `${formats}, up to ${size(limit)}. Or a .tree file.`),
         ),
         this.#steps,
+        this.#importing,
       ),
     );
   }
@@ -89,7 +98,9 @@ class Upload {
     this.#roles = null;
     this.#overwrite.hidden = true;
     this.#overwrite.control.checked = false;
-    this.#steps.hidden = !this.#file.files.length || !this.#name.value.trim();
+    const file = this.#name.value.trim() && this.#file.files[0];
+    this.#importing.hidden = !file?.name?.endsWith(".tree");
+    this.#steps.hidden = !file || !this.#importing.hidden;
     if (this.#steps.hidden) return;
     fill(this.#read, note("Reading…"));
     try {
@@ -110,6 +121,16 @@ class Upload {
     if (options.some((name) => this.#reading.querySelector(`[name="${name}"]`))) {
       this.#reading.open = true;
     }
+  }
+
+  async #import() {
+    const path = adminPath(this.#name.value.trim(), "import");
+    const { tree, outcome, version, imported } = await request("POST", path, this.#file.files[0]);
+    const isHeld = outcome === "held";
+    upload = null;
+    history.pushState(null, "", viewAddress(isHeld && "versions", { tree }));
+    const state = isHeld ? "is waiting for approval" : "is live";
+    refresh(`Version ${version} ${state}.${imported ? "" : " The file held no documents."}`);
   }
 
   async #add({ build, skip_bad_rows: skip, overwrite }) {

@@ -1,11 +1,11 @@
 // The Versions view: what waits for approval, and the history to roll back along.
 
 import { address, viewAddress } from "./address.js";
-import { adminPath, get, request } from "./api.js";
+import { adminPath, download, get, request, withQuery } from "./api.js";
 import { changesIn, changesTo } from "./changes.js";
 import { fill, h, note } from "./dom.js";
 import { counted, moment } from "./format.js";
-import { ask, awaited, badge, card } from "./forms.js";
+import { ask, awaited, badge, card, cardWith, check } from "./forms.js";
 import { refresh } from "./session.js";
 
 const PAGE = 50;
@@ -24,8 +24,21 @@ export async function versionsView(session) {
   await extend(0);
   return [
     held && waiting(session, held),
-    card("Versions", list.children.length ? list : note("There is no version yet."), older),
+    cardWith("Versions", exportButton(session), list, older),
   ];
+}
+
+function exportButton({ tree, summary }) {
+  const submit = ({ text }) =>
+    download(withQuery(adminPath(tree, "export"), { with_text: Boolean(text) }), `${tree}.tree`);
+  const onclick = () =>
+    ask(
+      { title: `Download version ${summary.version}`, action: "Download", submit },
+      h("p", "Add the file on another server to route there with the same topic ids."),
+      check("Include the documents", { name: "text", checked: true }),
+      note("Reviews, reports and rebuilds need them. The schedule and settings are not included."),
+    );
+  return h("button", { onclick }, "Download the tree");
 }
 
 function browseLink({ version, active }) {

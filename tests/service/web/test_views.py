@@ -51,7 +51,8 @@ def test_a_tree_is_made_from_an_uploaded_file_and_takes_a_later_one(as_admin, se
     page.locator("[type=file]").set_input_files(csv_file("first.csv", [header, *rows[:60]]))
     expect(page.get_by_label("Use of body")).to_have_value("text")
     expect(page.locator(".roles")).to_contain_text(rows[0][1])
-    for column, use in [("ref", "Id"), ("opened", "Date"), ("area", "Keep, to filter by")]:
+    expect(page.get_by_label("Use of opened")).to_have_value("date")
+    for column, use in [("ref", "Id"), ("area", "Keep, to filter by")]:
         page.get_by_label(f"Use of {column}").select_option(label=use)
     press(page, "Add and build")
     expect(page.get_by_role("alert")).to_contain_text("day")
@@ -197,3 +198,41 @@ def test_no_view_scrolls_a_phone_sideways(as_admin, server, store):
             re.compile("Loading…|Finding the|Measuring")
         )
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], tab
+
+
+def test_one_document_is_corrected_from_the_list(as_admin, server, store):
+    plant_guided(store, "listed")
+    page = as_admin("tree=listed&view=documents")
+    newest = server.admin.get("/v1/admin/trees/listed/documents").json()["items"][0]["id"]
+    press(page.locator(".rows > li").first, "Correct")
+    page.keyboard.type("Access\n")
+    expect(page.get_by_text("Version 2 is live.")).to_be_visible()
+    stored = server.admin.get(f"/v1/admin/trees/listed/documents/{newest}").json()
+    assert stored["label"] == ["Access"]
+
+
+def test_a_tree_is_downloaded_and_imported_with_its_ids_and_documents(as_admin, server, dated):
+    page = as_admin("tree=dated&view=versions")
+    press(page, "Download the tree")
+    with page.expect_download() as download:
+        press(page, "Download")
+    file = {"name": "a.tree", "mimeType": "", "buffer": download.value.path().read_bytes()}
+    follow(page, "Add a file")
+    page.get_by_label("A new name makes").fill("moved")
+    page.locator("[type=file]").set_input_files(file)
+    press(page, "Import")
+    expect(page.get_by_text("Version 1 is live.", exact=True)).to_be_visible()
+    assert topics_of(server, "moved") == topics_of(server, "dated")
+    assert server.admin.get("/v1/admin/trees/moved/documents").json()["items"]
+
+
+def test_settings_are_shown_and_saved(as_admin, server, store):
+    plant_tree(store, "settled")
+    page = as_admin("tree=settled&view=retraining")
+    path = "/v1/admin/trees/settled/settings"
+    before = server.admin.get(path).json()
+    page.get_by_label("Days to keep").fill("365")
+    page.get_by_label("Capture up to").check()
+    press(page, "Save settings")
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
+    assert server.admin.get(path).json() == before | {"window_days": 365, "capture": True}
