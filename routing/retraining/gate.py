@@ -124,7 +124,7 @@ def _reasons(
         f"{moved + unrouted:.1%} of documents would be disrupted; the budget is {budget:.1%}."
     ]
     if moved:
-        reasons.append(f"{moved:.1%} would lose an id from their path, {top:.1%} the first.")
+        reasons.append(f"{moved:.1%} would change topic, {top:.1%} at the top level.")
     if unrouted:
         reasons.append(f"{unrouted:.1%} would stop being routed.")
     return (*reasons, f"Most affected: {', '.join(worst)}.")

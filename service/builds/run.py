@@ -228,13 +228,13 @@ def _record(
     reasons = [_ROLLED_BACK] * row.rolled_back + list(candidate.objections)
     reason = " ".join(reasons) or None
     base, revision = inputs.base, candidate.revision
-    new_options = base is not None and base.fitted.options != revision.tree.options
+    new_options = _new_options(base.fitted.options, revision.tree.options) if base else ""
     number = write_version(
         connection,
         tree,
         revision,
         kind=candidate.kind,
-        summary=_SUMMARIES[candidate.kind] + " with new options" * new_options,
+        summary=_SUMMARIES[candidate.kind] + new_options,
         base=base,
         members=candidate.members,
         corpus_digest=inputs.selection.digest,
@@ -249,6 +249,15 @@ def _record(
 
 
 _SUMMARIES = {"build": "First build", "fresh": "Fresh build", "rebuild": "Rebuild"}
+
+
+def _new_options(before: BuildOptions, after: BuildOptions) -> str:
+    changed = [
+        f"{name.replace('_', ' ')} {'unset' if value is None else value}"
+        for name, value in vars(after).items()
+        if value != getattr(before, name)
+    ]
+    return f" with new options: {', '.join(changed)}" if changed else ""
 
 
 def _build(

@@ -155,10 +155,11 @@ def report(
     else:
         say("No document matches.")
     if counted.uncounted and wanted == EVERYTHING:
-        note(f"The next build will count {count(counted.uncounted, 'more document')}.")
+        left_out = count(counted.uncounted, "document")
+        note(f"Not counted: {left_out} with no text, or added since the last build.")
     if counted.undated:
         note(
-            f"With no date, {count(counted.undated, 'document')} counted as of the day of adding. "
+            f"With no date, {count(counted.undated, 'document')} counted on the day added. "
             f"To read dates: {to_type('add FILE --date-column COLUMN', tree)}"
         )
 
@@ -275,6 +276,8 @@ def erase(
     elif erasure.erased or erasure.already_erased:
         before = f", and {erasure.already_erased:,} before" if erasure.already_erased else ""
         say(f"Erased {count(erasure.erased, 'document')}{before}. {erasure.remains}")
+    if topics := erasure.topics_unlabelled:
+        note(f"These topics lost the names that only those documents gave them: {listing(topics)}.")
     if erasure.unknown:
         raise NotFound(f"The tree {tree!r} has no document {listing(map(repr, erasure.unknown))}.")
 

@@ -98,8 +98,10 @@ def print_change(change: "VersionDiff", after: "TreeView | Outline") -> None:
     def named(ids: tuple[str, ...]) -> str:
         return listing(f"{names[id]} ({id})" for id in ids)
 
+    # New subjects go to the top level, and matter more than the parts of a divided topic.
+    added = sorted(change.added, key=lambda t: topics[t.id].parent is not None)
     rows = [
-        *(("added", t, f"size {t.after:,}, {place(t.id)}") for t in change.added),
+        *(("added", t, f"size {t.after:,}, {place(t.id)}") for t in added),
         *(
             ("retired", t, f"now {named(t.successors)}" if t.successors else "no successor")
             for t in change.removed

@@ -1,7 +1,7 @@
 // The Accuracy view: how often a guided tree gives the user's own label, and its precision target.
 
 import { viewAddress } from "./address.js";
-import { adminPath, get } from "./api.js";
+import { adminPath, get, treePath } from "./api.js";
 import { score } from "./corrections.js";
 import { figures, fill, h, note } from "./dom.js";
 import { counted, number, percent } from "./format.js";
@@ -12,11 +12,12 @@ import { topicLink } from "./topic.js";
 
 const LISTED = 15;
 
-export async function accuracyView({ tree, shown, outline }) {
+export async function accuracyView({ tree, summary, shown, outline }) {
   const { labels } = shown;
   const review = h("a", { href: viewAddress("review") }, "Review some documents");
   if (!labels) return card("Accuracy", h("p", "This tree has no labels yet. ", review, "."));
-  const target = targetCard(labels, await JobWatch.of(tree, 1));
+  const held = summary.held_version && (await get(treePath(tree), { version: summary.held_version }));
+  const target = targetCard(labels, held, await JobWatch.of(tree, 1));
   if (labels.accuracy === null) {
     return [
       card("Accuracy", h("p", "There are too few labels to measure it. ", review, ".")),
@@ -51,7 +52,7 @@ function scoreCard({ documents, accuracy, macro_f1: f1 }) {
   );
 }
 
-function targetCard({ precision, warning }, watch) {
+function targetCard({ precision, warning }, held, watch) {
   const submit = async ({ precision: typed }) => {
     await watch.start({ precision: Number(typed) / 100 });
     watch.element.hidden = false;
@@ -63,6 +64,7 @@ function targetCard({ precision, warning }, watch) {
     "Precision target",
     note("How often a routed label is to be right. The texts that fall short become ambiguous."),
     warning && h("p.reason", warning),
+    held?.labels && held.labels.precision !== precision && waitingTarget(held),
     form(
       submit,
       field(
@@ -72,6 +74,15 @@ function targetCard({ precision, warning }, watch) {
       h("div.buttons", fill(watch.button, "Set and rebuild")),
     ),
     watch.element,
+  );
+}
+
+function waitingTarget({ version, labels: { precision } }) {
+  return h(
+    "p.reason",
+    `Version ${version}, with ${precision ? `a target of ${score(precision)}` : "no target"}, `,
+    h("a", { href: viewAddress("versions") }, "is waiting for approval"),
+    ".",
   );
 }
 

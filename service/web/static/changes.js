@@ -24,17 +24,22 @@ export async function changesIn(session, { version, base, base_pruned: isPruned 
 }
 
 async function changes({ tree, outline, shown }, from, to, against) {
-  const [diff, before] = await Promise.all([
+  const [diff, before, after] = await Promise.all([
     get(adminPath(tree, "diff"), { from, to }),
     get(treePath(tree), { version: from }),
+    to === shown.version ? shown : get(treePath(tree), { version: to }),
   ]);
   // A held version gains the edits made since, so its stored names may not be those that go live.
   const known = [...before.topics, ...diff.added, ...diff.renamed];
   const names = new Map(known.map(({ id, name }) => [id, name]));
   const named = (id) => (id === null ? "the top level" : quoted(names.get(id) ?? id));
-  const listed = (ids) => ids.map((id, place) => [place > 0 && ", ", named(id)]);
+  const listed = (ids) => ids.map((id, at) => [at > 0 && ", ", named(id)]);
+  const parents = new Map(after.topics.map(({ id, parent }) => [id, parent]));
+  const place = ({ id }) => parents.get(id) && [", under ", named(parents.get(id))];
+  // New subjects go to the top level, and matter more than the parts of a divided topic.
+  const added = diff.added.toSorted((a, b) => !parents.get(b.id) - !parents.get(a.id));
   const kinds = [
-    ["New", diff.added, (topic) => counted(topic.after, "document")],
+    ["New", added, (topic) => [counted(topic.after, "document"), place(topic)]],
     [
       "Retired",
       diff.removed,

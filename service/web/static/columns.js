@@ -1,6 +1,6 @@
 // A file's columns, each with its first cells and the part that it is to play.
 
-import { h, note } from "./dom.js";
+import { fill, h, note } from "./dom.js";
 import { choice, field } from "./forms.js";
 
 const SAMPLES = 3;
@@ -25,6 +25,7 @@ export class ColumnRoles {
   #columns;
   #dayFirst;
   #dayField;
+  #unread = h("p.reason");
 
   constructor({ format, columns, rows, choice: found, day_first: dayFirst, question }) {
     const date = found?.date ?? found?.dates[0];
@@ -52,6 +53,7 @@ export class ColumnRoles {
       note(
         "Several text columns are joined. Labels become topics; their levels go from coarse to fine.",
       ),
+      this.#unread,
       h("div.pair", this.#dayField),
     );
     this.#changed();
@@ -69,6 +71,9 @@ export class ColumnRoles {
       if (isRival && !["text", "keep"].includes(select.value)) select.value = "";
     }
     this.#dayField.parentElement.hidden = !this.#having("date").length;
+    const offered = this.#columns.find((each) => each.looksLikeLabels && !each.select.value);
+    this.#unread.hidden = !offered || LABELS.some((role) => this.#having(role).length);
+    fill(this.#unread, "No labels will be read. ", h("q", offered?.name), " could hold them.");
   }
 
   /** The choices as the server takes them. "none" keeps it from choosing a column itself. */
@@ -92,7 +97,7 @@ function columnRow({ name, samples, looksLikeLabels, select }) {
     "li",
     h(
       "div",
-      h("p", h("strong", h("bdi", name)), looksLikeLabels && h("small", "Looks like categories")),
+      h("p", h("strong", h("bdi", name)), looksLikeLabels && h("small", "Could be a label")),
       cells.map((cell) => h("small.sample", h("bdi", cell))),
     ),
     select,

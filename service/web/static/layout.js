@@ -5,9 +5,11 @@
 
 const ROW = 26;
 const TWO_LINE_ROW = 44;
-// The first column is always stacked. It grows downwards instead, and scrolls.
-const FIRST_COLUMN_ROW = 38;
+// Where a single column fits, as on a phone, its rows are tall enough for a finger.
+const ONLY_COLUMN_ROW = 38;
 const COUNT_WIDTH = 84;
+// The last column takes the rest of the width, since it has the most topics to set side by side.
+const WIDEST_COLUMN = 300;
 
 /**
  * Cells in reading order, each {topic} or {hidden, above}, with its `column` and its box in pixels.
@@ -16,7 +18,7 @@ const COUNT_WIDTH = 84;
  */
 export function layOut(focus, { width, height, columns, kept, limit, widthOf }) {
   const cells = [];
-  const leftOf = (column) => (width * column) / columns;
+  const leftOf = (column) => Math.min(width / columns, WIDEST_COLUMN) * column;
   const keptChildren = (topic) => topic.children.filter((child) => kept.has(child));
   const canOpen = (topic, column) => topic?.children.length > 0 && column + 1 < columns;
 
@@ -70,6 +72,7 @@ export function layOut(focus, { width, height, columns, kept, limit, widthOf }) 
     });
   }
 
+  // The first column is always stacked. It grows downwards instead, and scrolls.
   const isShown = (topic, place) => place < limit || kept.has(topic);
   const hidden = focus.children.filter((topic, place) => !isShown(topic, place));
   const first = focus.children.filter(isShown).map((topic) => ({ topic }));
@@ -78,7 +81,7 @@ export function layOut(focus, { width, height, columns, kept, limit, widthOf }) 
     0,
     0,
     height,
-    FIRST_COLUMN_ROW,
+    columns > 1 ? ROW : ONLY_COLUMN_ROW,
   );
   return cells;
 }

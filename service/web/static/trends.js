@@ -42,8 +42,16 @@ export async function trendsView({ tree, outline }) {
       h("div.pair", byField, field("Look at", picker("group", pairs, `:${group}`))),
       note(
         `${trends.nameOf(group)}: ${counted(groups[group], "document")}. `,
-        isPeriod(by) && "Days are UTC. A document with no date counts on the day it was added.",
+        isPeriod(by) && "Days are UTC. ",
+        report.undated > 0 && "A document with no date counts on the day it was added.",
       ),
+      report.uncounted > 0 &&
+        h(
+          "p.reason",
+          `Not counted: ${counted(report.uncounted, "document")} with no text, or added since the `,
+          h("a", { href: viewAddress("retraining") }, "last build"),
+          ".",
+        ),
     ),
     h("div.pair", trends.largest(group), trends.grown(group)),
     trends.grid(outline.byId.get(here().topic) ?? outline.root),

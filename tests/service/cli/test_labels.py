@@ -72,6 +72,7 @@ def test_a_new_target_alone_makes_a_version_and_says_what_it_lacks(topictree, gu
     done = topictree("build", "--precision", 0.99, "--json")
     assert done.json["outcome"] != "unchanged" and done.json["labels"]["labels_needed"] == 300
     assert "300 are needed, and 90" in done.err
+    assert "Rebuild with new options: precision 0.99\n" in topictree("versions").out
 
 
 def test_the_users_topics_outlast_rebuilds_and_an_import(topictree, guided, corpus):

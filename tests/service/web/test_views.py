@@ -52,6 +52,7 @@ def test_a_tree_is_made_from_an_uploaded_file_and_takes_a_later_one(as_admin, se
     expect(page.get_by_label("Use of body")).to_have_value("text")
     expect(page.locator(".roles")).to_contain_text(rows[0][1])
     expect(page.get_by_label("Use of opened")).to_have_value("date")
+    expect(page.get_by_text("No labels will be read.")).to_contain_text("area")
     for column, use in [("ref", "Id"), ("area", "Keep, to filter by")]:
         page.get_by_label(f"Use of {column}").select_option(label=use)
     press(page, "Add and build")
@@ -236,3 +237,9 @@ def test_settings_are_shown_and_saved(as_admin, server, store):
     press(page, "Save settings")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
     assert server.admin.get(path).json() == before | {"window_days": 365, "capture": True}
+
+
+def test_trends_say_how_many_documents_wait_for_a_build(as_admin, store):
+    plant_tree(store, "waiting")
+    add_documents(store, "waiting", [subject_batch([6], 7)])
+    expect(card(as_admin("tree=waiting&view=trends"), "Trends")).to_contain_text("7 documents with")
