@@ -73,9 +73,12 @@ def note_left_out(reader: "Reader") -> None:
 
 def note_categories(reader: "Reader") -> None:
     """Say how to use the columns that look like labels."""
+    from topictree.service.readers.column_names import plain_name
+
     if columns := reader.choice.categories:
+        remembered = reader.options.remembered.get("labels", ())
         flags = [f"--label-column {one_line(shlex.quote(each))}" for each in columns]
-        if reader.options.remembered.get("labels"):
+        if {*map(plain_name, columns)} <= {*map(plain_name, remembered)}:
             note(f"No labels were read. To read this file's too, give {' '.join(flags)}.")
         else:
             several = " Repeat it for several levels, from coarse to fine." * (len(columns) > 1)

@@ -1,6 +1,7 @@
 """Commands that show a tree, or one topic of it."""
 
 from difflib import get_close_matches
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,10 +49,11 @@ def topic(
 
     with open_database(create=False) as database:
         view = show_topic(database, tree, topic_id(database, tree, topic, version), version)
-    if as_json:
-        emit(view)
-    else:
-        _print_topic(view)
+        if as_json:
+            emit(view)
+        else:
+            _print_topic(view)
+            _print_lineage(database, view)
 
 
 def _print_topic(view: "TopicView") -> None:
@@ -70,13 +72,29 @@ def _print_topic(view: "TopicView") -> None:
         if others:
             say()
             table((heading, "Name"), ((other.id, other.name) for other in others))
-    if view.lineage:
-        say()
-        table(
-            ("Version", "Event", "Topic", "Successors"),
-            ((e.version, e.kind, e.topic, listing(e.successors)) for e in view.lineage),
-            right=(0,),
-        )
+
+
+def _print_lineage(database: "Database", view: "TopicView") -> None:
+    from topictree.service.trees.catalog import show_tree
+    from topictree.service.versions.topics import show_topic
+
+    if not view.lineage:
+        return
+    live = show_tree(database, view.tree, view.version).outline.by_id
+
+    @cache
+    def named(id: str) -> str:
+        return f"{(live.get(id) or show_topic(database, view.tree, id, view.version)).name} ({id})"
+
+    say()
+    table(
+        ("Version", "Event", "Topic", "Successors"),
+        (
+            (e.version, e.kind, named(e.topic), listing(map(named, e.successors)))
+            for e in view.lineage
+        ),
+        right=(0,),
+    )
 
 
 @commands.command(rich_help_panel=INSPECT)

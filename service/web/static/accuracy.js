@@ -2,9 +2,8 @@
 
 import { viewAddress } from "./address.js";
 import { adminPath, get, treePath } from "./api.js";
-import { score } from "./corrections.js";
 import { figures, fill, h, note } from "./dom.js";
-import { counted, number, percent } from "./format.js";
+import { counted, number, percent, score } from "./format.js";
 import { awaited, card, field, form, table } from "./forms.js";
 import { JobWatch } from "./jobs.js";
 import { pathTo } from "./outline.js";
@@ -16,7 +15,8 @@ export async function accuracyView({ tree, summary, shown, outline }) {
   const { labels } = shown;
   const review = h("a", { href: viewAddress("review") }, "Review some documents");
   if (!labels) return card("Accuracy", h("p", "This tree has no labels yet. ", review, "."));
-  const held = summary.held_version && (await get(treePath(tree), { version: summary.held_version }));
+  const { held_version: version } = summary;
+  const held = version && (await get(treePath(tree), { version }));
   const target = targetCard(labels, held, await JobWatch.of(tree, 1));
   if (labels.accuracy === null) {
     return [

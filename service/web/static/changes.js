@@ -1,15 +1,11 @@
 // What differs between two versions.
 
 import { adminPath, get, treePath } from "./api.js";
-import { h, note, section } from "./dom.js";
+import { h, joined, note, quoted, section } from "./dom.js";
 import { counted, number } from "./format.js";
 import { topicLink } from "./topic.js";
 
 const LISTED = 50;
-
-function quoted(text) {
-  return h("q", h("bdi", text));
-}
 
 /** What a version would change, against the one that is live. */
 export function changesTo(session, version) {
@@ -33,7 +29,7 @@ async function changes({ tree, outline, shown }, from, to, against) {
   const known = [...before.topics, ...diff.added, ...diff.renamed];
   const names = new Map(known.map(({ id, name }) => [id, name]));
   const named = (id) => (id === null ? "the top level" : quoted(names.get(id) ?? id));
-  const listed = (ids) => ids.map((id, at) => [at > 0 && ", ", named(id)]);
+  const listed = (ids) => joined(ids.map(named));
   const parents = new Map(after.topics.map(({ id, parent }) => [id, parent]));
   const place = ({ id }) => parents.get(id) && [", under ", named(parents.get(id))];
   // New subjects go to the top level, and matter more than the parts of a divided topic.

@@ -1,6 +1,6 @@
 // A file's columns, each with its first cells and the part that it is to play.
 
-import { fill, h, note } from "./dom.js";
+import { fill, h, note, quoted } from "./dom.js";
 import { choice, field } from "./forms.js";
 
 const SAMPLES = 3;
@@ -73,7 +73,7 @@ export class ColumnRoles {
     this.#dayField.parentElement.hidden = !this.#having("date").length;
     const offered = this.#columns.find((each) => each.looksLikeLabels && !each.select.value);
     this.#unread.hidden = !offered || LABELS.some((role) => this.#having(role).length);
-    fill(this.#unread, "No labels will be read. ", h("q", offered?.name), " could hold them.");
+    fill(this.#unread, "No labels will be read. ", quoted(offered?.name), " could hold them.");
   }
 
   /** The choices as the server takes them. "none" keeps it from choosing a column itself. */

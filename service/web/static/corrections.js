@@ -2,8 +2,8 @@
 
 import { viewAddress } from "./address.js";
 import { adminPath, request } from "./api.js";
-import { figures, h, note } from "./dom.js";
-import { counted, number } from "./format.js";
+import { figures, h, joined, note } from "./dom.js";
+import { counted, number, score } from "./format.js";
 import { ask, card, field } from "./forms.js";
 import { inTreeOrder, pathName } from "./outline.js";
 import { topicLink } from "./topic.js";
@@ -64,13 +64,9 @@ export function outcomeOf({ outcome, version }) {
   }[outcome];
 }
 
-/** With one decimal, since a batch of answers often gains less than a point. */
-export function score(share) {
-  return share === null ? "–" : `${(100 * share).toFixed(1)}%`;
-}
-
 export function correctionCard(report) {
   const { outcome, accuracy_before: before, accuracy_after: after } = report;
+  const made = report.topics_made.map((topic) => topicLink(topic));
   const isMeasured = before !== null && after !== null;
   const points = (100 * (after - before)).toFixed(1);
   return card(
@@ -87,12 +83,7 @@ export function correctionCard(report) {
           ? "There are too few labels yet to measure accuracy."
           : `Measured on ${counted(report.held_out, "labelled document")}, each held out of the fit.`,
       ),
-    report.topics_made.length > 0 &&
-      h(
-        "p",
-        "New: ",
-        report.topics_made.map((topic, place) => [place > 0 && ", ", topicLink(topic)]),
-      ),
+    made.length > 0 && h("p", "New: ", joined(made)),
     report.notices.map((notice) => note(notice)),
     outcome === "held" &&
       h("p", h("a", { href: viewAddress("versions") }, "See why, and approve it")),

@@ -141,7 +141,8 @@ function pagedList(session, filters) {
 
 function relabel(session, { id, text }) {
   const applied = (report) => refresh(`${outcomeOf(report)}.`);
-  askForLabel(session, [id], { title: "Label a document", action: "Label", applied }, excerpt(text));
+  const question = { title: "Label a document", action: "Label", applied };
+  askForLabel(session, [id], question, excerpt(text));
 }
 
 function documentRow(session, item) {

@@ -41,6 +41,21 @@ export function note(...content) {
   return h("p.note", content);
 }
 
+export function quoted(text) {
+  return h("q", h("bdi", text));
+}
+
+export function joined(parts, separator = ", ") {
+  return parts.map((part, place) => [place > 0 && separator, part]);
+}
+
+export function keywordList(words) {
+  return h(
+    "ul.keywords",
+    words.map((word) => h("li", { dir: "auto" }, word)),
+  );
+}
+
 /** Labelled figures side by side, from [label, value] pairs. */
 export function figures(...pairs) {
   return h(

@@ -2,7 +2,7 @@
 
 import { topicAddress, viewAddress } from "./address.js";
 import { adminPath, request } from "./api.js";
-import { h, note } from "./dom.js";
+import { h, note, quoted } from "./dom.js";
 import { ask, field, form, topicChoice } from "./forms.js";
 import { pathTo } from "./outline.js";
 import { isCurrent, refresh } from "./session.js";
@@ -101,7 +101,7 @@ function create(session, parent) {
     description,
     examples: examples.split("\n").filter((line) => line.trim()),
   });
-  const title = parent.id ? ["New topic under ", h("q", parent.name)] : "New topic";
+  const title = parent.id ? ["New topic under ", quoted(parent.name)] : "New topic";
   askForEdit(
     session,
     { title, action: "Create", done: "Created", toEdit },
@@ -141,7 +141,7 @@ function merge(session, topic) {
   const chosen = targets.find((other) => other.above === topic.above)?.id;
   askForEdit(
     session,
-    { title: ["Merge ", h("q", topic.name)], action: "Merge", done: "Merged", toEdit },
+    { title: ["Merge ", quoted(topic.name)], action: "Merge", done: "Merged", toEdit },
     field("Into", topicChoice("into", targets, { chosen })),
     note(
       "The id ",
@@ -155,7 +155,7 @@ function move(session, topic) {
   const toEdit = ({ parent }) => ({ action: "move", topic: topic.id, parent: parent || null });
   askForEdit(
     session,
-    { title: ["Move ", h("q", topic.name)], action: "Move", done: "Moved", toEdit },
+    { title: ["Move ", quoted(topic.name)], action: "Move", done: "Moved", toEdit },
     field("Under", topicChoice("parent", moveTargets(session, topic)), "Its id stays the same."),
   );
 }
@@ -166,7 +166,7 @@ function split(session, topic) {
   const input = h("input", { type: "number", name: "parts", value: 2, ...limits });
   askForEdit(
     session,
-    { title: ["Split ", h("q", topic.name)], action: "Split", done: "Split", toEdit },
+    { title: ["Split ", quoted(topic.name)], action: "Split", done: "Split", toEdit },
     field("Number of parts", input, "Its documents are clustered, and each part is named."),
   );
 }

@@ -15,6 +15,11 @@ export function percent(share) {
   return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
 }
 
+/** With one decimal, since a batch of answers often gains less than a point. */
+export function score(share) {
+  return share === null ? "–" : `${(100 * share).toFixed(1)}%`;
+}
+
 export function moment(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }

@@ -2,7 +2,7 @@
 
 import { topicAddress } from "./address.js";
 import { get, treePath } from "./api.js";
-import { h, note, section } from "./dom.js";
+import { h, joined, note, section } from "./dom.js";
 import { badge } from "./forms.js";
 import { topicLink } from "./topic.js";
 
@@ -30,7 +30,7 @@ function describe({ tree, shown }, id) {
 function links(topics) {
   const link = (topic) => (topic.name ? topicLink(topic) : idLink(topic));
   const idLink = ({ id }) => h("a", { href: topicAddress(id) }, h("code", id));
-  return topics.map((topic, place) => [place > 0 && "; ", link(topic)]);
+  return joined(topics.map(link), "; ");
 }
 
 export async function lineageOf(session, id) {

@@ -1,7 +1,7 @@
 // What the side panel says of a topic, with or without a server.
 
 import { topicAddress } from "./address.js";
-import { bar, figures, h, note, section } from "./dom.js";
+import { bar, figures, h, joined, keywordList, note, section } from "./dom.js";
 import { number, percent } from "./format.js";
 import { pathTo } from "./outline.js";
 
@@ -14,8 +14,8 @@ export function topicLink(topic, href = topicAddress(topic.id)) {
 
 /** A link to the last topic of a path, which names them all. */
 export function pathLink(path) {
-  const names = path.map(({ name }, place) => [place > 0 && " › ", h("bdi", name)]);
-  return h("a", { href: topicAddress(path.at(-1).id) }, names);
+  const names = path.map(({ name }) => h("bdi", name));
+  return h("a", { href: topicAddress(path.at(-1).id) }, joined(names, " › "));
 }
 
 /** Rows of [topic, share of the bar, figure], and the link's address if it is not the topic's. */
@@ -75,10 +75,7 @@ export function topicContents(topic) {
       section(
         "Keywords",
         topic.keywords.length
-          ? h(
-              "ul.keywords",
-              topic.keywords.map((keyword) => h("li", { dir: "auto" }, keyword)),
-            )
+          ? keywordList(topic.keywords)
           : note("None: a keyword needs several different texts behind it."),
       ),
     shown.length > 0 &&

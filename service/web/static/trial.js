@@ -1,7 +1,7 @@
 // "Try it": route a pasted text and say where it went, and why.
 
 import { request, treePath } from "./api.js";
-import { figures, h, note, section } from "./dom.js";
+import { figures, h, keywordList, note, quoted, section } from "./dom.js";
 import { percent } from "./format.js";
 import { badge, form } from "./forms.js";
 import { pathTo } from "./outline.js";
@@ -66,15 +66,7 @@ export function trialReport(outline, { text, result }, clear) {
       (isOutside
         ? section("Nearest topics", h("ul.paths", alternatives.map(nearest)))
         : section(status === "routed" ? "Alternatives" : "Likeliest topics", bars(alternatives))),
-    !isOutside &&
-      keywords.length > 0 &&
-      section(
-        "Keywords in the text",
-        h(
-          "ul.keywords",
-          keywords.map((word) => h("li", { dir: "auto" }, word)),
-        ),
-      ),
+    !isOutside && keywords.length > 0 && section("Keywords in the text", keywordList(keywords)),
     result.typicality !== null &&
       section(
         "Typicality",
@@ -103,13 +95,13 @@ function verdict(outline, result) {
 function doubt(outline, { alternatives }) {
   const [best, rival] = alternatives.map((step) => ({ ...outline.byId.get(step.id), ...step }));
   if (!best) return null;
-  const named = ({ name, confidence }) => [h("q", h("bdi", name)), ` (${percent(confidence)})`];
+  const named = ({ name, confidence }) => [quoted(name), ` (${percent(confidence)})`];
   const [, branch] = rival ? pathTo(rival) : [];
   const isElsewhere = rival?.depth > 1 && branch.id !== pathTo(best)[1].id;
   return [
     ["The likeliest topic is ", named(best), ", which is too unsure to route to."],
     rival && [" Its closest rival is ", named(rival)],
-    isElsewhere && [", under ", h("q", h("bdi", branch.name))],
+    isElsewhere && [", under ", quoted(branch.name)],
     rival && ".",
   ];
 }

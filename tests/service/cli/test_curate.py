@@ -131,6 +131,7 @@ def test_the_history_names_topics_as_they_were_called_then(topictree, built):
     merged = f"Merged {second['name']!r} ({second['id']}) into {first['name']!r} ({first['id']})"
     assert merged in topictree("merge", first["id"], second["id"]).out
     assert f"now {first['name']} ({first['id']})" in topictree("diff").out
+    assert f"{second['name']} ({second['id']})" in topictree("topic", first["id"]).out
     topictree("rename", first["id"], "Both")
     for history in (topictree("versions").out, topictree("edits").out):
         assert merged in history and f"({first['id']}) to 'Both'" in history
