@@ -51,7 +51,7 @@ def note_choice(reader: "Reader") -> None:
         text = " + ".join(map(repr, choice.text))
         ids = f" and the id in {choice.id!r}" if choice.id else "; ids come from the text"
         said = f"  The text is in column {text}{ids}." if text else f"  Ids are in {choice.id!r}."
-        if choice.unused:
+        if text and choice.unused:
             said += f" To read {listing(map(repr, choice.unused))} too, repeat --text-column."
         note(said)
     if choice.labels:

@@ -106,7 +106,7 @@ def print_change(change: "VersionDiff", after: "TreeView | Outline") -> None:
             ("retired", t, f"now {named(t.successors)}" if t.successors else "no successor")
             for t in change.removed
         ),
-        *(("split", t, f"into {named(t.successors)}") for t in change.split),
+        *(("split", t, f"gives documents to {named(t.successors)}") for t in change.split),
         *(("renamed", t, f"was {t.before}") for t in change.renamed),
         *(("moved", t, f"now {place(t.id)}, from {former(t.before)}") for t in change.moved),
         *(("resized", t, f"from {t.before:,} to {t.after:,}") for t in change.resized),

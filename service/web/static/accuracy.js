@@ -94,7 +94,11 @@ function coverageCard({ precision_by_coverage: points }) {
   ];
   return card(
     "What a target costs",
-    note("If only the most confident documents are routed."),
+    note(
+      "If only the most confident documents are routed. A wrong label counts as a miss, so ",
+      h("a", { href: viewAddress("review") }, "review the labels"),
+      " before you set a high target.",
+    ),
     table(["Routed", "Least confidence", "Right"], points.map(row)),
   );
 }

@@ -31,7 +31,7 @@ async function show() {
     session = read;
     if (read.isRefused) signOut();
     showFrame(session);
-    if (page) showPage(h("div.page", page));
+    if (page) showPage(page);
     else showTopics();
     shownAt = here();
     tellLiveParts(document.querySelectorAll("dialog .live"));
@@ -44,12 +44,14 @@ async function show() {
   }
 }
 
-function showPage(page) {
-  if (shownAt?.view === here().view && shownAt?.tree === here().tree) {
-    fillKeepingInput(main, page);
+/** A view may reuse an element that has the focus, so nothing is moved before that is noted. */
+function showPage(content) {
+  const page = main.querySelector(".page");
+  if (page && shownAt?.view === here().view && shownAt?.tree === here().tree) {
+    fillKeepingInput(page, content);
   } else {
-    fill(main, page).scrollTop = document.documentElement.scrollTop = 0;
-    page.querySelector("[autofocus]")?.focus({ preventScroll: true });
+    fill(main, h("div.page", content)).scrollTop = document.documentElement.scrollTop = 0;
+    main.querySelector("[autofocus]")?.focus({ preventScroll: true });
   }
 }
 

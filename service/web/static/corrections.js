@@ -68,11 +68,12 @@ export function correctionCard(report) {
   const { outcome, accuracy_before: before, accuracy_after: after } = report;
   const made = report.topics_made.map((topic) => topicLink(topic));
   const isMeasured = before !== null && after !== null;
-  const points = (100 * (after - before)).toFixed(1);
+  // From the figures as they are shown, so that the three add up.
+  const points = (parseFloat(score(after)) - parseFloat(score(before))).toFixed(1);
   return card(
     outcomeOf(report),
     figures(
-      ["Documents labelled", number(report.corrected + report.added)],
+      ["Documents labelled", number(report.corrected)],
       isMeasured && ["Accuracy before", score(before)],
       after !== null && [isMeasured ? "Accuracy after" : "Accuracy", score(after)],
       isMeasured && ["Gain, in points", `${points > 0 ? "+" : ""}${points}`],

@@ -94,11 +94,12 @@ class Queue {
       this.answers.clear();
       this.#items ? this.#go(0) : this.#draw(content);
     };
+    const action = count ? `Apply ${counted(count, "answer")}` : "Apply";
     const apply = form(
       submit,
       h(
         "div.buttons",
-        keyed("a", "button.primary", { disabled: !count }, `Apply ${counted(count, "answer")}`),
+        keyed("a", "button.primary", { disabled: !count }, action),
         count > 0 && h("button", { type: "button", onclick: discard }, "Discard"),
       ),
       h("progress.sending", { "aria-label": "Applying the answers" }),

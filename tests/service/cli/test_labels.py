@@ -144,6 +144,7 @@ def test_a_review_sheet_is_filled_in_and_applied_without_touching_the_texts(topi
         writer.writerow(sheet[0])
     done = topictree("correct", "review.csv", "--label-column", "answer")
     assert "Corrected 3 documents." in done.out and "earlier files" not in done.err
+    assert "--text-column" not in done.err
     after = topictree("documents", "--json").lines
     assert [each["text"] for each in after] == [each["text"] for each in before]
 

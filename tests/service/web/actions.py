@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.service.servers import ADMIN_TOKEN
+
 HOSTILE = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
 PHONE = {"width": 360, "height": 740}
 
@@ -12,6 +14,13 @@ def press(place, name):
 
 def follow(place, name):
     place.get_by_role("link", name=name, exact=True).click()
+
+
+def sign_in(page):
+    press(page.locator(".masthead"), "Admin")
+    page.get_by_label("Admin token").fill(ADMIN_TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="Add a file")).to_be_visible()
 
 
 def confirm(page, action, version):

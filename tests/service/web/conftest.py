@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.servers import ADMIN_TOKEN, serve
-from tests.service.web.actions import press
+from tests.service.servers import serve
+from tests.service.web.actions import sign_in
 from tests.service.web.browsers import chromium, find_chromium, require
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.staging import Batch
@@ -99,10 +99,7 @@ def server(needs_chromium, store):
 def as_admin(visit, server):
     def as_admin(place, **options):
         page = visit(f"{server.url}/#{place}", **options)
-        press(page, "Admin")
-        page.get_by_label("Admin token").fill(ADMIN_TOKEN)
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("link", name="Add a file")).to_be_visible()
+        sign_in(page)
         return page
 
     return as_admin

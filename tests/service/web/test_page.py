@@ -7,7 +7,7 @@ from playwright.sync_api import Error, expect
 
 from tests.service.samples import leaf_of, plant_tree, subject_batch
 from tests.service.servers import eventually, serve
-from tests.service.web.actions import HOSTILE, confirm, follow, press, route, topics_of
+from tests.service.web.actions import HOSTILE, confirm, follow, press, route, sign_in, topics_of
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
@@ -50,6 +50,20 @@ def test_a_pasted_text_lights_up_the_path_that_the_api_gives(visit, server):
     expect(page.locator("section", has_text="Nearest topics").locator("a").first).to_be_visible()
     press(page, "Clear")
     expect(page.locator(".cell.dimmed")).to_have_count(0)
+
+
+def test_the_keywords_on_show_are_in_the_text_and_a_blank_text_has_no_verdict_of_another(
+    visit, server
+):
+    page = visit(server.url + "/")
+    for text in ["My order is wrong", "Both of my refunds are late"]:
+        route(page, text)
+        expect(page.locator(".documents")).to_have_text(text)
+        keywords = page.locator(".keywords li").all_text_contents()
+        assert keywords and all(keyword.lower() in text.lower() for keyword in keywords)
+    route(page, "   ")
+    expect(page.locator(".verdict")).to_contain_text("Nothing to read")
+    expect(page.locator(".cell.lit")).to_have_count(0)
 
 
 def test_an_ambiguous_text_names_and_shows_its_real_rivals(visit, server, tickets):
@@ -206,6 +220,22 @@ def test_drift_leads_to_the_topic_that_grew(as_admin, server, store):
     name = leaf_of(store, 2, tree="busy").name
     page.locator(".card", has_text="Grew").get_by_role("link", name=name, exact=True).click()
     expect(page.locator("section", has_text="Traffic")).to_contain_text("100% Grew")
+
+
+def test_a_file_over_the_limit_is_refused_before_it_is_sent(visit, tmp_path):
+    limit = {"TOPICTREE_MAX_UPLOAD_BYTES": "2048"}
+    with serve(f"sqlite:///{tmp_path}/small.db", "--no-builds", env=limit) as server:
+        page = visit(f"{server.url}/#view=upload")
+        sign_in(page)
+        for name, action in [("big.csv", None), ("big.tree", "Import")]:
+            file = {"name": name, "mimeType": "", "buffer": b"text\n" * 1000}
+            page.locator("[type=file]").set_input_files(file)
+            if action:
+                press(page, action)
+            expect(page.get_by_role("alert")).to_have_text(
+                "The file is 5 kB, and the limit is 2 kB."
+            )
+        page.close()
 
 
 def test_a_guarded_server_asks_for_its_token_and_says_how_to_make_a_tree(visit, tmp_path):

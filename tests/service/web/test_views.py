@@ -12,6 +12,8 @@ from tests.service.samples import leaf_of, plant_tree, subject_batch
 from tests.service.web.actions import HOSTILE, PHONE, card, confirm, follow, press, topics_of
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.ingest import add_documents
+from topictree.service.documents.staging import Batch
+from topictree.service.policy import set_policy
 
 NAMES = ["Billing", "Access", "Delivery", "Devices"]
 
@@ -119,6 +121,10 @@ def test_trends_say_what_grew_and_lead_to_its_documents(as_admin, dated):
     page.go_back()
     page.get_by_label("By").select_option("team")
     expect(page.locator("thead th")).to_have_text(["Topic", "north", "south", HOSTILE])
+    with page.expect_download() as download:
+        press(page, "Download CSV")
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        assert {row["group"] for row in csv.DictReader(file)} == {"north", "south", HOSTILE}
 
 
 def test_the_review_queue_is_answered_by_keyboard_as_one_version(as_admin, server, store):
@@ -141,6 +147,10 @@ def test_the_review_queue_is_answered_by_keyboard_as_one_version(as_admin, serve
     labels = [server.admin.get(path + item["id"]).json()["label"] for item in asked[:3]]
     assert labels == [asked[0]["suggested"][0]["label"], asked[1]["label"], ["Billing", "Fraud"]]
 
+    expect(page.get_by_text("1 of 20")).to_be_visible()
+    page.keyboard.press("1")
+    expect(page.get_by_role("button", name="Apply 1 answer")).to_be_visible()
+
 
 def test_topics_are_created_from_a_group_or_a_name_and_told_from_discovered_ones(
     as_admin, server, store
@@ -156,6 +166,21 @@ def test_topics_are_created_from_a_group_or_a_name_and_told_from_discovered_ones
     expect(page.locator(".identity")).to_contain_text("Your label")
     expect(page.locator(".cell.discovered").first).to_be_visible()
     expect(page.locator(".cell.discovered", has_text="Gardening")).to_have_count(0)
+
+
+def test_captured_texts_that_fit_no_topic_are_listed_and_grouped(as_admin, server, store, tickets):
+    batch = Batch([row["id"] for row in tickets], [row["text"] for row in tickets])
+    build_tree(store, "captured", [batch], options={"topics": 6})
+    set_policy(store, "captured", capture=True)
+    planets = ["Mars", "Venus", "Saturn", "Jupiter", "Neptune", "Uranus"]
+    facts = ["mass", "radius", "orbit", "gravity", "surface"]
+    asked = [f"What is the {fact} of the planet {name}?" for name in planets for fact in facts]
+    capture_texts(store, "captured", asked)
+    page = as_admin("tree=captured&view=review")
+    press(page, "Find groups")
+    expect(card(page, "Out of scope").locator(".rows > li").first).to_contain_text("planet")
+    follow(page, "Documents")
+    expect(page.locator(".rows > li").first).to_contain_text(re.compile("planet.*Captured"))
 
 
 def test_a_topic_is_created_from_a_name_and_examples(as_admin, server, store, tickets):
