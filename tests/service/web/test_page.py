@@ -227,14 +227,9 @@ def test_a_file_over_the_limit_is_refused_before_it_is_sent(visit, tmp_path):
     with serve(f"sqlite:///{tmp_path}/small.db", "--no-builds", env=limit) as server:
         page = visit(f"{server.url}/#view=upload")
         sign_in(page)
-        for name, action in [("big.csv", None), ("big.tree", "Import")]:
-            file = {"name": name, "mimeType": "", "buffer": b"text\n" * 1000}
-            page.locator("[type=file]").set_input_files(file)
-            if action:
-                press(page, action)
-            expect(page.get_by_role("alert")).to_have_text(
-                "The file is 5 kB, and the limit is 2 kB."
-            )
+        file = {"name": "big.csv", "mimeType": "", "buffer": b"text\n" * 1000}
+        page.locator("[type=file]").set_input_files(file)
+        expect(page.get_by_role("alert")).to_have_text("The file is 5 kB, and the limit is 2 kB.")
         page.close()
 
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.service.samples import leaf_of, plant_tree, subject_batch
 from tests.service.web.actions import HOSTILE, PHONE, card, confirm, follow, press, topics_of
 from topictree.service.builds.run import build_tree
+from topictree.service.documents.capture import capture_texts
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
 from topictree.service.policy import set_policy
