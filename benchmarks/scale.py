@@ -59,7 +59,7 @@ def titles(arguments: argparse.Namespace, scratch: Path) -> Rows:
             again = topictree(database, "build")
             share = again.seconds / built.seconds
             yield f"Rebuild after adding 1%, {kind}", f"{cost(again)}: {share:.2f} of the first"
-            topictree(database, "delete", "--yes")
+            topictree(database, "delete", "--yes", "--tree", "default")
 
 
 def guided(arguments: argparse.Namespace, scratch: Path) -> Rows:
