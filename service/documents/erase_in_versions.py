@@ -26,6 +26,7 @@ from topictree.service.store.documents import (
     decode_label,
     earlier_digests,
     erased_keys,
+    of_tree,
     read_ledger,
     read_texts,
 )
@@ -142,7 +143,7 @@ def _erased_names(
     }
     if not outlines:
         return set()
-    stored = connection.scalars(select(documents.c.label).filter_by(tree=tree).distinct())
+    stored = connection.scalars(select(documents.c.label).where(of_tree(tree)).distinct())
     borne, erased = names_in(map(decode_label, stored)), names_in(targets.labels.values())
     undecided = set[str]().union(*map(label_names, outlines.values())) - borne
     going = set()
@@ -164,7 +165,7 @@ def _erased_names(
 
 def _some_texts(connection: Connection, tree: str, count: int) -> Iterator[str]:
     """Distinct texts of the tree's documents, read when they are asked for."""
-    some = select(documents.c.text_digest, documents.c.key).filter_by(tree=tree).limit(count)
+    some = select(documents.c.text_digest, documents.c.key).where(of_tree(tree)).limit(count)
     keys = np.array([*dict(connection.execute(some).all()).values()], DIGEST)
     for chunk in chunks(len(keys), _WITNESSES):
         yield from read_texts(connection, keys[chunk])

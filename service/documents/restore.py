@@ -17,6 +17,7 @@ from topictree.service.store.documents import (
     count_documents,
     drop_filing_index,
     note_change,
+    of_tree,
     read_columns,
     read_ledger,
     set_aside_texts,
@@ -38,7 +39,7 @@ def restore_documents(database: Database, tree: str) -> Restoration:
         require_tree(connection, tree)
         recent = documents.c.dropped_at > database_now(connection) - RECOVERABLE_FOR
         restored = connection.execute(
-            update(documents).where(documents.c.tree == tree, recent).values(dropped_at=None)
+            update(documents).where(of_tree(tree), recent).values(dropped_at=None)
         ).rowcount
         note_change(connection, tree)
         return Restoration(tree, restored, count_documents(connection, tree))

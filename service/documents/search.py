@@ -15,7 +15,7 @@ from topictree.routing.errors import Conflict, InvalidInput, NotFound
 from topictree.routing.inputs import tidy
 from topictree.routing.tree.filing import STATUSES
 from topictree.routing.tree.outline import Outline
-from topictree.service.store.documents import LIVE, encode_fields, to_arrival
+from topictree.service.store.documents import LIVE, encode_fields, of_tree, to_arrival
 from topictree.service.store.filing_index import NO_STATUS, read_parts
 from topictree.service.store.search_index import candidates, trigrams_of
 from topictree.service.store.tables import documents
@@ -137,7 +137,7 @@ def newest_keys(
             return
         after, tried = (rows[-1].time, rows[-1].key), tried + batch
         yield np.array([row.key for row in rows], DIGEST)
-    rest = select(c.key).where(c.tree == tree, before(after), *wanted.conditions())
+    rest = select(c.key).where(of_tree(tree), before(after), *wanted.conditions())
     rest = rest.order_by(_UNINDEXED_TIME.desc(), c.key.desc()).limit(size)
     keys = np.array(connection.scalars(rest).all(), DIGEST)
     yield from np.split(keys, range(_LARGEST_BATCH, len(keys), _LARGEST_BATCH))

@@ -14,6 +14,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Select,
+    and_,
     delete,
     func,
     insert,
@@ -147,6 +148,13 @@ def next_arrival(connection: Connection, tree: str) -> int:
     return max(now, row.last_arrival + 1) if row and row.last_arrival else now
 
 
+def of_tree(tree: str) -> ColumnElement[bool]:
+    """For reading a whole tree. Naming both values of `captured` makes SQLite take the index that
+    goes straight to the dropped and follows the table's order. The other is three times as slow.
+    """
+    return and_(documents.c.tree == tree, documents.c.captured.in_([False, True]))
+
+
 def read_ledger(connection: Connection, tree: str, keys: np.ndarray | None = None) -> Ledger:
     """The tree's documents, or those of `keys` that exist, dropped ones too, in no order."""
     c = documents.c
@@ -155,7 +163,7 @@ def read_ledger(connection: Connection, tree: str, keys: np.ndarray | None = Non
     if keys is not None and len(keys) <= _LOOKUP_LIMIT:
         queries = [query.where(condition) for condition in among(c.key, keys)]
     else:
-        queries = [query.where(c.tree == tree)]
+        queries = [query.where(of_tree(tree))]
     *columns, dated = read_columns(connection, queries, "i8,i8,i8,i8,?,O,O,i8,i8,?")
     ledger = Ledger(*columns)
     ledger.dates[~dated] = NO_DATE
@@ -193,7 +201,7 @@ def count_documents(connection: Connection, tree: str) -> int:
 
 def count_labels(connection: Connection, tree: str) -> Counter[str]:
     c = documents.c
-    query = select(c.label, func.count()).where(c.tree == tree, LIVE, c.label != "")
+    query = select(c.label, func.count()).where(of_tree(tree), LIVE, c.label != "")
     return Counter({row[0]: row[1] for row in connection.execute(query.group_by(c.label))})
 
 

@@ -16,7 +16,7 @@ from topictree.service.store.bulk import fetch
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import contained
-from topictree.service.store.documents import drop_filing_index, read_columns
+from topictree.service.store.documents import drop_filing_index, of_tree, read_columns
 from topictree.service.store.tables import documents, filing_index
 from topictree.service.store.versions import Version, read_filing, require_version
 
@@ -91,7 +91,7 @@ def _is_current(connection: Connection, version: Version) -> bool:
 def _write(connection: Connection, version: Version) -> None:
     """A document whose text has changed since the version was built is left out."""
     c = documents.c
-    stored = select(c.key, c.text_digest, c.time).where(c.tree == version.tree)
+    stored = select(c.key, c.text_digest, c.time).where(of_tree(version.tree))
     keys, text_digests, times = read_columns(connection, [stored], "i8,i8,i8")
     filing = read_filing(connection, version, ("keys", "text_digests", "leaves", "statuses"))
     found = positions(keys, filing["keys"])

@@ -13,7 +13,7 @@ from topictree.routing.tree.tree import Tree
 from topictree.service.store.catalog import page, require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import digest_text
-from topictree.service.store.documents import count_documents
+from topictree.service.store.documents import count_documents, of_tree
 from topictree.service.store.scrubbing import ask_for_scrub, scrub
 from topictree.service.store.tables import documents, erasures, trees, vector_blocks, versions
 from topictree.service.versions.loading import load_version
@@ -129,8 +129,8 @@ def delete_tree(database: Database, tree: str) -> Deletion:
     """Everything goes: documents, vectors, versions, jobs, and the record of what was erased."""
     with database.write(tree) as connection:
         require_tree(connection, tree)
-        for table in (documents, vector_blocks):
-            connection.execute(delete(table).where(table.c.tree == tree))
+        connection.execute(delete(documents).where(of_tree(tree)))
+        connection.execute(delete(vector_blocks).filter_by(tree=tree))
         connection.execute(delete(trees).where(trees.c.name == tree))
         ask_for_scrub(connection)
     return Deletion(tree, scrub(database))

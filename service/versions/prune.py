@@ -10,7 +10,7 @@ from topictree.service.documents.ingest import RECOVERABLE_FOR
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import contained
-from topictree.service.store.documents import delete_documents, read_columns, read_ledger
+from topictree.service.store.documents import delete_documents, of_tree, read_columns, read_ledger
 from topictree.service.store.scrubbing import scrub
 from topictree.service.store.tables import (
     documents,
@@ -74,8 +74,7 @@ def prune(database: Database, tree: str, inputs: EncoderInputs | None = None) ->
 
 def _purge_documents(connection: Connection, tree: str, now: datetime) -> int:
     c = documents.c
-    # Naming both values of `captured` lets the database go straight to the dropped in its index.
-    expired = c.tree == tree, c.captured.in_([False, True]), c.dropped_at <= now - RECOVERABLE_FOR
+    expired = of_tree(tree), c.dropped_at <= now - RECOVERABLE_FOR
     theirs = earlier_texts.c.key.in_(select(c.key).where(*expired))
     connection.execute(delete(earlier_texts).where(earlier_texts.c.tree == tree, theirs))
     purged = np.array(connection.scalars(select(c.key).where(*expired)).all(), np.int64)
