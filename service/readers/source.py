@@ -14,7 +14,6 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import IO
 
-import chardet
 import webencodings
 
 from topictree.routing.errors import InvalidInput
@@ -24,6 +23,7 @@ from topictree.service.readers.limits import MAX_ROW_CHARACTERS, TOO_PACKED, unp
 CHUNK = 2**20
 # The escapes with which a terminal's output is coloured.
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+_IN_TEXT = b"\t\n\r" + bytes(range(32, 256))
 _META_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
 # A path, "-" for standard input, or a file that is open already.
@@ -97,6 +97,10 @@ def encoding_of(file: IO[bytes]) -> str | None:
     while sample.isascii() and b"\0" not in sample and (block := file.read(CHUNK)):
         sample = block
     sample = re.sub(_COLOUR.encode(), b"", sample)
+    if _is_plainly_utf8(sample):
+        return "utf-8"
+    import chardet
+
     name = chardet.detect(sample, max_bytes=CHUNK, prefer_superset=True, compat_names=False)[
         "encoding"
     ]
@@ -121,6 +125,17 @@ def declared_encoding(html: bytes) -> str | None:
 
 def without_colours(text: str) -> str:
     return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+
+
+def _is_plainly_utf8(sample: bytes) -> bool:
+    """With no doubt to settle: text in another encoding is hardly ever sound UTF-8 as well."""
+    if sample.isascii() or sample.startswith(codecs.BOM_UTF8) or sample.translate(None, _IN_TEXT):
+        return False
+    try:
+        # The sample may end within a character.
+        return not codecs.getincrementaldecoder("utf-8")().decode(sample).isascii()
+    except UnicodeDecodeError:
+        return False
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
