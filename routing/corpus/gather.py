@@ -123,8 +123,11 @@ def gather(
 
     def texts(rows: Sequence[int] | np.ndarray) -> list[str]:
         rows = np.asarray(rows, int)
-        given = zip(documents.texts(rows), as_given[rows].tolist(), strict=True)
-        return [text if is_clean else pipeline.clean(text) for text, is_clean in given]
+        given = documents.texts(rows)
+        known = zip(given, as_given[rows].tolist(), strict=True)
+        cleaned = [text if is_clean else pipeline.clean(text) for text, is_clean in known]
+        as_given[rows] = list(map(str.__eq__, given, cleaned))
+        return cleaned
 
     vectors, keys, embedded = documents.matrix(width, progress), documents.keys, 0
     unread = np.flatnonzero(~documents.supplied)

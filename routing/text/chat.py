@@ -142,7 +142,7 @@ def _turns(lines: list[str]) -> tuple[list[_Turn], int]:
         if ":" in text[-30:]:
             text = _TRAILING_STAMP.sub("", text)
         timed = text != line
-        label = _LABEL.match(line) or _LABEL.match(text) or _BRACKETED_LABEL.match(text)
+        label = _LABEL.match(line) or (timed and _LABEL.match(text)) or _BRACKETED_LABEL.match(text)
         if not label and (bare := _DASHED_LABEL.match(text)):
             known = timed or repeated[line] > 1 or _LEADING_STAMP.fullmatch(following)
             is_word = text.endswith(".") or _OPENS_POLITELY.match(text)

@@ -111,17 +111,19 @@ def _lines(text: str) -> list[tuple[int, str]]:
     found: list[tuple[int, str]] = []
     for quoted, group in groupby(text.split("\n"), lambda line: line.lstrip().startswith(">")):
         lines = [line.strip() for line in group]
-        before = found[-1][1] if found else ""
-        announced = len(before) < 300 and (
-            _REPLY_LINE.fullmatch(before) or _FORWARD_LINE.fullmatch(before)
-        )
-        shown = before.endswith(":") or lines[0].startswith(">>> ") or is_diagnostic(lines[0])
+        is_message = quoted and _quotes_a_message(found[-1][1] if found else "", lines[0])
         for line in lines:
-            marks = _QUOTING.match(line) if quoted and (announced or not shown) else None
+            marks = _QUOTING.match(line) if is_message else None
             depth, line = (marks[0].count(">"), line[marks.end() :]) if marks else (0, line)
             parts = _headers_apart(line) if "From: " in line and "@" in line else [line]
             found += [(depth, part) for part in parts if part]
     return found
+
+
+def _quotes_a_message(before: str, first: str) -> bool:
+    if len(before) < 300 and (_REPLY_LINE.fullmatch(before) or _FORWARD_LINE.fullmatch(before)):
+        return True
+    return not (before.endswith(":") or first.startswith(">>> ") or is_diagnostic(first))
 
 
 def _headers_apart(line: str) -> list[str]:

@@ -41,10 +41,17 @@ class Selection:
 
     @classmethod
     def of_keys(
-        cls, database: Database, connection: Connection, tree: str, keys: np.ndarray
+        cls,
+        database: Database,
+        connection: Connection,
+        tree: str,
+        keys: np.ndarray,
+        stored: Ledger | None = None,
     ) -> "Selection":
-        """Those that are still stored, dropped or not, in the order given."""
-        ledger = read_ledger(connection, tree, keys)
+        """Those that are still stored, dropped or not, in the order given. A caller that has read
+        the tree's ledger in this snapshot passes it as `stored`.
+        """
+        ledger = read_ledger(connection, tree, keys) if stored is None else stored
         found = positions(keys, ledger.keys)
         return cls.of_stored(database, tree, ledger[found[found >= 0]])
 

@@ -21,7 +21,7 @@ from topictree.service.records import TopicName, documents_count
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.database import Database
 from topictree.service.store.digests import document_keys
-from topictree.service.store.documents import are_erased, check_unerased, read_ledger
+from topictree.service.store.documents import Ledger, are_erased, check_unerased, read_ledger
 from topictree.service.store.history import taken_ids, write_edit
 from topictree.service.store.versions import read_build, require_version
 from topictree.service.versions.history import describe_version
@@ -122,9 +122,10 @@ def _attempt(
         base = read_build(connection, require_version(connection, tree))
         check_seen(base, base_version)
         taken, policy = taken_ids(connection, tree), Policy.of(require_tree(connection, tree))
-        rows, arriving = _match(connection, tree, given)
+        stored = read_ledger(connection, tree)
+        rows, arriving = _match(connection, tree, given, stored[~stored.dropped])
         latest = {row.id: row for row in rows}
-        selection = select_members(database, connection, base, latest)
+        selection = select_members(database, connection, base, latest, stored)
         incoming = receive(tree, _batches(arriving))
         plan = ingest.plan_import(connection, tree, incoming)
         ingest.refuse_unusable(connection, plan)
@@ -178,13 +179,11 @@ def _attempt(
 
 
 def _match(
-    connection: Connection, tree: str, given: Sequence[Labelled]
+    connection: Connection, tree: str, given: Sequence[Labelled], live: Ledger
 ) -> tuple[list[Labelled], list[Labelled]]:
     """Those that are not erased, under their stored ids, and those of them to be imported."""
-    stored = read_ledger(connection, tree)
-    stored = stored[~stored.dropped]
-    known = stored.ids.tolist()
-    ids = ids_by_text([r.id for r in given], [r.text for r in given], known, stored.text_digests)
+    known = live.ids.tolist()
+    ids = ids_by_text([r.id for r in given], [r.text for r in given], known, live.text_digests)
     # A review sheet has an apostrophe before an id that a spreadsheet would run as a formula.
     if guarded := {r.id for r in given if r.id.startswith("'") and not r.text}:
         found = {f"'{id_}" for id_ in known}.intersection(guarded).difference(known)

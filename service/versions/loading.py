@@ -15,7 +15,7 @@ from topictree.service.documents.corpus import StoredCorpus, VectorSource, gathe
 from topictree.service.documents.selection import Selection
 from topictree.service.store.database import Database, database_now
 from topictree.service.store.digests import contained, document_keys
-from topictree.service.store.documents import read_ledger, read_texts
+from topictree.service.store.documents import Ledger, read_ledger, read_texts
 from topictree.service.store.tables import trees, versions
 from topictree.service.store.versions import (
     LoadedVersion,
@@ -90,12 +90,16 @@ def gather_for(version: LoadedVersion, selection: Selection, progress: Progress)
 
 
 def select_members(
-    database: Database, connection: Connection, version: LoadedVersion, others: Collection[str] = ()
+    database: Database,
+    connection: Connection,
+    version: LoadedVersion,
+    others: Collection[str] = (),
+    stored: Ledger | None = None,
 ) -> Selection:
     """The version's documents that are still stored, and then those with these ids."""
     keys = document_keys(version.tree, sorted(others))
     keys = np.concatenate([version.keys, keys[~contained(keys, version.keys)]])
-    selection = Selection.of_keys(database, connection, version.tree, keys)
+    selection = Selection.of_keys(database, connection, version.tree, keys, stored)
     # An imported version, for one. Fitting it again to a few documents would spoil it.
     if 2 * contained(selection.ledger.keys, version.keys).sum() < max(version.documents, 1):
         raise Conflict(

@@ -34,3 +34,12 @@ def test_a_repeat_gives_its_label_and_a_blank_one_takes_none_away():
     second = first.overlaid(DocumentTable.of(["c", "b", "a"], labels=[None, None, ["x", "y"]]))
     assert second.raw_texts == ["a", "b", "c"]
     assert second.labels() == [("x", "y"), ("kept",), ()]
+
+
+def test_a_text_that_cleaning_left_alone_is_not_cleaned_again(monkeypatch):
+    cleaned, clean = [], TextPipeline.clean
+    monkeypatch.setattr(TextPipeline, "clean", lambda *a: cleaned.append(a[1]) or clean(*a))
+    documents = DocumentTable.of(["late parcel", "<p>refund</p>"], vectors=np.eye(2))
+    corpus = gather(documents, TextPipeline(), 2).corpus
+    assert corpus.texts([0, 1]) == corpus.texts([0, 1]) == ["late parcel", "refund"]
+    assert cleaned == ["late parcel", "<p>refund</p>", "<p>refund</p>"]
