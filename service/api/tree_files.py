@@ -43,7 +43,7 @@ async def import_tree(
     """
 
     def publish(file: BinaryIO) -> importing.ImportedTree:
-        snapshot = read_snapshot(file, "The body")
+        snapshot = read_snapshot(file, "The upload")
         importing.check_model(runtime.database, snapshot.tree, runtime.settings.allowed_models)
         report = importing.import_tree(runtime.database, tree, snapshot, overwrite=overwrite)
         runtime.follow(tree)

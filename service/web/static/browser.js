@@ -6,12 +6,14 @@ import { searchBox } from "./search.js";
 
 /** Breadcrumbs, search, the icicle and a side panel: all that the page and its export share. */
 export class TopicBrowser {
-  #icicle = new Icicle();
+  #icicle = new Icicle(() => this.#again());
   #crumbs = h("ol");
   #panel = h("aside.panel", { "aria-label": "Details", tabindex: -1 });
   #legend = h("span", h("i", "Italics"), " mark discovered topics; the others are your labels. ");
+  #dots = h("span", "A dot leads to new topics. ");
   #outline = null;
   #focusId = null;
+  #again;
 
   /** `above` goes over the picture. */
   constructor(above = null) {
@@ -23,6 +25,7 @@ export class TopicBrowser {
     const help = note(
       "Height shows the number of documents. Choose a topic to zoom in. ",
       this.#legend,
+      this.#dots,
       h("span.keys", "Arrow keys move, Esc zooms out, / searches."),
     );
     const chart = h("div.chart", toolbar, this.#icicle.element, help);
@@ -31,14 +34,16 @@ export class TopicBrowser {
 
   /** Zoom to a topic, or for a leaf as little as brings it into view. */
   select(outline, topic) {
+    this.#again = () => this.select(outline, topic);
     const focus = topic.children.length ? topic : this.#viewpoint(topic, this.#focusId);
     this.#draw(outline, topic, { focus, selected: topic });
   }
 
   /** Light up the way to `destination`, with `likeliest` in view. `lit` gives the confidences. */
   light(outline, { destination, likeliest, lit }) {
+    this.#again = () => this.light(outline, { destination, likeliest, lit });
     const focus = this.#viewpoint(likeliest, null);
-    this.#draw(outline, destination, {
+    this.#draw(outline, focus.depth > destination.depth ? focus : destination, {
       focus,
       selected: outline.root,
       destination,
@@ -63,6 +68,7 @@ export class TopicBrowser {
   #draw(outline, topic, scene) {
     this.#outline = outline;
     this.#legend.hidden = !outline.isGuided;
+    this.#dots.hidden = !outline.topics.some((each) => each.isNew && each.depth > 1);
     this.#focusId = scene.focus.id;
     const held = this.#crumbs.contains(document.activeElement);
     const crumb = (step) => {

@@ -51,7 +51,7 @@ async function changes({ tree, outline, shown }, from, to, against) {
   const nameOf = (topic) =>
     to === shown.version && outline.byId.has(topic.id) ? topicLink(topic) : h("bdi", topic.name);
   const group = ([title, topics, detail]) => {
-    const item = (topic) => h("li", nameOf(topic), " ", h("small", detail(topic)));
+    const item = (topic) => h("li", nameOf(topic), h("small", " · ", detail(topic)));
     return section(
       `${title} (${number(topics.length)})`,
       h("ul", topics.slice(0, LISTED).map(item)),

@@ -2,8 +2,9 @@
 
 import { h } from "./dom.js";
 
-// A phone has room to name this many columns. Of more, the first and the last are named.
-const MOST_NAMED = 4;
+// There is room to name this many columns. Of more, the first and the last are named.
+const MOST_NAMED = 12;
+const MOST_NAMED_ON_PHONE = 4;
 
 /**
  * Each column is {name, label, parts, href}. Its `parts` are [class, count] pairs, stacked from the
@@ -23,12 +24,13 @@ export function columnChart(columns, { caption, legend }) {
   const key = ([kind, label]) => h("li", h(`span.swatch.${kind}`), label);
   const isFew = columns.length <= MOST_NAMED;
   const named = isFew ? columns : [columns[0], columns.at(-1)];
+  const axis = columns.length > MOST_NAMED_ON_PHONE ? "div.axis.many" : "div.axis";
   return h(
     "div.timeline",
     h("div.heading", h("small", caption(most)), legend && h("ul.legend", legend.map(key))),
     h("div.columns", columns.map(column)),
     h(
-      isFew ? "div.axis.each" : "div.axis",
+      isFew ? `${axis}.each` : axis,
       named.map(({ name }) => h("small", name)),
     ),
   );

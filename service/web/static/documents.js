@@ -163,7 +163,7 @@ function documentRow(session, item) {
         h("span", date ? date.slice(0, 10) : `Added ${added.slice(0, 10)}`),
         h("bdi", id),
         Object.entries(fields).map(kept),
-        h("button.link", { onclick: () => relabel(session, item) }, "Correct"),
+        h("button.link", { onclick: () => relabel(session, item) }, "Set label"),
       ),
     ),
   );

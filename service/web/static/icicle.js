@@ -15,6 +15,7 @@ const LINE = 18;
 const PADDING = 22;
 const MARGINS = 50;
 const NEW_MARK = 46;
+const DOT = 16;
 const HINT_SCALE = 0.9;
 
 /** The zoomable picture of the tree. Every cell is a link, and the arrow keys move among them. */
@@ -23,9 +24,12 @@ export class Icicle {
   #scene = null;
   #cells = [];
   #limit = PAGE;
+  #reframe;
   #ruler = h("canvas").getContext("2d");
 
-  constructor() {
+  /** `reframe` is to draw again when more or fewer levels fit, since the focus may not do then. */
+  constructor(reframe) {
+    this.#reframe = reframe;
     // A frame later, since drawing may bring a scroll bar and so change the size once more.
     new ResizeObserver(() => requestAnimationFrame(() => this.#resized())).observe(this.element);
   }
@@ -53,19 +57,22 @@ export class Icicle {
 
   #room() {
     const { offsetWidth: width, offsetHeight: height } = this.element;
-    return { width, height: matchMedia("(max-width: 860px)").matches ? 420 : height };
+    const isPhone = matchMedia("(max-width: 860px)").matches;
+    return { width, height: isPhone ? 420 : height, columns: this.columns };
   }
 
   #resized() {
-    const { width, height } = this.#room();
+    const { width, height, columns } = this.#room();
     const drawn = this.#scene?.room;
-    if (drawn && width && (width !== drawn.width || height !== drawn.height)) this.#paint(false);
+    if (!drawn || !width) return;
+    if (columns !== drawn.columns) this.#reframe();
+    else if (width !== drawn.width || height !== drawn.height) this.#paint(false);
   }
 
   #paint(zoomed) {
     const { focus, kept } = this.#scene;
     const room = (this.#scene.room = this.#room());
-    const columns = Math.min(this.columns, focus.height);
+    const columns = Math.min(room.columns, focus.height);
     const height = Math.min(room.height, focus.leaves * TALLEST_LEAF);
     const before = new Map(this.#cells.map((cell) => [cell.topic?.id, cell]));
     const held = this.#cells.find((cell) => cell.element === document.activeElement);
@@ -105,8 +112,9 @@ export class Icicle {
     if (zoomed && !matchMedia("(prefers-reduced-motion: reduce)").matches) this.#glide(before);
   }
 
-  #widthOf({ name, size, isNew }) {
-    return this.#ruler.measureText(name + number(size)).width + MARGINS + (isNew ? NEW_MARK : 0);
+  #widthOf({ name, size, isNew, holdsNew }) {
+    const mark = isNew ? NEW_MARK : holdsNew ? DOT : 0;
+    return this.#ruler.measureText(name + number(size)).width + MARGINS + mark;
   }
 
   /** A name that wraps loses room at the end of each line, so it is allowed one more. */
@@ -141,7 +149,7 @@ export class Icicle {
       h(
         "span.label",
         h("span.name", { dir: "auto", style: { "--lines": nameLines } }, topic.name),
-        topic.isNew && h("span.badge.new", "New"),
+        topic.isNew ? h("span.badge.new", "New") : !opens && newDot([topic]),
         confidence === undefined
           ? h("span.size", number(topic.size))
           : h("span.confidence", percent(confidence)),
@@ -167,14 +175,15 @@ export class Icicle {
         this.#cells.filter((cell) => cell.column === 0)[next].element.focus();
       };
       const label = `Show more of ${counted(hidden.length, "smaller topic")}`;
-      return h("button.cell.count", { tabindex: -1, style, onclick }, label);
+      return h("button.cell.count", { tabindex: -1, style, onclick }, countLabel(label, hidden));
     }
     const names = hidden.slice(0, HINTED).map(({ name }) => name);
     const isAll = hidden.length === above.children.length;
+    const label = isAll ? counted(hidden.length, "topic") : `${number(hidden.length)} more`;
     return h(
       this.#scene.lit ? "a.cell.count.dimmed" : "a.cell.count",
       { href: topicAddress(above.id), tabindex: -1, title: names.join("\n"), style },
-      isAll ? counted(hidden.length, "topic") : `${number(hidden.length)} more`,
+      countLabel(label, hidden),
       this.#hint(names, width, linesIn(height) - 1),
     );
   }
@@ -221,6 +230,16 @@ export class Icicle {
     const { above } = this.#scene.focus;
     if (above) location.hash = topicAddress(above.id);
   }
+}
+
+function countLabel(text, hidden) {
+  return h("span", text, newDot(hidden));
+}
+
+/** Marks a cell that leads to new topics, which have no cell of their own. */
+function newDot(topics) {
+  const label = { role: "img", "aria-label": "Holds new topics", title: "Holds new topics" };
+  return topics.some((topic) => topic.holdsNew) && h("span.dot", label);
 }
 
 function linesIn(height) {

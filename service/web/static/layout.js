@@ -7,7 +7,7 @@ const ROW = 26;
 const TWO_LINE_ROW = 44;
 // Where a single column fits, as on a phone, its rows are tall enough for a finger.
 const ONLY_COLUMN_ROW = 38;
-const COUNT_WIDTH = 84;
+const COUNT_WIDTH = 92;
 // The last column takes the rest of the width, since it has the most topics to set side by side.
 const WIDEST_COLUMN = 300;
 

@@ -38,6 +38,14 @@ export class Outline {
       topic.above.height = Math.max(topic.above.height, topic.height + 1);
     }
   }
+
+  /** Sets `isNew` on the topics with these ids, and `holdsNew` on them and all above them. */
+  markNew(ids) {
+    for (const topic of this.topics.toReversed()) {
+      topic.isNew = ids.has(topic.id);
+      topic.holdsNew = topic.isNew || topic.children.some((child) => child.holdsNew);
+    }
+  }
 }
 
 function hueOf(topic, place) {

@@ -36,8 +36,7 @@ async function readVersion({ tree, isAdmin }, version) {
   const outline = new Outline(shown.topics);
   if (origin?.base && !origin.base_pruned) {
     const { added } = await get(adminPath(tree, "diff"), { from: origin.base, to: version });
-    const ids = new Set(added.map(({ id }) => id));
-    for (const topic of outline.topics) topic.isNew = ids.has(topic.id);
+    outline.markNew(new Set(added.map(({ id }) => id)));
   }
   return { shown, outline, origin };
 }

@@ -92,16 +92,17 @@ function verdict(outline, result) {
 }
 
 /** The rivals are the likeliest leaves, which need not be under the same topic. */
-function doubt(outline, { alternatives }) {
+function doubt(outline, { path, alternatives }) {
   const [best, rival] = alternatives.map((step) => ({ ...outline.byId.get(step.id), ...step }));
   if (!best) return null;
-  const named = ({ name, confidence }) => [quoted(name), ` (${percent(confidence)})`];
-  const [, branch] = rival ? pathTo(rival) : [];
-  const isElsewhere = rival?.depth > 1 && branch.id !== pathTo(best)[1].id;
+  const branchOf = (topic) => pathTo(topic)[1];
+  const named = (topic, said) => [
+    quoted(topic.name),
+    ` (${percent(topic.confidence)})`,
+    topic.depth > 1 && branchOf(topic).id !== said?.id && [" under ", quoted(branchOf(topic).name)],
+  ];
   return [
-    ["The likeliest topic is ", named(best), ", which is too unsure to route to."],
-    rival && [" Its closest rival is ", named(rival)],
-    isElsewhere && [", under ", quoted(branch.name)],
-    rival && ".",
+    ["The likeliest topic is ", named(best, path[0]), ", which is too unsure to route to."],
+    rival && [" Its closest rival is ", named(rival, branchOf(best)), "."],
   ];
 }

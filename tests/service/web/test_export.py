@@ -59,6 +59,13 @@ def test_a_topic_zooms_in_and_the_breadcrumbs_and_back_lead_out(exported):
     expect(page.locator(".panel h2")).to_have_text("refunds")
 
 
+def test_the_chosen_topic_stays_in_view_when_the_window_narrows(exported):
+    page = exported(SHOP, "#topic=invoice", viewport=DESKTOP)
+    expect(page.locator(".cell")).to_have_count(6)
+    page.set_viewport_size(PHONE)
+    expect(page.locator(".cell .name")).to_have_text(["refunds", "invoices"])
+
+
 def test_heights_follow_the_number_of_documents(exported):
     page = exported(SHOP)
     billing, refunds, invoices, delivery, *_ = page.locator(".cell").evaluate_all(BOXES)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.service.samples import leaf_of, plant_tree, subject_batch, subject_vector
 from tests.service.servers import eventually
-from tests.service.web.actions import card, confirm, follow, post, press, route, topics_of
+from tests.service.web.actions import PHONE, card, confirm, follow, post, press, route, topics_of
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
@@ -104,6 +104,18 @@ def test_a_build_is_queued_once_spares_typing_and_shows_its_change(as_admin, ser
     follow(page, "Topics")
     expect(page.locator(".cell:has(.new) .name", has_text=name).last).to_be_visible()
     expect(page.locator(".panel")).to_contain_text("What version 2 changed")
+
+
+def test_a_dot_leads_to_new_topics_that_are_out_of_sight(as_admin, server, store):
+    plant_tree(store, "dotted", options={"levels": (4,)})
+    leaf = leaf_of(store, 0, tree="dotted")
+    post(server, "dotted", "edits", action="split", topic=leaf.id)
+    page = as_admin("tree=dotted", viewport=PHONE)
+    marked = page.locator(".cell", has=page.get_by_label("Holds new topics"))
+    expect(marked.locator(".name")).to_have_text([leaf.name])
+    marked.click()
+    expect(page.locator(".cell .new")).to_have_count(2)
+    expect(marked).to_have_count(0)
 
 
 def test_a_rebuild_that_would_undo_edits_asks_and_names_the_stored_count(as_admin, server, store):

@@ -7,7 +7,16 @@ from playwright.sync_api import Error, expect
 
 from tests.service.samples import leaf_of, plant_tree, subject_batch
 from tests.service.servers import eventually, serve
-from tests.service.web.actions import HOSTILE, confirm, follow, press, route, sign_in, topics_of
+from tests.service.web.actions import (
+    HOSTILE,
+    PHONE,
+    confirm,
+    follow,
+    press,
+    route,
+    sign_in,
+    topics_of,
+)
 from topictree.service.builds.run import build_tree
 from topictree.service.documents.ingest import add_documents
 from topictree.service.documents.staging import Batch
@@ -81,6 +90,13 @@ def test_an_ambiguous_text_names_and_shows_its_real_rivals(visit, server, ticket
     expect(page.locator(".verdict")).to_contain_text(re.compile(said))
     expect(page.locator(f".cell.rival[href$='{best['id']}']")).to_be_in_viewport()
     expect(page.locator(f".cell.rival[href$='{rival['id']}']")).to_be_attached()
+
+    page.set_viewport_size(PHONE)
+    expect(page.locator(f".cell.rival[href$='{best['id']}']")).to_be_visible()
+    topics = topics_of(server, "default")
+    expect(page.locator(".crumbs a").last).to_have_text(
+        topics[topics[best["id"]]["parent"]]["name"]
+    )
 
 
 def test_a_rename_holding_markup_shows_as_text_and_rolls_back(as_admin, server, store):

@@ -231,7 +231,7 @@ def test_one_document_is_corrected_from_the_list(as_admin, server, store):
     plant_guided(store, "listed")
     page = as_admin("tree=listed&view=documents")
     newest = server.admin.get("/v1/admin/trees/listed/documents").json()["items"][0]["id"]
-    press(page.locator(".rows > li").first, "Correct")
+    press(page.locator(".rows > li").first, "Set label")
     page.keyboard.type("Access\n")
     expect(page.get_by_text("Version 2 is live.")).to_be_visible()
     stored = server.admin.get(f"/v1/admin/trees/listed/documents/{newest}").json()
