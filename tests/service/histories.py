@@ -101,7 +101,10 @@ class Deployment:
             return everything(self.database)
         # Closing the file in this process would drop the locks of its connections.
         files = Path(str(self.database)).parent.iterdir()
-        return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+        # The -wal and -shm files go whenever the server's poll closes the last connection.
+        content = subprocess.run(["cat", *files], capture_output=True).stdout
+        assert b"SQLite format 3" in content
+        return content
 
 
 class History:
@@ -358,7 +361,7 @@ class History:
         for (document, leaf), result in zip(filed.items(), routed, strict=True):
             path = [step.id for step in result.path]
             if document in corrections:
-                assert corrections[document] in path and result.status == "routed"
+                assert corrections[document] in path and result.status == "routed", (document, result)
             assert path[-1] == outline.leaves[leaf].id or self.worn
 
         for number in version_stamps(self.database, self.tree) if self.erased else ():
