@@ -4,13 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from topictree.routing.builder.labels.examples import corrected_rows
 from topictree.routing.router.walk import Walker
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor, Pinned
 from topictree.routing.tree.lineage import follow
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import take
+
+
+def corrected_rows(editor: Editor, corpus: Corpus) -> dict[int, str]:
+    ids = enumerate(corpus.ids if editor.corrections else ())
+    return {row: editor.corrections[id_] for row, id_ in ids if id_ in editor.corrections}
 
 
 def pin_corrections(editor: Editor, corpus: Corpus, freeze: Callable[[], Tree]) -> Tree:

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from topictree.routing.builder.pins import pin_corrections
 from topictree.routing.naming.apply import id_digests
 from topictree.routing.naming.redaction import (
     drawn_terms,
@@ -18,6 +19,7 @@ from topictree.routing.table.table import TokenTable
 from topictree.routing.text.normalization import normalize
 from topictree.routing.text.unlearning import unwitnessed
 from topictree.routing.tree.centroids import Space
+from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.labels import Label, label_key
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
@@ -91,6 +93,12 @@ def forget(
     # The corpus's fingerprint goes too, so that the next rebuild cannot find it unchanged.
     baselines = replace(tree.baselines, corpus=None, filed_by=None)
     return editor.applied_to(replace(tree, baselines=baselines, scorer=None), scorer)
+
+
+def keep_corrections(tree: Tree, corrected: Corpus) -> Tree:
+    """Pin those of these documents that the tree, having forgotten others, would send astray."""
+    editor = Editor.of(tree)
+    return pin_corrections(editor, corrected, partial(editor.applied_to, tree))
 
 
 def unquoted(examples: Sequence[str], texts: Iterable[str]) -> tuple[str, ...]:

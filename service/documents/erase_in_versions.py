@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 from sqlalchemy import Connection, select
@@ -14,11 +15,13 @@ from topictree.routing.retraining.erased_labels import (
     label_names,
     names_in,
 )
-from topictree.routing.retraining.erasure import Erased, Remaining, forget
+from topictree.routing.retraining.erasure import Erased, Remaining, forget, keep_corrections
 from topictree.routing.text.cleaning import CleaningRules
 from topictree.routing.text.pipeline import SAMPLE_SIZE, TextPipeline
 from topictree.routing.text.unlearning import unlearn
+from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.labels import Label
+from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import chunks
 from topictree.service.store.catalog import require_tree
 from topictree.service.store.digests import NO_TEXT, contained, document_keys
@@ -31,7 +34,7 @@ from topictree.service.store.documents import (
     read_texts,
 )
 from topictree.service.store.tables import documents, vector_blocks
-from topictree.service.store.vectors import SUPPLIED, Entries, read_entries, read_vectors
+from topictree.service.store.vectors import SUPPLIED, Entries, read_entries, read_vectors, tags
 from topictree.service.store.versions import (
     Version,
     free_unused_blobs,
@@ -121,6 +124,8 @@ def forget_in_versions(
         if (rules := unlearned(fitted.pipeline.rules, doubt)) != fitted.pipeline.rules:
             left = replace(left, pipeline=replace(left.pipeline, rules=rules))
         if left is not fitted:
+            if corrected := survivors.unpinned(left):
+                left = keep_corrections(left, corrected)
             write_tree(connection, tree, version.number, left)
             rewritten.append(version.number)
             both = zip(fitted.outline.topics, left.outline.topics, strict=True)
@@ -179,7 +184,9 @@ class _Survivors:
     ) -> None:
         self.version = version
         self._connection, self._pipeline = connection, pipeline
-        filing = read_filing(connection, version, ("keys", "leaves", "text_digests"))
+        names = ("keys", "leaves", "text_digests", "vector_digests")
+        filing = read_filing(connection, version, names)
+        self._vector_digests = filing["vector_digests"]
         self._keys, self._leaves = filing["keys"], filing["leaves"]
         self._digests, self._gone = filing["text_digests"], gone
         self.filed_any = len(self._keys) > 0
@@ -189,6 +196,31 @@ class _Survivors:
         """Each one's leaf, or -1 if the version lacks it, and the digest of the text it read."""
         found = positions(keys, self._keys)
         return np.where(found >= 0, at(self._leaves, found), -1), at(self._digests, found)
+
+    def unpinned(self, fitted: Tree) -> Corpus | None:
+        """The corrected documents with no pin that are still stored as the version read them."""
+        ids = sorted(fitted.curation.corrections.keys() - fitted.curation.pins.keys())
+        if not ids:
+            return None
+        keys = document_keys(self.version.tree, ids)
+        raw, found = read_texts(self._connection, keys), positions(keys, self._keys)
+        texts = list(map(self._pipeline.clean, raw))
+        usable = (found >= 0) & (digest_texts(raw) == at(self._digests, found))
+        if table := fitted.pipeline.lone_table:
+            usable &= np.array(list(map(bool, texts)))
+            vectors = table.predict(list(compress(texts, usable))).vectors
+        else:
+            embedded, supplied = (
+                positions(tags(keys, digests), self._entries.tags)
+                for digests in (digest_texts(texts), at(self._vector_digests, found))
+            )
+            entries = np.where(embedded >= 0, embedded, supplied)
+            usable &= entries >= 0
+            vectors = np.empty((usable.sum(), self.version.width), np.float32)
+            for rows, block in read_vectors(self._connection, self._entries[entries[usable]]):
+                vectors[rows] = block
+        kept = list(compress(texts, usable))
+        return Corpus(list(compress(ids, usable)), vectors, lambda rows: [kept[n] for n in rows])
 
     def _read_leaf(self, leaf: int) -> Remaining:
         keys = self._keys[self._leaves == leaf]

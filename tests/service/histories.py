@@ -361,7 +361,10 @@ class History:
         for (document, leaf), result in zip(filed.items(), routed, strict=True):
             path = [step.id for step in result.path]
             if document in corrections:
-                assert corrections[document] in path and result.status == "routed", (document, result)
+                assert corrections[document] in path and result.status == "routed", (
+                    document,
+                    result,
+                )
             assert path[-1] == outline.leaves[leaf].id or self.worn
 
         for number in version_stamps(self.database, self.tree) if self.erased else ():

@@ -115,3 +115,19 @@ def test_the_survivors_of_a_label_with_several_subjects_stay_in_scope(database):
     erase_documents(database, "default", np.array(batch.ids)[erased].tolist())
     results = Router(load_version(database, "default").fitted).route(batch.vectors[~erased])
     assert np.mean([r.status == "routed" and r.label == ("Mixed",) for r in results]) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_corrections_of_other_documents_hold_through_an_erasure(database, seed):
+    plant(database, labelled=3, each=6)
+    batch, random = subject_batch(range(len(NAMES)), 6), np.random.default_rng(seed)
+    rows = random.permutation(len(batch.ids))
+    names = [NAMES[n] for n in random.integers(len(NAMES), size=10)]
+    given = [Labelled("A row", batch.ids[r], n) for r, n in zip(rows[:10], names, strict=True)]
+    correct_tree(database, "default", given)
+    erase_documents(database, "default", [batch.ids[row] for row in rows[6:18]])
+
+    tree = load_version(database, "default").fitted
+    for row, result in zip(rows, Router(tree).route(batch.vectors[rows[:6]]), strict=False):
+        assert tree.curation.corrections[batch.ids[row]] in [step.id for step in result.path]
+        assert result.status == "routed"
