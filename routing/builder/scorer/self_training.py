@@ -21,9 +21,9 @@ REACH, REACH_STEPS = 0.9, 10
 # With fewer labels than this for each class, as with names alone, regression would learn the first
 # guesses' mistakes. So many rounds that only move centroids come first.
 SCARCE, CENTROID_ROUNDS = 2, 3
-# A class's probabilities are divided by its total to this power. That keeps large classes from
-# swallowing small ones, and still lets real queues be uneven.
-EVENING = 0.25
+# The classes' totals are off by about this much, in log terms. Only that part of their spread is
+# evened out, so even classes cannot swallow each other, and uneven queues stay uneven.
+TOTALS_ERROR = 0.3
 # Labelled rows weigh this share of the others in all, and each between so many others.
 LABELLED_WEIGHT, ROW_WEIGHTS = 0.2, (2.0, 10.0)
 
@@ -76,14 +76,17 @@ def self_train(
                 begin.term_weights[:, frozen] = known[:, frozen]
         return fit_softmax(begin, data.points, data.terms, targets, weights, epochs, frozen)
 
+    # Terms would let a row vouch for its own guess, so they join only at the end. Frozen classes
+    # are known by their terms too, and need them throughout.
+    teacher = int(frozen is not None and frozen.any())
     for round_ in range(1, rounds + 1):
         targets, weights = _targets(data, evidence, guesses, supervised)
         if unseen is not None:
             weights[unseen] = 0
-        model = fit(1)
         if round_ < rounds:
-            guesses = softmax(model.logits(data.points, data.terms))
-    return fit(0) if worded else model, model
+            guesses = softmax(fit(teacher).logits(data.points, data.terms))
+    plain = fit(0)
+    return plain, fit(1) if worded else plain
 
 
 def _at_centroids(data: TrainingSet, memberships: np.ndarray, worded: bool) -> Linear:
@@ -131,7 +134,9 @@ def _targets(
     spread = np.float32(SPREAD * (1 - len(evidence.rows) / len(data) / WELL_LABELLED))
     for _ in range(SPREAD_STEPS if spread > 0 and not supervised else 0):
         targets = (1 - spread) * own + spread * (data.graph @ targets)
-    targets = np.square(targets * np.maximum(targets.mean(axis=0), np.float32(1e-9)) ** -EVENING)
+    totals = np.maximum(targets.mean(axis=0), np.float32(0.1 / len(data)))
+    evening = TOTALS_ERROR**2 / max(float(np.log(totals).var()), TOTALS_ERROR**2)
+    targets = np.square(targets * totals**-evening)
     targets /= targets.sum(axis=1, keepdims=True)
     targets[evidence.rows] = labelled
     weights = targets.max(axis=1) ** 2
