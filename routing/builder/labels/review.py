@@ -1,5 +1,6 @@
 """The documents that are most worth a person's answer, and how held-out labels fare."""
 
+import math
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
@@ -30,6 +31,8 @@ from topictree.routing.vectors.kmeans import refine
 REGION_DOCUMENTS = 10
 # A stored label looks wrong if a scorer that never saw it is this sure of another.
 SURELY_ANOTHER = 0.7
+# Such labels get one place in this many, however many regions have no label.
+SUSPECTS_ONE_IN = 3
 SUGGESTIONS = 3
 
 
@@ -43,8 +46,8 @@ class Question:
 
 
 def review(tree: Tree, corpus: Corpus, limit: int) -> list[Question]:
-    """First the central documents of regions with no label, then by turns those that the tree is
-    least sure of and labels that look wrong. A corrected document is never asked about.
+    """First the central documents of regions with no label, then labels that look wrong and the
+    documents that the tree is least sure of. A corrected document is never asked about.
     """
     editor = Editor.of(tree)
     said = Said.of(editor, corpus, known_topics(editor, corpus.labels))
@@ -62,25 +65,23 @@ def review(tree: Tree, corpus: Corpus, limit: int) -> list[Question]:
         ]
         return Question(row, reason, tuple(steps))
 
+    wrong = []
+    if suspects := _suspects(tree, corpus)[:limit]:
+        own = np.array([held.row for held in suspects])
+        theirs = _answer_chances(tree, take(corpus.vectors, own), corpus.texts(own.tolist()))[1]
+        wrong = [
+            question(held.row, "looks_wrong", chance, held.answer)
+            for held, chance in zip(suspects, theirs, strict=True)
+        ]
+    share = min(len(wrong), math.ceil(limit / SUSPECTS_ONE_IN))
+    central = central[: limit - share]
+    ranked = np.sort(np.pad(chances, ((0, 0), (1, 0))), axis=1)
+    order = np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")
+    order = order[~labelled[order] & ~np.isin(order, central)][:limit]
+    doubtful = [question(int(rows[n]), "doubtful", chances[n]) for n in order]
     asked = [question(int(rows[n]), "unlabelled", chances[n]) for n in central]
-    if room := limit - len(asked):
-        ranked = np.sort(np.pad(chances, ((0, 0), (1, 0))), axis=1)
-        order = np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")
-        order = order[~labelled[order] & ~np.isin(order, central)][:room]
-        doubtful = [question(int(rows[n]), "doubtful", chances[n]) for n in order]
-        suspects = _suspects(tree, corpus)[:room]
-        wrong = []
-        if suspects:
-            own = np.array([held.row for held in suspects])
-            _, chances = _answer_chances(
-                tree, take(corpus.vectors, own), corpus.texts(own.tolist())
-            )
-            wrong = [
-                question(h.row, "looks_wrong", c, h.answer)
-                for h, c in zip(suspects, chances, strict=True)
-            ]
-        asked += islice(filter(None, chain(*zip_longest(wrong, doubtful))), room)
-    return asked
+    rest = filter(None, chain(*zip_longest(doubtful, wrong[share:])))
+    return list(islice(chain(asked, wrong[:share], rest), limit))
 
 
 def held_out_answers(tree: Tree, corpus: Corpus) -> list[tuple[Label, Label, float]]:
