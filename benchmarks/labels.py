@@ -33,15 +33,22 @@ PRECISION = 0.95
 Figures = dict[str, float]
 
 
+def embed_phrases(phrases: Sequence[str]) -> np.ndarray:
+    return load_encoder(identify_model(corpora.DEFAULT_MODEL)).encode(phrases).vectors
+
+
 class Task:
     """Test rows are scored by their text and their kept vector, as routing the text would."""
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, rows: int = TRAIN_ROWS) -> None:
         data, vectors = corpora.load(folder, name), corpora.embedded(folder, name)
-        train, test = np.flatnonzero(data.train)[:TRAIN_ROWS], np.flatnonzero(~data.train)
+        train, test = np.flatnonzero(data.train)[:rows], np.flatnonzero(~data.train)
         labels, texts = np.array(data.labels), [data.texts[row] for row in train]
         self.corpus = Corpus(
-            [str(row) for row in train], vectors[train], lambda rows: [texts[n] for n in rows]
+            [str(row) for row in train],
+            vectors[train],
+            lambda rows: [texts[n] for n in rows],
+            embed_phrases,
         )
         self.labels, self.classes = labels[train], np.unique(labels[train])
         self.test, self.test_texts = vectors[test], [data.texts[row] for row in test]
@@ -78,13 +85,8 @@ class Task:
 
 
 def names_alone(task: Task, _: np.random.Generator) -> Figures:
-    encoder = load_encoder(identify_model(corpora.DEFAULT_MODEL))
-    corpus = replace(
-        task.corpus,
-        embed_phrases=lambda phrases: encoder.encode(phrases).vectors,
-        taxonomy=[Category((str(name),)) for name in task.classes],
-    )
-    names = encoder.encode([name.replace("_", " ") for name in task.classes]).vectors
+    corpus = replace(task.corpus, taxonomy=[Category((str(name),)) for name in task.classes])
+    names = embed_phrases([name.replace("_", " ") for name in task.classes])
     return {
         "topictree": task.accuracy(build(corpus, BuildOptions(), TextPipeline())),
         "usual": np.mean(task.classes[(task.test @ names.T).argmax(axis=1)] == task.truth),
@@ -93,6 +95,14 @@ def names_alone(task: Task, _: np.random.Generator) -> Figures:
 
 def five_labels(task: Task, random: np.random.Generator) -> Figures:
     return task.beside_usual(task.five_each(random))
+
+
+def five_labels_coded(task: Task, random: np.random.Generator) -> Figures:
+    """The labels are numbered, so that their names say nothing."""
+    rows = task.five_each(random)
+    codes = {name: f"Q{number}" for number, name in enumerate(task.classes)}
+    answers = task.walk(task.build(rows, [codes[name] for name in task.labels[rows]]))[1]
+    return {"topictree": np.mean(answers == [codes.get(name) for name in task.truth])}
 
 
 def five_labels_no_discovery(task: Task, random: np.random.Generator) -> Figures:
@@ -175,7 +185,15 @@ def large_build(folder: Path, name: str) -> None:
             print_row(kind, f"{run.seconds:.1f}", f"{run.megabytes:,.0f}")
 
 
-DRAWN = (five_labels, five_labels_no_discovery, noisy, precision, partly_known, ten_unlabelled)
+DRAWN = (
+    five_labels,
+    five_labels_coded,
+    five_labels_no_discovery,
+    noisy,
+    precision,
+    partly_known,
+    ten_unlabelled,
+)
 SCENARIOS = {each.__name__: each for each in (names_alone, reviewed, every_row, *DRAWN)}
 
 
@@ -185,13 +203,14 @@ def main() -> None:
     parser.add_argument("--names", nargs="+", default=NAMES)
     parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=TRAIN_ROWS, help="the most train rows")
     parser.add_argument("--large", action="store_true", help="only time a large build")
     arguments = parser.parse_args()
     if arguments.large:
         large_build(arguments.corpora, arguments.names[0])
         return
 
-    tasks = [Task(arguments.corpora, name) for name in arguments.names]
+    tasks = [Task(arguments.corpora, name, arguments.rows) for name in arguments.names]
     print_header("", *arguments.names, "Mean")
     for name in arguments.only:
         scenario, rows = SCENARIOS[name], defaultdict(list)

@@ -1,6 +1,7 @@
 """A bounded sample of the corpus, with all that the user has said about its rows."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,13 +13,19 @@ from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.labels import Label, label_key
 from topictree.routing.tree.outline import Topic
-from topictree.routing.vectors.geometry import take
+from topictree.routing.vectors.geometry import leaf_centroids, similarities, take
+from topictree.routing.vectors.kmeans import nearest_centroids
 
 # Up to this many labels, the rest of the neighbour graph's rows are unlabelled documents. With
 # more there is no graph, and at most the second number of them are read.
 FEW_LABELS, MOST_LABELS = 16_000, 80_000
 # However rare a label is, the sample has this many of its documents.
 LEAST_A_LABEL = 20
+# A rarer label's name counts as one more of its documents, if it has this cosine to them and at
+# most this share of the other labels are nearer.
+LEAST_NAME_COSINE, NEARER_SHARE = 0.15, 0.1
+# It takes this many other labels to show that a label has lost its documents to them.
+OVERRULING_LABELS = 2
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,8 @@ class Examples:
     corpus, or -1 for a name, description or example from the taxonomy.
 
     The user gave the topic `topics[n]` to the point `given[n]`. Copies can give a point several.
-    `corrected` marks the points that got theirs by a correction.
+    `corrected` marks the points that got theirs by a correction. `vacated` are the labels whose
+    documents have been given other labels.
     """
 
     points: np.ndarray
@@ -72,6 +80,7 @@ class Examples:
     given: np.ndarray
     topics: np.ndarray
     corrected: np.ndarray
+    vacated: frozenset[str]
 
     @classmethod
     def of(cls, editor: Editor, corpus: Corpus, said: Said) -> "Examples":
@@ -81,20 +90,27 @@ class Examples:
         rows, read = distinct[chosen], np.isin(places, chosen)
         vectors, texts = take(corpus.vectors, rows), corpus.texts(rows.tolist())
         given, topics = np.searchsorted(chosen, places[read]), said.topics[read]
-        if phrases := _phrases(editor, corpus, set(topics.tolist())):
+        points = editor.space.project(vectors)
+        vacated = _vacated(editor, points, given, topics)
+        phrases = _phrases(editor, corpus, {*topics.tolist(), *vacated})
+        names = _scarce_names(editor, topics) if corpus.embed_phrases else []
+        if phrases or names:
             assert corpus.embed_phrases is not None
-            owners, described = zip(*phrases, strict=True)
-            given = np.append(given, len(rows) + np.arange(len(phrases)))
-            topics = np.append(topics, owners)
-            vectors = np.concatenate([vectors, corpus.embed_phrases(described)])
-            rows, texts = np.append(rows, [-1] * len(phrases)), [*texts, *described]
+            owners, described = map(np.array, zip(*phrases, *names, strict=True))
+            added = editor.space.project(corpus.embed_phrases(described.tolist()))
+            kept = np.ones(len(added), bool)
+            named = slice(len(phrases), None)
+            kept[named] = _are_telling(added[named], owners[named], points[given], topics)
+            given = np.append(given, len(rows) + np.arange(kept.sum()))
+            topics, points = np.append(topics, owners[kept]), np.concatenate([points, added[kept]])
+            rows, texts = np.append(rows, np.full(kept.sum(), -1)), texts + described[kept].tolist()
         order = np.random.RandomState(0).permutation(len(rows))
-        points = editor.space.project(vectors[order])
-        rows, texts = rows[order], [texts[n] for n in order]
+        points, rows, texts = points[order], rows[order], [texts[n] for n in order]
         corrected = np.isin(
             corpus.hashes[rows], corpus.hashes[list(corrected_rows(editor, corpus))]
         )
-        return cls(points, texts, rows, np.argsort(order)[given], topics, corrected & (rows >= 0))
+        given = np.argsort(order)[given]
+        return cls(points, texts, rows, given, topics, corrected & (rows >= 0), vacated)
 
 
 def _choose(count: int, labelled: np.ndarray, topics: np.ndarray) -> np.ndarray:
@@ -108,10 +124,54 @@ def _choose(count: int, labelled: np.ndarray, topics: np.ndarray) -> np.ndarray:
     return np.union1d(chosen, np.setdiff1d(np.arange(count), every)[:room])
 
 
+def _vacated(
+    editor: Editor, points: np.ndarray, given: np.ndarray, topics: np.ndarray
+) -> frozenset[str]:
+    """The labels that no document bears, though those at their centroids are labelled about as
+    often as any. One that a person declared is wanted whatever the documents say.
+    """
+    outline, said = editor.outline, set(topics.tolist())
+    borne = {above.id for topic in said for above in outline.paths[topic]}
+    holders = np.array([outline.label_holder(cell.topic) or "" for cell in editor.cells])
+    unborne = {t for t in set(holders.tolist()) - borne if t and not editor.topics[t].declared}
+    if not unborne:
+        return frozenset()
+    regions = holders[nearest_centroids(points, editor.centroids)]
+
+    def is_overruled(label: str) -> bool:
+        inside = regions == label
+        others = inside[given] & ~np.isin(topics, editor.path(label))
+        return others.sum() >= max(OVERRULING_LABELS, inside.mean() * len(given) / 2)
+
+    return frozenset(filter(is_overruled, unborne))
+
+
+def _scarce_names(editor: Editor, topics: np.ndarray) -> list[tuple[str, str]]:
+    """The names of the labels that have a few documents. `topics` has the label of each."""
+    counts = Counter(topics.tolist())
+    return [
+        (topic, _spoken(editor.topics[topic]))
+        for topic in sorted(counts)
+        if counts[topic] < LEAST_A_LABEL and editor.topics[topic].labelled
+    ]
+
+
+def _are_telling(
+    names: np.ndarray, owners: np.ndarray, labelled: np.ndarray, topics: np.ndarray
+) -> np.ndarray:
+    """Which names lie near their own label's documents. Many queues are named by a code."""
+    if not len(names):
+        return np.empty(0, bool)
+    kinds, numbers = np.unique(topics, return_inverse=True)
+    cosines = similarities(names, leaf_centroids(labelled, numbers, len(kinds)))
+    own = cosines[np.arange(len(names)), np.searchsorted(kinds, owners)]
+    nearer = (cosines > own[:, None]).sum(axis=1)
+    return (nearer <= NEARER_SHARE * len(kinds)) & (own >= LEAST_NAME_COSINE)
+
+
 def _phrases(editor: Editor, corpus: Corpus, documented: set[str]) -> list[tuple[str, str]]:
-    """What stands in for labelled documents. A name does so only where there are none, or the
-    user took the trouble to describe it: many queues are named by a code. With no model, a label
-    whose documents have gone stays, and takes none until it has some again.
+    """What stands in for labelled documents. A name does so where there are none. With no model,
+    a label whose documents have gone stays, and takes none until it has some again.
     """
     outline, phrases = editor.outline, []
     listed = {label_key(category.label) for category in corpus.taxonomy}
@@ -130,7 +190,11 @@ def _phrases(editor: Editor, corpus: Corpus, documented: set[str]) -> list[tuple
     return phrases
 
 
+def _spoken(topic: Topic) -> str:
+    return topic.name.replace("_", " ")
+
+
 def _texts_of(topic: Topic, *, named: bool) -> list[str]:
-    name = topic.name.replace("_", " ")
+    name = _spoken(topic)
     described = [f"{name}: {topic.description}"] if topic.described else []
     return [name] * named + described + list(topic.examples)

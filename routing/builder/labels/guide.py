@@ -7,6 +7,7 @@ import numpy as np
 
 from topictree.routing.builder.labels.coverage import Labels, uncovered_chances
 from topictree.routing.builder.labels.examples import Examples
+from topictree.routing.builder.labels.gaps import find_gap
 from topictree.routing.builder.labels.subtopics import (
     Part,
     add_subtopics,
@@ -19,8 +20,10 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
+from topictree.routing.vectors.geometry import members_of
 from topictree.routing.vectors.kmeans import nearest_centroids
 
+# Under a count, a leaf with this chance of being left out is a better use of it than a subtopic.
 SPARE_CHANCE = 0.2
 
 
@@ -60,6 +63,9 @@ def take_covered_leaves(
     numbers = {leaf: number for number, leaf in enumerate(leaves)}
     regions = np.array([numbers.get(c.topic, len(leaves) + n) for n, c in enumerate(editor.cells)])
     members = regions[nearest_centroids(examples.points, editor.centroids)]
+    others = len({*classes.topics}) - len(leaves)
+    if options.discover and claiming is None:
+        leaves, members = _with_gaps(editor, examples, leaves, members, movable)
 
     chances = np.zeros(len(leaves))
     if options.discover:
@@ -73,11 +79,9 @@ def take_covered_leaves(
             -1, len(leaves)
         )
         chances = uncovered_chances(examples.points, members, groups, given, reaching=reaching)
-    # Under a count, a leaf that may well be left out is a better use of it than a subtopic.
     least = SPARE_CHANCE if options.leaf_count else 0.5
     staying = np.argsort(-chances, kind="stable")[: (chances >= least).sum()]
     if options.leaf_count:
-        others = len({*classes.topics}) - len(leaves)
         if others > options.leaf_count:
             raise InvalidInput(
                 f"{options.leaf_count:,} topics were asked for, but the labels need {others:,}."
@@ -92,6 +96,30 @@ def take_covered_leaves(
     for leaf in covered:
         editor.remove(leaf.id, "merged")
     return Covered(covered, np.where(np.isin(members, taken), np.searchsorted(taken, members), -1))
+
+
+def _with_gaps(
+    editor: Editor,
+    examples: Examples,
+    leaves: list[str],
+    members: np.ndarray,
+    movable: Collection[str],
+) -> tuple[list[str], np.ndarray]:
+    """With a new leaf, numbered after the others, for each gap in the labels of a `movable` one."""
+    labelled = np.isin(np.arange(len(members)), examples.given)
+    added: list[str] = []
+    numbers = np.full(len(members), -1)
+    for leaf, own in zip(leaves, members_of(members, members.max() + 1), strict=False):
+        if leaf not in movable:
+            continue
+        rows = own[examples.rows[own] >= 0]
+        gap = find_gap(examples.points[rows], [examples.texts[r] for r in rows], labelled[rows])
+        if gap is not None:
+            numbers[rows[gap]] = len(leaves) + len(added)
+            centroid = examples.points[rows[gap]].sum(axis=0)
+            added.append(editor.add_leaf(centroid, editor.topics[leaf].parent))
+    shifted = members + len(added) * (members >= len(leaves))
+    return leaves + added, np.where(numbers < 0, shifted, numbers)
 
 
 def _file_under_label(editor: Editor, leaf: str, examples: Examples, inside: np.ndarray) -> None:

@@ -24,8 +24,9 @@ from topictree.routing.tree.options import AUTO, BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
 from topictree.routing.tree.scorer import COSINE_SCALE, Scorer, softmax
 from topictree.routing.tree.tree import Tree
-from topictree.routing.vectors.geometry import chunks, group_sums, members_of, similarities
+from topictree.routing.vectors.geometry import chunks, group_sums, members_of, on_grid, similarities
 from topictree.routing.vectors.kmeans import nearest_centroids
+from topictree.routing.vectors.products import product
 
 # With no labels, a tree with more centroids or fewer documents than these routes by the nearest
 # centroid: fitting would take too long, or have nothing to learn from.
@@ -127,7 +128,7 @@ def fit_scorer(
             scorer, check, held, classes.answers(editor)[1], options.precision
         )
     else:
-        scorer = replace(scorer, temperatures=tuple(_temperature(head, data) for head in heads))
+        scorer = replace(scorer, temperatures=_temperatures(heads, data))
     if guided:
         drawn = heads[1].logits(data.points, data.terms).argmax(axis=1)
         fill_labels(editor, classes, examples, drawn, covered, options, movable)
@@ -137,6 +138,7 @@ def fit_scorer(
     untaught = ~(
         frozen | evidence.allowed.any(axis=0) | np.isin(range(len(classes)), evidence.members)
     )
+    untaught &= ~np.isin(classes.topics, list(examples.vacated))
     idle = untaught[kinds] | ~editor.centroids.any(axis=1)
     return scorer.with_classes(kinds).reset(idle, editor.centroids), check
 
@@ -148,6 +150,7 @@ def evidence_of(editor: Editor, classes: Classes, examples: Examples) -> Evidenc
     members = np.full(len(examples.points), -1)
     # A label that no document bears is known by its centroids, as a discovered leaf is.
     documented = allowed[examples.rows[rows] >= 0].any(axis=0)
+    documented |= np.isin(classes.topics, list(examples.vacated))
     by_centroid = ~documented | (np.arange(len(classes)) >= classes.pooled)
     if editor.cells and by_centroid.any():
         nearest = classes.of_cells[nearest_centroids(examples.points, editor.centroids)]
@@ -229,12 +232,17 @@ def _staying(
     return evidence.plus(rows, np.tile(frozen, (len(rows), 1)))
 
 
-def _temperature(head: Linear, data: TrainingSet) -> float:
-    logits = head.logits(data.points, data.terms)
-    drawn, asked = logits.argmax(axis=1), min(NEIGHBOURED, len(data))
-    nearest = np.empty(asked, np.intp)
+def _temperatures(heads: tuple[Linear, Linear], data: TrainingSet) -> tuple[float, ...]:
+    asked = min(NEIGHBOURED, len(data))
+    nearest, grid = np.empty(asked, np.intp), on_grid(data.points)
     for rows in chunks(asked, 512):
-        cosines = similarities(data.points[rows], data.points)
-        np.fill_diagonal(cosines[:, rows], -1)
-        nearest[rows] = cosines.argmax(axis=1)
-    return matching_temperature(logits[:asked], drawn[nearest] == drawn[:asked], TEMPERATURES)
+        products = product(grid[rows], grid)
+        np.fill_diagonal(products[:, rows], -np.inf)
+        nearest[rows] = products.argmax(axis=1)
+    read = np.append(np.arange(asked), nearest)
+
+    def temperature(head: Linear) -> float:
+        own, theirs = np.split(head.logits(data.points[read], data.terms[read]), 2)
+        return matching_temperature(own, own.argmax(axis=1) == theirs.argmax(axis=1), TEMPERATURES)
+
+    return tuple(map(temperature, heads))

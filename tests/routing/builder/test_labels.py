@@ -17,7 +17,9 @@ from tests.routing.retraining.subjects import (
     without,
 )
 from topictree.routing.builder.build import build
+from topictree.routing.builder.labels.examples import Examples, Said
 from topictree.routing.builder.labels.review import held_out_answers, review
+from topictree.routing.builder.labels.topics import known_topics
 from topictree.routing.builder.scorer.cross_validation import confidence_bar
 from topictree.routing.edits.apply import apply_edit
 from topictree.routing.edits.commands import Correct, Create, Lock, Merge, Move, Pin, Rename, Split
@@ -27,8 +29,10 @@ from topictree.routing.router.router import Router
 from topictree.routing.router.walk import Walker
 from topictree.routing.text.pipeline import TextPipeline
 from topictree.routing.tree.calibration import labels_needed
+from topictree.routing.tree.editor import Editor
 from topictree.routing.tree.labels import Category
 from topictree.routing.tree.options import BuildOptions
+from topictree.routing.vectors.geometry import unit
 
 HELD = documents(range(12))
 
@@ -113,6 +117,35 @@ def test_subjects_that_no_label_covers_get_topics_of_their_own(labelled):
     expected = [queue(subject) if subject in labelled else () for subject in range(12)]
     assert [tree.label(subject) for subject in range(12)] == expected
     assert len({tree.leaf(subject) for subject in range(12)}) == 12
+
+
+def test_an_unlabelled_subject_that_shares_a_leaf_with_a_labelled_one_gets_a_topic():
+    twin = unit((direction(0) + 0.35 * direction(50))[None])[0]
+    held = documents(range(12), each=80) | documents([50], each=80, centre=twin)
+    unguided = Guided.of(held, {})
+    assert unguided.route(twin[None]) == [unguided.leaf(0)]
+    tree = Guided.of(held, labels_of(held, each=16, subjects=range(12)))
+    assert [tree.label(subject) for subject in range(12)] == list(map(queue, range(12)))
+    assert tree.outline.labels[tree.route(twin[None])[0]] == ()
+
+
+@pytest.mark.parametrize(("name", "read"), [(queue, True), (lambda s: (f"Code {s + 70}",), False)])
+def test_a_rare_labels_name_is_learned_from_only_if_it_describes_its_documents(name, read):
+    tree = Guided.of(HELD, labels_of(HELD, name, each=2))
+    editor, corpus = Editor.of(tree.fitted), tree.corpus(HELD)
+    said = Said.of(editor, corpus, known_topics(editor, corpus.labels))
+    names = (Examples.of(editor, corpus, said).rows < 0).sum()
+    assert names == 12 if read else names <= 2
+    assert [tree.label(subject) for subject in range(12)] == list(map(name, range(12)))
+
+
+def test_wrong_labels_come_up_in_a_short_review_though_many_regions_have_none():
+    held = documents(range(12), each=120)
+    labels = labels_of(held, each=6) | {"0/0/0": queue(7), "5/0/0": queue(2)}
+    tree = Guided.of(held, labels)
+    asked = review(tree.fitted, tree.corpus(held), 6)
+    assert [question.reason for question in asked] == ["unlabelled"] * 4 + ["looks_wrong"] * 2
+    assert {list(held)[question.row] for question in asked[4:]} == {"0/0/0", "5/0/0"}
 
 
 def test_a_count_is_of_all_leaves():
@@ -302,6 +335,19 @@ def test_labels_that_came_before_a_created_topic_are_still_learned():
     tree.edit(Create("Travel", examples=["flights 30"]))
     tree.retrain(HELD)
     assert tree.label(0) == queue(1)
+
+
+@pytest.mark.parametrize("each", [2, 10, 40])
+def test_a_label_whose_documents_were_all_relabelled_stays_and_takes_none_of_them(each):
+    tree = Guided.of(HELD, labels_of(HELD, each=each))
+    emptied = tree.named("Queue 0")
+    tree.labels |= labels_of(HELD, lambda _: queue(1), each, subjects=[0])
+    for batch in (1, 2):
+        tree.retrain(HELD | documents([5], batch=batch))
+        vectors = np.stack([vector for vector, _ in documents([0], batch=9).values()])
+        assert {tree.outline.labels[leaf] for leaf in tree.route(vectors)} == {queue(1)}
+        assert tree.named("Queue 0") == emptied
+        tree.labels |= {f"5/{batch}/0": queue(5)}
 
 
 def test_a_label_may_repeat_its_parents_name():
