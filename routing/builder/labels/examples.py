@@ -21,9 +21,8 @@ from topictree.routing.vectors.kmeans import nearest_centroids
 FEW_LABELS, MOST_LABELS = 16_000, 80_000
 # However rare a label is, the sample has this many of its documents.
 LEAST_A_LABEL = 20
-# A rarer label's name counts as one more of its documents, if it has this cosine to them and at
-# most this share of the other labels are nearer.
-LEAST_NAME_COSINE, NEARER_SHARE = 0.15, 0.1
+# A rarer label's name counts as one more of its documents, if it has this cosine to them.
+LEAST_NAME_COSINE = 0.15
 # It takes this many other labels to show that a label has lost its documents to them.
 OVERRULING_LABELS = 2
 
@@ -100,7 +99,7 @@ class Examples:
             added = editor.space.project(corpus.embed_phrases(described.tolist()))
             kept = np.ones(len(added), bool)
             named = slice(len(phrases), None)
-            kept[named] = _are_telling(added[named], owners[named], points[given], topics)
+            kept[named] = _are_telling(editor, added[named], owners[named], points[given], topics)
             given = np.append(given, len(rows) + np.arange(kept.sum()))
             topics, points = np.append(topics, owners[kept]), np.concatenate([points, added[kept]])
             rows, texts = np.append(rows, np.full(kept.sum(), -1)), texts + described[kept].tolist()
@@ -157,16 +156,19 @@ def _scarce_names(editor: Editor, topics: np.ndarray) -> list[tuple[str, str]]:
 
 
 def _are_telling(
-    names: np.ndarray, owners: np.ndarray, labelled: np.ndarray, topics: np.ndarray
+    editor: Editor, names: np.ndarray, owners: np.ndarray, labelled: np.ndarray, topics: np.ndarray
 ) -> np.ndarray:
-    """Which names lie near their own label's documents. Many queues are named by a code."""
+    """Which names lie near their own label's documents, and by the same centroid as one of them.
+    Many queues are named by a code.
+    """
     if not len(names):
         return np.empty(0, bool)
     kinds, numbers = np.unique(topics, return_inverse=True)
     cosines = similarities(names, leaf_centroids(labelled, numbers, len(kinds)))
     own = cosines[np.arange(len(names)), np.searchsorted(kinds, owners)]
-    nearer = (cosines > own[:, None]).sum(axis=1)
-    return (nearer <= NEARER_SHARE * len(kinds)) & (own >= LEAST_NAME_COSINE)
+    homes = set(zip(topics, nearest_centroids(labelled, editor.centroids), strict=True))
+    places = zip(owners, nearest_centroids(names, editor.centroids), strict=True)
+    return np.array([place in homes for place in places]) & (own >= LEAST_NAME_COSINE)
 
 
 def _phrases(editor: Editor, corpus: Corpus, documented: set[str]) -> list[tuple[str, str]]:
