@@ -62,8 +62,7 @@ class Wording:
     @cached_property
     def shingles(self) -> list[int]:
         """The hash of the shingle that starts at each word."""
-        words = self.words
-        return [_hash(words[at : at + SHINGLE]) for at in range(len(words) - SHINGLE + 1)]
+        return list(_hashes(zip(*(self.words[at:] for at in range(SHINGLE)), strict=False)))
 
     def passages(self, recurs: Sequence[bool]) -> list[Span]:
         """The runs of flagged shingles that are long enough to be passages."""
@@ -85,7 +84,7 @@ class Wording:
             if span and (not self._is_passage(span) or (self._tells_codes and "@" in line)):
                 words = self.words[span.start : span.stop]
                 if key := _line_key(line, spelling, words) if self._tells_codes else words:
-                    found.append((_hash(key), span))
+                    found.append((next(_hashes([key])), span))
             start = span.stop
         return found
 
@@ -123,5 +122,5 @@ def _line_key(line: str, spelling: list[str], words: list[str]) -> list[str]:
     return [NUMBER * len(digits)] if digits.isdigit() and len(digits) >= REFERENCE_DIGITS else []
 
 
-def _hash(words: list[str]) -> int:
-    return crc32(" ".join(words).encode())
+def _hashes(runs: Iterable[Sequence[str]]) -> Iterator[int]:
+    return map(crc32, map(str.encode, map(" ".join, runs)))
