@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,19 @@ class Run:
     seconds: float
     megabytes: float
     output: str
+
+
+class Stages:
+    """A progress callback that adds up the seconds of each stage, once the next has begun."""
+
+    def __init__(self) -> None:
+        self.seconds: Counter[str] = Counter()
+        self._running, self._since = "reading", time.perf_counter()
+
+    def __call__(self, stage: str, done: int = 0, total: int = 0) -> None:
+        now = time.perf_counter()
+        self.seconds[self._running] += now - self._since
+        self._running, self._since = stage, now
 
 
 def topictree(database: str, *arguments: object) -> Run:

@@ -22,7 +22,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from benchmarks import corpora
-from benchmarks.commands import print_header, print_row, save_corpus, topictree
+from benchmarks.commands import Stages, print_header, print_row, save_corpus, topictree
 from benchmarks.load import Tally, apply_load, post
 from benchmarks.serving import CLIENTS, ONNX, ROUNDS, ROUTE, peer
 from tests.service.servers import serve
@@ -33,7 +33,7 @@ from topictree.routing.router.router import Router
 from topictree.service.store.database import Database
 from topictree.service.versions.loading import load_version
 
-PARTS = ("quality", "labels", "file", "serving", "build")
+PARTS = ("quality", "labels", "file", "serving", "fitting", "build")
 EFFORTS = ("auto", "low")
 # The characters that each reader is timed on, for a few seconds each. Test rows repeat as needed.
 CHARACTERS = {"peer": 100_000, "auto": 1_000_000, "low": 5_000_000}
@@ -236,6 +236,17 @@ def serving(bench: Bench, infinity_port: int | None, seconds: float) -> None:
         print_row(name, *(f"{value:,.1f} ({ratio:.2f}x)" for value, ratio in cells))
 
 
+def fitting_share(bench: Bench, names: Sequence[str]) -> None:
+    print_header("A build from text, seconds", "The token table", "All else", "Added")
+    for name in names:
+        stages = Stages()
+        TopicTree.from_texts(bench.rows(name, train=True)[0], progress=stages)
+        stages("done")
+        table = stages.seconds["fitting the token table"]
+        rest = stages.seconds.total() - table
+        print_row(name, f"{table:.1f}", f"{rest:.1f}", f"{table / rest:.0%}")
+
+
 def build_speed(bench: Bench, timed_share: float) -> None:
     texts = corpora.load(bench.corpora, "arxiv_titles").texts
     some = random.Random(0).sample(texts, int(timed_share * len(texts)))
@@ -268,6 +279,7 @@ def main() -> None:
             "labels": lambda: with_labels(bench, arguments.names),
             "file": lambda: file_speed(bench, arguments.names),
             "serving": lambda: serving(bench, arguments.infinity_port, arguments.seconds),
+            "fitting": lambda: fitting_share(bench, arguments.names),
             "build": lambda: build_speed(bench, arguments.timed_share),
         }
         for part in arguments.parts:

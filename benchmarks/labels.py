@@ -1,8 +1,8 @@
 """Accuracy with the user's labels, beside logistic regression on the same embeddings."""
 
 import argparse
-import csv
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import corpora
-from benchmarks.commands import print_header, print_row, topictree
+from benchmarks.commands import print_header, print_row
+from topictree import TopicTree
 from topictree.routing.builder.build import build
 from topictree.routing.builder.labels.review import review
 from topictree.routing.edits.apply import apply_edit
@@ -28,7 +29,6 @@ from topictree.routing.tree.tree import Tree
 
 NAMES = ("banking77", "clinc150", "massive_en", "bbc_news")
 TRAIN_ROWS = 12_000
-LARGE_ROWS = 440_488
 PRECISION = 0.95
 Figures = dict[str, float]
 
@@ -146,6 +146,7 @@ def precision(task: Task, random: np.random.Generator) -> Figures:
     return {
         "right": np.mean((answers == task.truth)[routed]),
         "routed": routed.mean(),
+        "routed, if none is out of scope": np.mean(walks.sure & (answers != "")),
         "usual's best": (np.flatnonzero(right >= PRECISION).max(initial=-1) + 1) / len(order),
     }
 
@@ -164,25 +165,37 @@ def ten_unlabelled(task: Task, random: np.random.Generator) -> Figures:
     return {"found": sum(np.mean(answers[task.truth == name] == "") > 0.5 for name in left_out)}
 
 
-def large_build(folder: Path, name: str) -> None:
-    """The whole command, on a corpus's rows repeated with noise, a fifth of them labelled."""
-    data, random = corpora.load(folder, name), np.random.default_rng(0)
-    rows = np.arange(LARGE_ROWS) % len(data.texts)
-    vectors = corpora.embedded(folder, name)[rows]
-    vectors += random.standard_normal(vectors.shape, np.float32) * np.float32(0.02)
-    labels = np.where(random.random(LARGE_ROWS) < 0.2, np.array(data.labels)[rows], "")
-    print_header(f"{LARGE_ROWS:,} documents", "Seconds", "Peak MB")
-    with tempfile.TemporaryDirectory() as scratch:
-        table, array = Path(scratch, "corpus.csv"), Path(scratch, "corpus.npy")
-        np.save(array, vectors)
-        with table.open("w", encoding="utf-8", newline="") as file:
-            columns = range(LARGE_ROWS), (data.texts[row] for row in rows), labels
-            csv.writer(file).writerows([("id", "text", "queue"), *zip(*columns, strict=True)])
-        for kind, options in (("Unguided", ()), ("Guided", ("--label-column", "queue"))):
-            run = topictree(
-                f"sqlite:///{scratch}/{kind}.db", "build", table, "--vectors", array, *options
-            )
-            print_row(kind, f"{run.seconds:.1f}", f"{run.megabytes:,.0f}")
+def setfit(task: Task, random: np.random.Generator) -> Figures:
+    """Five labels for each class. SetFit tunes the same model, and reads no unlabelled text. Our
+    time includes embedding all of that text.
+    """
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    rows, texts = task.five_each(random), task.corpus.texts(list(range(len(task.labels))))
+    labels = [str(label) if row in rows else None for row, label in enumerate(task.labels)]
+    start = time.perf_counter()
+    tree = TopicTree.from_texts(texts, labels=labels, model=corpora.DEFAULT_MODEL)
+    ours = time.perf_counter() - start
+    answers = ["".join(result.label) for result in tree.route(task.test_texts, force=True)]
+
+    model = SetFitModel.from_pretrained(corpora.DEFAULT_MODEL)
+    given = Dataset.from_dict(
+        {"text": [texts[n] for n in rows], "label": [labels[n] for n in rows]}
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        settings = TrainingArguments(
+            folder, num_iterations=20, save_strategy="no", report_to="none"
+        )
+        start = time.perf_counter()
+        Trainer(model, settings, train_dataset=given).train()
+        theirs = time.perf_counter() - start
+    return {
+        "topictree": np.mean(np.array(answers) == task.truth),
+        "SetFit": np.mean(np.array(model.predict(task.test_texts)) == task.truth),
+        "topictree, seconds": ours,
+        "SetFit, seconds": theirs,
+    }
 
 
 DRAWN = (
@@ -194,21 +207,17 @@ DRAWN = (
     partly_known,
     ten_unlabelled,
 )
-SCENARIOS = {each.__name__: each for each in (names_alone, reviewed, every_row, *DRAWN)}
+SCENARIOS = {each.__name__: each for each in (names_alone, reviewed, every_row, *DRAWN, setfit)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     corpora.add_arguments(parser)
     parser.add_argument("--names", nargs="+", default=NAMES)
-    parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+    parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS)[:-1])
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--rows", type=int, default=TRAIN_ROWS, help="the most train rows")
-    parser.add_argument("--large", action="store_true", help="only time a large build")
     arguments = parser.parse_args()
-    if arguments.large:
-        large_build(arguments.corpora, arguments.names[0])
-        return
 
     tasks = [Task(arguments.corpora, name, arguments.rows) for name in arguments.names]
     print_header("", *arguments.names, "Mean")

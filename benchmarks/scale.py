@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import corpora
-from benchmarks.commands import Run, print_header, print_row, save_corpus, topictree
+from benchmarks.commands import Run, Stages, print_header, print_row, save_corpus, topictree
 from benchmarks.quality import Split
 from topictree import TopicTree
 from topictree.service.builds.run import build_tree
@@ -123,15 +122,7 @@ def million(arguments: argparse.Namespace, scratch: Path) -> Rows:
 
 def stages(stem: Path) -> str:
     """From a second build, in this process."""
-    seconds: Counter[str] = Counter()
-    running, since = "reading", time.perf_counter()
-
-    def progress(stage: str, done: int = 0, total: int = 0) -> None:
-        nonlocal running, since
-        now = time.perf_counter()
-        seconds[running] += now - since
-        running, since = stage, now
-
+    progress = Stages()
     options = ReadOptions(vectors=stem.with_suffix(".npy"))
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -140,7 +131,8 @@ def stages(stem: Path) -> str:
     ):
         build_tree(database, "default", documents, progress=progress)
         progress("done")
-    return ", ".join(f"{stage} {spent:.1f}" for stage, spent in seconds.items() if spent >= 0.05)
+    spent = progress.seconds.items()
+    return ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in spent if seconds >= 0.05)
 
 
 def loss(arguments: argparse.Namespace, scratch: Path) -> Rows:
@@ -164,20 +156,25 @@ def loss(arguments: argparse.Namespace, scratch: Path) -> Rows:
 
 
 def planted(arguments: argparse.Namespace, scratch: Path) -> Rows:
+    """Small subjects among the titles, from vectors and from text at low effort."""
     corpus, vectors = _titles(arguments)
-    texts = corpus.texts
+    texts, parts, places = list(corpus.texts), [vectors], {}
     for name, label in SUBJECTS:
         source = corpora.load(arguments.corpora, name)
         rows = np.flatnonzero(np.array(source.labels) == label)[:PLANTED]
-        tree = TopicTree.from_vectors(
-            np.concatenate([vectors, corpora.embedded(arguments.corpora, name)[rows]]),
-            texts + [source.texts[row] for row in rows],
-        )
-        leaves = Counter(path[-1] for path in tree.paths[len(texts) :]).most_common(3)
-        yield (
-            f"{len(rows)} of `{name}`'s {label} among the titles",
-            "; ".join(f"{n} in “{leaf.name}”, of {leaf.size:,}" for leaf, n in leaves if n >= 10),
-        )
+        places[f"{len(rows)} of `{name}`'s {label}"] = slice(len(texts), len(texts) + len(rows))
+        texts += [source.texts[row] for row in rows]
+        parts.append(corpora.embedded(arguments.corpora, name)[rows])
+    builds = {
+        "from vectors": lambda: TopicTree.from_vectors(np.concatenate(parts), texts),
+        "at low effort": lambda: TopicTree.from_texts(texts, effort="low"),
+    }
+    for way, build in builds.items():
+        paths = build().paths
+        for subject, rows in places.items():
+            leaves = Counter(path[-1] for path in paths[rows]).most_common(3)
+            found = (f"{n} in “{leaf.name}”, of {leaf.size:,}" for leaf, n in leaves if n >= 10)
+            yield f"{subject}, {way}", "; ".join(found)
 
 
 PARTS = {part.__name__: part for part in (titles, guided, bertopic, million, loss, planted)}

@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.commands import print_header, print_row
-from benchmarks.corpora import Labelled, add_arguments, embedded, load
+from benchmarks.corpora import DEFAULT_MODEL, Labelled, add_arguments, embedded, load
+from benchmarks.effort import route
 from topictree.routing.builder.build import build
 from topictree.routing.retraining.gate import Verdict, gate
 from topictree.routing.retraining.rebuild import rebuild
-from topictree.routing.router.walk import Walker
-from topictree.routing.text.pipeline import TextPipeline
+from topictree.routing.router.router import Router
+from topictree.routing.text.pipeline import plan_pipeline
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.lineage import Change
 from topictree.routing.tree.options import BuildOptions
@@ -37,7 +38,7 @@ GROWN = ((200, 400, 700, *range(1000, 10_001, 1000)), (1000, 2000, 4000, 7000, 1
 
 @dataclass
 class Nightly:
-    """One tree over changing rows of one set of documents."""
+    """One tree over changing rows of one set of documents. It routes as at `auto` effort."""
 
     vectors: np.ndarray
     texts: list[str]
@@ -47,10 +48,11 @@ class Nightly:
     verdicts: list[Verdict] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.build = build(self._corpus(self.rows), self.options, TextPipeline())
+        self.pipeline = plan_pipeline([], DEFAULT_MODEL if any(self.texts) else None, embeds=False)
+        self.build = build(self._corpus(self.rows), self.options, self.pipeline)
 
     def _corpus(self, rows: np.ndarray) -> Corpus:
-        texts = [self.texts[row] for row in rows]
+        texts = [self.pipeline.clean(self.texts[row]) for row in rows]
         return Corpus(
             [str(row) for row in rows], self.vectors[rows], lambda at: [texts[n] for n in at]
         )
@@ -74,10 +76,9 @@ class Nightly:
         return sum(verdict.held for verdict in self.verdicts)
 
     def paths(self, rows: np.ndarray) -> list[tuple[str, ...]]:
-        outline = self.build.outline
-        walks = Walker(self.build).walk(self.vectors[rows], [self.texts[row] for row in rows])
-        paths = [tuple(topic.id for topic in outline.paths[leaf.id]) for leaf in outline.leaves]
-        return [paths[leaf] for leaf in walks.leaves]
+        routed = route(Router(self.build), [self.texts[row] for row in rows], self.vectors[rows])[1]
+        paths = self.build.outline.paths
+        return [tuple(topic.id for topic in paths[leaf]) for leaf in routed.leaves]
 
     def route(self, rows: np.ndarray) -> np.ndarray:
         return np.array([path[-1] for path in self.paths(rows)])
