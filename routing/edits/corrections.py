@@ -130,10 +130,12 @@ def _accuracy_before(
     unseen = [label for hash_, label in labels.items() if (hash_, label[1]) not in seen]
     accuracy = before.calibration.labels.accuracy
     known = 0 if accuracy is None else len(labels) - len(unseen)
-    # That accuracy also counts the labels that have since been replaced, mostly as errors.
-    changed = {corpus.hashes[row] for row, _ in unseen if previous_leaves[row] >= 0}
+    # That accuracy also counts the labels that have since been replaced. Those put right were
+    # errors when held out, even if the fitted tree repeats them. Those given a new topic were not.
+    changed = {corpus.hashes[row]: topic for row, topic in unseen if previous_leaves[row] >= 0}
     replaced = [(row, topic) for row, topic in old if corpus.hashes[row] in changed]
-    right_then = (known + len(replaced)) * (accuracy or 0) - _count_right(before, corpus, replaced)
+    refined = [it for it in replaced if changed[corpus.hashes[it[0]]] not in before.outline.by_id]
+    right_then = (known + len(replaced)) * (accuracy or 0) - _count_right(before, corpus, refined)
     right = _count_right(before, corpus, unseen) + min(max(right_then, 0), known)
     return right / (known + len(unseen)) if known or unseen else None
 

@@ -110,6 +110,14 @@ def test_putting_wrong_labels_right_claims_no_gain_for_a_tree_that_ignored_them(
     assert report.accuracy_before == pytest.approx(report.accuracy_after)
 
 
+def test_wrong_labels_that_a_tree_had_learned_count_against_it_once(database):
+    labels = [("ABCD"[row // 30],) for row in range(120)]
+    strays = replace(subject_batch(range(4, 8), 1), labels=[("A",), ("B",), ("C",), ("D",)])
+    build_tree(database, "default", [replace(subject_batch(), labels=labels), strays])
+    report = correct(database, dict(zip(strays.ids, "BCDA", strict=True)))
+    assert report.accuracy_before == pytest.approx(120 / 124)
+
+
 def test_labels_that_came_before_an_edit_are_learned_by_the_next_build(guided):
     add_documents(guided, "default", [replace(subject_batch([3]), labels=[("D",)] * 30)])
     first = load_version(guided, "default").fitted.outline.topics[0].id
