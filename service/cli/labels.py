@@ -100,7 +100,7 @@ def _print_report(report: "CorrectionReport") -> None:
         say(f"Made {count(len(made), 'topic')}: {listing(f'{t.name} ({t.id})' for t in made)}.")
     if report.accuracy_after is not None:
         was = report.accuracy_before
-        before = "" if was is None else f" The last version gets about {was:.1%} of them."
+        before = "" if was is None else f" The version before gets about {was:.1%} of them."
         held_out = count(report.held_out, "held-out label")
         say(f"Accuracy on {held_out}: {report.accuracy_after:.1%}.{before}")
 

@@ -10,7 +10,6 @@ export class TopicBrowser {
   #crumbs = h("ol");
   #panel = h("aside.panel", { "aria-label": "Details", tabindex: -1 });
   #legend = h("span", h("i", "Italics"), " mark discovered topics; the others are your labels. ");
-  #dots = h("span", "A dot leads to new topics. ");
   #outline = null;
   #focusId = null;
   #again;
@@ -25,7 +24,7 @@ export class TopicBrowser {
     const help = note(
       "Height shows the number of documents. Choose a topic to zoom in. ",
       this.#legend,
-      this.#dots,
+      h("span.dots", "A dot leads to new topics. "),
       h("span.keys", "Arrow keys move, Esc zooms out, / searches."),
     );
     const chart = h("div.chart", toolbar, this.#icicle.element, help);
@@ -68,7 +67,6 @@ export class TopicBrowser {
   #draw(outline, topic, scene) {
     this.#outline = outline;
     this.#legend.hidden = !outline.isGuided;
-    this.#dots.hidden = !outline.topics.some((each) => each.isNew && each.depth > 1);
     this.#focusId = scene.focus.id;
     const held = this.#crumbs.contains(document.activeElement);
     const crumb = (step) => {

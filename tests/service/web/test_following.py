@@ -113,9 +113,10 @@ def test_a_dot_leads_to_new_topics_that_are_out_of_sight(as_admin, server, store
     page = as_admin("tree=dotted", viewport=PHONE)
     marked = page.locator(".cell", has=page.get_by_label("Holds new topics"))
     expect(marked.locator(".name")).to_have_text([leaf.name])
+    expect(page.get_by_text("A dot leads")).to_be_visible()
     marked.click()
     expect(page.locator(".cell .new")).to_have_count(2)
-    expect(marked).to_have_count(0)
+    expect(page.get_by_text("A dot leads")).to_be_hidden()
 
 
 def test_a_rebuild_that_would_undo_edits_asks_and_names_the_stored_count(as_admin, server, store):
