@@ -207,14 +207,14 @@ def file_speed(bench: Bench, names: Sequence[str]) -> None:
     print_with_mean(rows(), geometric_mean, ",.1f")
 
 
-def serving(bench: Bench, infinity_port: int | None, seconds: float) -> None:
+def serving(bench: Bench, infinity_ports: Sequence[int], seconds: float) -> None:
     texts = bench.rows("banking77", train=False)[0]
     random.Random(0).shuffle(texts)
     ours = [post(ROUTE, {"text": text}) for text in texts]
     with ExitStack() as stack:
-        if infinity_port:
+        if infinity_ports:
             requests = [post("/embeddings", {"input": [text]}) for text in texts]
-            servers = {"Infinity": (infinity_port, cycle(requests))}
+            servers = {f"Infinity at {port}": (port, cycle(requests)) for port in infinity_ports}
         else:
             servers = {ONNX: (stack.enter_context(peer(ONNX)), cycle(ours))}
         for effort in EFFORTS:
@@ -267,7 +267,13 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--names", nargs="+", default=corpora.BENCHMARK_CORPORA)
     parser.add_argument("--trees", type=Path, help="a folder to keep the trees in between runs")
-    parser.add_argument("--infinity-port", type=int, help="of an Infinity server on this machine")
+    parser.add_argument(
+        "--infinity-ports",
+        type=int,
+        nargs="+",
+        default=(),
+        help="of Infinity servers on this machine",
+    )
     parser.add_argument("--seconds", type=float, default=6, help="for each server and load")
     parser.add_argument("--timed-share", type=float, default=0.1, help="of the titles, for encode")
     arguments = parser.parse_args()
@@ -278,7 +284,7 @@ def main() -> None:
             "quality": lambda: quality(bench, arguments.names),
             "labels": lambda: with_labels(bench, arguments.names),
             "file": lambda: file_speed(bench, arguments.names),
-            "serving": lambda: serving(bench, arguments.infinity_port, arguments.seconds),
+            "serving": lambda: serving(bench, arguments.infinity_ports, arguments.seconds),
             "fitting": lambda: fitting_share(bench, arguments.names),
             "build": lambda: build_speed(bench, arguments.timed_share),
         }
