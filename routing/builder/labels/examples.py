@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from topictree.routing.builder.pins import corrected_rows
 from topictree.routing.builder.scorer.training_set import GRAPH_ROWS
 from topictree.routing.errors import InvalidInput
 from topictree.routing.tree.corpus import Corpus
@@ -56,11 +57,6 @@ class Said:
         return hashlib.sha256(b"".join(parts) + repr((described, settings)).encode()).hexdigest()[
             :32
         ]
-
-
-def corrected_rows(editor: Editor, corpus: Corpus) -> dict[int, str]:
-    ids = enumerate(corpus.ids if editor.corrections else ())
-    return {row: editor.corrections[id_] for row, id_ in ids if id_ in editor.corrections}
 
 
 @dataclass(frozen=True)
