@@ -129,11 +129,11 @@ def without_colours(text: str) -> str:
 
 def _is_plainly_utf8(sample: bytes) -> bool:
     """With no doubt to settle: text in another encoding is hardly ever sound UTF-8 as well."""
-    if sample.isascii() or sample.startswith(codecs.BOM_UTF8) or sample.translate(None, _IN_TEXT):
+    if not sample or sample.startswith(codecs.BOM_UTF8) or sample.translate(None, _IN_TEXT):
         return False
     try:
         # The sample may end within a character.
-        return not codecs.getincrementaldecoder("utf-8")().decode(sample).isascii()
+        return sample.isascii() or not codecs.utf_8_decode(sample)[0].isascii()
     except UnicodeDecodeError:
         return False
 
