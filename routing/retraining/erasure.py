@@ -22,13 +22,15 @@ from topictree.routing.tree.centroids import Space
 from topictree.routing.tree.corpus import Corpus
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.labels import Label, label_key
-from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS
+from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Outline
 from topictree.routing.tree.scorer import PINNED
 from topictree.routing.tree.tree import Tree
 from topictree.routing.vectors.geometry import leaf_centroids, similarities
 
 # A text of fewer words may turn up in another by chance.
 LEAST_QUOTED_WORDS = 5
+
+TermFinder = Callable[[str], set[str]]
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,13 @@ def forget(
     remaining: Callable[[int], Remaining],
     *,
     doubt_names: bool = False,
+    terms_in: TermFinder | None = None,
 ) -> Tree:
     """The same object if nothing had to change. Ids, sizes and nesting never do.
 
     `doubt_names` says that an erased document once had a text that is gone. A name outlives the
     version that drew it, so any name may have come from that text, wherever the document is now.
+    `terms_in` is a `term_finder` that covers this tree. Versions that share one share its work.
     """
     tree = _forget_in_table(tree, erased, doubt_names)
     remaining = cache(partial(_as_filed, tree.pipeline.lone_table, remaining))
@@ -75,7 +79,7 @@ def forget(
         editor.corrections.pop(document.id, None)
     before = editor.centroids
     remade = _forget_centroids(editor, touched, remaining)
-    _forget_words(editor, erased, remaining, doubt_names)
+    _forget_words(editor, erased, remaining, doubt_names, terms_in or term_finder([tree.outline]))
     lost = sum(not document.text and document.leaf >= 0 for document in erased) * doubt_names
     scorer = tree.scorer and tree.scorer.without_texts([document.text for document in erased], lost)
     corrected = editor.corrections != tree.curation.corrections
@@ -99,6 +103,12 @@ def keep_corrections(tree: Tree, corrected: Corpus) -> Tree:
     """Pin those of these documents that the tree, having forgotten others, would send astray."""
     editor = Editor.of(tree)
     return pin_corrections(editor, corrected, partial(editor.applied_to, tree))
+
+
+def term_finder(outlines: Iterable[Outline]) -> TermFinder:
+    """Finds in a text the terms that these topics drew from documents, and reads each text once."""
+    topics = (topic for outline in outlines for topic in outline.topics)
+    return cache(KeywordSearch({term for topic in topics for term in drawn_terms(topic)}).found_in)
 
 
 def unquoted(examples: Sequence[str], texts: Iterable[str]) -> tuple[str, ...]:
@@ -246,12 +256,11 @@ def _forget_words(
     erased: Sequence[Erased],
     remaining: Callable[[int], Remaining],
     doubt_names: bool,
+    terms_in: TermFinder,
 ) -> None:
     """Drop the terms that may have come from an erased text, unless survivors vouch for them."""
     outline = editor.outline
-    search = KeywordSearch({term for topic in outline.topics for term in drawn_terms(topic)})
-    suspect = search.found_in("\n".join(document.text for document in erased))
-    terms_in = cache(search.found_in)
+    suspect = set(terms_in("\n".join(document.text for document in erased)))
     unread = _drawn_from_lost_texts(editor, erased)
     cleared: dict[str, set[str]] = {}
     for topic in reversed(outline.topics):

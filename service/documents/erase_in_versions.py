@@ -15,7 +15,13 @@ from topictree.routing.retraining.erased_labels import (
     label_names,
     names_in,
 )
-from topictree.routing.retraining.erasure import Erased, Remaining, forget, keep_corrections
+from topictree.routing.retraining.erasure import (
+    Erased,
+    Remaining,
+    forget,
+    keep_corrections,
+    term_finder,
+)
 from topictree.routing.text.cleaning import CleaningRules
 from topictree.routing.text.pipeline import SAMPLE_SIZE, TextPipeline
 from topictree.routing.text.unlearning import unlearn
@@ -102,12 +108,15 @@ def forget_in_versions(
         others = _some_texts(connection, tree, _RULE_WITNESSES)
         return unlearn(rules, targets.every_text, others, lost=lost)
 
+    terms_in = term_finder(read_outline(connection, tree, version.number) for version in chosen)
+    cleaned: dict[CleaningRules, dict[int, str]] = {}
     survivors = None
     # Versions that share a filing follow one another, and so share the reading of it.
     for version in sorted(chosen, key=lambda v: v.filed_in):
         fitted = read_tree(connection, tree, version.number)
         if survivors is None or survivors.version.filed_in != version.filed_in:
-            survivors = _Survivors(connection, version, fitted.pipeline, gone)
+            known = cleaned.setdefault(fitted.pipeline.rules, {})
+            survivors = _Survivors(connection, version, fitted.pipeline, gone, known)
         leaves, digests_then = survivors.filing_of(keys)
         filed |= leaves >= 0
         clean, labels = fitted.pipeline.clean, (targets.labels.get(id_, ()) for id_ in ids)
@@ -120,7 +129,8 @@ def forget_in_versions(
         text_is_lost |= bool((digests_then[changed] != NO_TEXT).any())
         # An imported version filed no document here, so none could bear out its names.
         doubt = text_is_lost and survivors.filed_any
-        left = forget_labels(forget(fitted, erased, survivors.of_leaf, doubt_names=doubt), names)
+        left = forget(fitted, erased, survivors.of_leaf, doubt_names=doubt, terms_in=terms_in)
+        left = forget_labels(left, names)
         if (rules := unlearned(fitted.pipeline.rules, doubt)) != fitted.pipeline.rules:
             left = replace(left, pipeline=replace(left.pipeline, rules=rules))
         if left is not fitted:
@@ -177,13 +187,20 @@ def _some_texts(connection: Connection, tree: str, count: int) -> Iterator[str]:
 
 
 class _Survivors:
-    """The documents of one version that have not been erased."""
+    """The documents of one version that have not been erased. `cleaned` holds texts by key, and is
+    shared by the versions that clean alike.
+    """
 
     def __init__(
-        self, connection: Connection, version: Version, pipeline: TextPipeline, gone: np.ndarray
+        self,
+        connection: Connection,
+        version: Version,
+        pipeline: TextPipeline,
+        gone: np.ndarray,
+        cleaned: dict[int, str],
     ) -> None:
         self.version = version
-        self._connection, self._pipeline = connection, pipeline
+        self._connection, self._pipeline, self._cleaned = connection, pipeline, cleaned
         names = ("keys", "leaves", "text_digests", "vector_digests")
         filing = read_filing(connection, version, names)
         self._vector_digests = filing["vector_digests"]
@@ -230,7 +247,10 @@ class _Survivors:
         return Remaining(len(keys), texts, cache(lambda: self._vectors(witnesses)))
 
     def _texts(self, keys: np.ndarray) -> list[str]:
-        return [self._pipeline.clean(text) for text in read_texts(self._connection, keys)]
+        unread = [key for key in keys.tolist() if key not in self._cleaned]
+        texts = read_texts(self._connection, np.array(unread, DIGEST))
+        self._cleaned.update(zip(unread, map(self._pipeline.clean, texts), strict=True))
+        return [self._cleaned[key] for key in keys.tolist()]
 
     @cached_property
     def _stand_ins(self) -> list[str]:
