@@ -18,7 +18,7 @@ ALIKE = 0.9
 # Such a text belongs to a leaf if it is at least this close to the leaf's centroid.
 BELONGING = 0.55
 
-_NUMBER = re.compile(r"\w*\d\w*")
+_NUMBER = re.compile(r"\b[^\W\d]*+\d\w*")
 
 
 def often_sent(corpus: Corpus, summary: MicroClusters, texts: Sequence[str]) -> list[np.ndarray]:

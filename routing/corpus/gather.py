@@ -11,6 +11,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from topictree.routing.corpus.cleaned import CleanedTexts
 from topictree.routing.corpus.low_effort import lone_table, read_by_table
 from topictree.routing.digests import DIGEST, digest_texts
 from topictree.routing.embedding.encoder import embed_shard
@@ -113,21 +114,17 @@ def gather(
             f"The tree has no model, and no vector for {lacking:,} document{'s' * (lacking > 1)}. "
             "Supply vectors for all, or name the model that made them."
         )
-    inputs, lengths, as_given = _read_inputs(documents, pipeline, progress)
+    cleaned = CleanedTexts(len(documents.keys), documents.texts, pipeline.clean)
+    inputs, lengths = _read_inputs(documents, cleaned, progress)
     usable = documents.supplied | (lengths > 0)
     if not usable.any():
         raise InvalidInput("None of the documents has any text to read.")
+    places = np.flatnonzero(usable)
     if not usable.all():
         documents, inputs, lengths = documents[usable], inputs[usable], lengths[usable]
-        as_given = as_given[usable]
 
     def texts(rows: Sequence[int] | np.ndarray) -> list[str]:
-        rows = np.asarray(rows, int)
-        given = documents.texts(rows)
-        known = zip(given, as_given[rows].tolist(), strict=True)
-        cleaned = [text if is_clean else pipeline.clean(text) for text, is_clean in known]
-        as_given[rows] = list(map(str.__eq__, given, cleaned))
-        return cleaned
+        return cleaned(places[np.asarray(rows, int)])
 
     vectors, keys, embedded = documents.matrix(width, progress), documents.keys, 0
     unread = np.flatnonzero(~documents.supplied)
@@ -186,24 +183,18 @@ def gather(
 
 
 def _read_inputs(
-    documents: DocumentSource, pipeline: TextPipeline, progress: Progress
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The digest and the length of what the model would be given; 0 where a vector was supplied.
-
-    Also which texts cleaning left as they were, so that no later stage cleans those again.
-    """
+    documents: DocumentSource, cleaned: CleanedTexts, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The digest and the length of what the model would be given; 0 where a vector was supplied."""
     keys = documents.keys
     inputs, lengths = np.zeros(len(keys), DIGEST), np.zeros(len(keys), int)
-    as_given = np.zeros(len(keys), bool)
     rows = np.flatnonzero(~documents.supplied)
     rows = rows[np.argsort(keys[rows])]
     for chunk in chunks(len(rows), _TEXTS_AT_ONCE):
         progress("cleaning", chunk.start, len(rows))
-        given = documents.texts(rows[chunk])
-        texts = list(map(pipeline.clean, given))
-        as_given[rows[chunk]] = list(map(str.__eq__, given, texts))
+        texts = cleaned(rows[chunk])
         inputs[rows[chunk]], lengths[rows[chunk]] = digest_texts(texts), list(map(len, texts))
-    return inputs, lengths, as_given
+    return inputs, lengths
 
 
 def _shards(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:

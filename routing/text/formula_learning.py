@@ -39,10 +39,11 @@ _Item = TypeVar("_Item")
 def learn_formulas(texts: Iterable[str]) -> Formulas:
     """`texts` are distinct and plain. Where formulas are few, none are returned."""
     documents = [unwrapped(text) for text in texts if not is_prose(text)]
-    clauses = _Clauses(documents, Formulas())
+    people = [Formulas().with_people_of(text).names for text in documents]
+    clauses = _Clauses(documents, people)
     names = clauses.names()
     if names:
-        clauses = _Clauses(documents, Formulas(names))
+        clauses = _Clauses(documents, [names | own for own in people])
     idle = frozenset(key for key in clauses.recurring if clauses.is_formula(key))
     idle_words = sum(len(clauses.rows[key]) * len(clauses.wording[key].split()) for key in idle)
     if idle_words < FORMULA_SHARE * sum(len(text.split()) for text in documents):
@@ -53,9 +54,9 @@ def learn_formulas(texts: Iterable[str]) -> Formulas:
 class _Clauses:
     """Which documents have each clause, and each document's words outside those that recur."""
 
-    def __init__(self, documents: Sequence[str], known: Formulas) -> None:
+    def __init__(self, documents: Sequence[str], names: Sequence[frozenset[int]]) -> None:
         self._least = max(RECURRING_DOCUMENTS, RECURRING_SHARE * len(documents))
-        found = (known.with_people_of(text).unknown_clauses(text) for text in documents)
+        found = map(Formulas.unknown_clauses, map(Formulas, names), documents)
         self._keyed = [{key_of(clause): clause for clause in clauses} for clauses in found]
         self.wording = dict(chain.from_iterable(each.items() for each in self._keyed))
         self.rows = _rows_with(self._keyed)

@@ -12,6 +12,8 @@ from xxhash import xxh3_64_intdigest
 # Stored scorers hold these hashes, so nothing in this file may change how one is made.
 # Past its opening, a text's embedding is steady and its words add nothing.
 READ_CHARACTERS = 1000
+# Sorted hashes are looked up twice as fast, if they are few enough to stay in the cache.
+_SORTED_AT_ONCE = 2**17
 _PAIR = np.uint64(0x9E3779B97F4A7C15)
 _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 # Thai, kana and Chinese characters stand alone, so their pairs stand for words.
@@ -47,7 +49,10 @@ class Terms:
         """
         if not len(known):
             return self.rows[:0], self.rows[:0]
-        places = np.searchsorted(known, self.hashes).clip(max=len(known) - 1)
+        places = np.empty(len(self.hashes), np.intp)
+        for start in range(0, len(places), _SORTED_AT_ONCE):
+            order = start + np.argsort(self.hashes[start : start + _SORTED_AT_ONCE])
+            places[order] = np.searchsorted(known[:-1], self.hashes[order])
         pairs = np.sort((self.rows * len(known) + places)[known[places] == self.hashes])
         return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(known))
 

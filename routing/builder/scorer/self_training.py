@@ -112,7 +112,7 @@ def _first_guesses(data: TrainingSet, evidence: Evidence, supervised: bool) -> n
 
     reached = sources
     for _ in range(REACH_STEPS):
-        reached = sources + np.float32(REACH) * (data.graph @ reached)
+        reached = sources + np.float32(REACH) * data.neighbours_means(reached)
     reached /= reached.sum(axis=1, keepdims=True) + np.float32(1e-12)
     guesses = softmax(np.log(reached + np.float32(1e-3)) + logits / 2)
     for _ in range(CENTROID_ROUNDS if len(evidence.rows) < SCARCE * guesses.shape[1] else 0):
@@ -133,7 +133,7 @@ def _targets(
     targets = own
     spread = np.float32(SPREAD * (1 - len(evidence.rows) / len(data) / WELL_LABELLED))
     for _ in range(SPREAD_STEPS if spread > 0 and not supervised else 0):
-        targets = (1 - spread) * own + spread * (data.graph @ targets)
+        targets = (1 - spread) * own + spread * data.neighbours_means(targets)
     totals = np.maximum(targets.mean(axis=0), np.float32(0.1 / len(data)))
     evening = TOTALS_ERROR**2 / max(float(np.log(totals).var()), TOTALS_ERROR**2)
     targets = np.square(targets * totals**-evening)

@@ -11,6 +11,7 @@ from topictree.routing.builder.smoothing import neighbour_graph, principal
 from topictree.routing.builder.word_vectors import with_wording
 from topictree.routing.tree.scorer import LEAST_TERM_DOCUMENTS
 from topictree.routing.tree.terms import Terms
+from topictree.routing.vectors.geometry import chunks, for_each_run
 
 # The neighbour graph is quadratic, so it has this many rows at most.
 GRAPH_ROWS = 24_000
@@ -20,6 +21,7 @@ TERM_WEIGHTS = 4_000_000
 USUAL_RARITY = 5.0
 # A neighbour counts e times as much for each 1 / this that its cosine is higher.
 CLOSENESS = 8.0
+_ROWS_A_THREAD = 2048
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,16 @@ class TrainingSet:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def neighbours_means(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the weighted mean of its neighbours' rows of `values`."""
+        graph, means = self.graph, np.empty_like(values)
+
+        def fill(rows: slice) -> None:
+            means[rows] = graph[rows] @ values
+
+        for_each_run(fill, chunks(len(values), _ROWS_A_THREAD), values.shape[1])
+        return means
 
     @cached_property
     def graph(self) -> csr_array:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,10 +37,12 @@ def test_a_repeat_gives_its_label_and_a_blank_one_takes_none_away():
     assert second.labels() == [("x", "y"), ("kept",), ()]
 
 
-def test_a_text_that_cleaning_left_alone_is_not_cleaned_again(monkeypatch):
+@pytest.mark.parametrize(("room", "times"), [(6, 1), (5, 2)])
+def test_a_text_is_cleaned_again_only_if_it_changed_and_there_is_no_room(monkeypatch, room, times):
+    monkeypatch.setattr("topictree.routing.corpus.cleaned.KEPT_CHARACTERS", room)
     cleaned, clean = [], TextPipeline.clean
     monkeypatch.setattr(TextPipeline, "clean", lambda *a: cleaned.append(a[1]) or clean(*a))
     documents = DocumentTable.of(["late parcel", "<p>refund</p>"], vectors=np.eye(2))
     corpus = gather(documents, TextPipeline(), 2).corpus
     assert corpus.texts([0, 1]) == corpus.texts([0, 1]) == ["late parcel", "refund"]
-    assert cleaned == ["late parcel", "<p>refund</p>", "<p>refund</p>"]
+    assert cleaned == ["late parcel", *["<p>refund</p>"] * times]
