@@ -15,6 +15,7 @@ from topictree.routing.builder.scorer.regression import Linear
 from topictree.routing.builder.scorer.self_training import Evidence, self_train
 from topictree.routing.builder.scorer.training_set import TrainingSet
 from topictree.routing.builder.scorer.weights import Inherited, as_scorer
+from topictree.routing.builder.word_vectors import LONG_CHARACTERS
 from topictree.routing.errors import InvalidInput
 from topictree.routing.progress import Progress, silent
 from topictree.routing.tree.calibration import LabelCheck
@@ -100,7 +101,9 @@ def fit_scorer(
     covered = take_covered_leaves(editor, examples, options, movable, claiming, reaching=reaching)
     classes = Classes.of(editor)
     inherited = Inherited.of(previous, editor, classes)
-    worded = guided or not options.summarises(len(corpus))
+    # With no labels, the words of paragraphs only repeat what their embeddings say.
+    useful = len(inherited.terms) or np.median(list(map(len, examples.texts))) < LONG_CHARACTERS
+    worded = guided or (useful and not options.summarises(len(corpus)))
     data = TrainingSet.of(examples.points, examples.texts, len(classes) * worded, inherited.terms)
     evidence, start = evidence_of(editor, classes, examples), inherited.heads(data)
     frozen = inherited.known & steady

@@ -447,3 +447,10 @@ def test_one_answer_to_review_labels_a_subject_that_the_labels_left_out(answer):
     [question] = review(tree.fitted, tree.corpus(HELD), 1)
     tree.edit(Correct([list(HELD)[question.row]], [answer]))
     assert tree.label(11) == answer
+
+
+@pytest.mark.parametrize(("each", "read"), [(0, False), (10, True)])
+def test_the_words_of_paragraphs_are_weighed_only_with_labels(each, read):
+    held = {id_: (vector, f"{text} " * 40) for id_, (vector, text) in HELD.items()}
+    assert bool(len(Guided.of(held, labels_of(held, each=each)).fitted.scorer.terms)) == read
+    assert len(Guided.of(HELD, labels_of(HELD, each=each)).fitted.scorer.terms)
