@@ -6,6 +6,7 @@ steps, and kept if it is tight, far from every leaf and absent from the leaves' 
 
 import numpy as np
 
+from topictree.routing.builder.leaves import TWINS
 from topictree.routing.builder.smoothing import smooth
 from topictree.routing.hierarchy.linkage import linkage
 from topictree.routing.hierarchy.merges import node_sizes, node_sums
@@ -94,7 +95,9 @@ class _Search:
         return unit(sums[sizes >= LEAST_SIZE / 2])
 
     def joined(self, candidates: np.ndarray) -> np.ndarray:
-        """Pool the candidates that are too near for their sizes."""
+        """Pool the candidates that are too near for their sizes. One under the usual size also
+        joins its twin, as in a first build.
+        """
         sums, sizes = self._tally(self._claims(candidates)[1], len(candidates))
         while len(sums) > 1:
             angles = np.arccos(similarities(sums, sums).clip(-1, 1))
@@ -102,6 +105,9 @@ class _Search:
                 self._scale.separation_of(sizes[:, None], sizes), self._scale.wide_separation
             )
             slack = angles / np.minimum(FROM_EACH_OTHER * least, UNRELATED)
+            pairs = np.argwhere(np.minimum.outer(sizes, sizes) < self._scale.size)
+            twins = pairs[_true_cosines(sums, sizes, pairs) >= TWINS]
+            slack[*twins.T] = np.minimum(slack[*twins.T], angles[*twins.T] / np.pi)
             np.fill_diagonal(slack, np.inf)
             if slack.min() >= 1:
                 break

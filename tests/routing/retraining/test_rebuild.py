@@ -375,3 +375,12 @@ def test_an_id_does_not_follow_its_documents_into_a_large_new_subject():
     small = tree.leaf(0)
     tree.retrain(tree.held | documents([1], each=300), fresh=True)
     assert tree.leaf(0) == tree.leaf(1) != small
+
+
+def test_a_new_subject_in_three_wordings_gets_one_leaf(tree):
+    held, before = tree.held, len(tree.outline.leaves)
+    for wording in range(3):
+        centre = unit((direction(80) + 0.5 * direction(100 + 4 * wording))[None])[0]
+        held = held | documents([80], each=14, batch=wording, centre=centre)
+    tree.retrain(held)
+    assert len(tree.outline.leaves) == before + 1
