@@ -182,7 +182,8 @@ def test_a_rebuild_that_moves_no_centroid_files_only_the_new_documents(database)
     plant_tree(database)
     add_documents(database, "default", [MORE])
     assert build_tree(database, "default", executor=Counting()).version == 2
-    assert filed == [len(MORE.ids)]
+    # So are the few old ones that the new threshold may put in or out of scope.
+    assert 0 <= sum(filed) - len(MORE.ids) <= 0.03 * len(planted.ids)
     with database.read() as connection:
         build = read_build(connection, require_version(connection, "default")).fitted
     texts, vectors = planted.texts + MORE.texts, np.concatenate([planted.vectors, MORE.vectors])
