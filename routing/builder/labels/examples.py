@@ -65,8 +65,9 @@ class Examples:
     corpus, or -1 for a name, description or example from the taxonomy.
 
     The user gave the topic `topics[n]` to the point `given[n]`. Copies can give a point several.
-    `corrected` marks the points that got theirs by a correction. `vacated` are the labels whose
-    documents have been given other labels.
+    `corrected` marks the points that got theirs by a correction, and `hints` the names that only
+    add to their label's few documents. `vacated` are the labels whose documents have been given
+    other labels.
     """
 
     points: np.ndarray
@@ -75,6 +76,7 @@ class Examples:
     given: np.ndarray
     topics: np.ndarray
     corrected: np.ndarray
+    hints: np.ndarray
     vacated: frozenset[str]
 
     @classmethod
@@ -89,6 +91,7 @@ class Examples:
         vacated = _vacated(editor, points, given, topics)
         phrases = _phrases(editor, corpus, {*topics.tolist(), *vacated})
         names = _scarce_names(editor, topics) if corpus.embed_phrases else []
+        first_hint = len(rows) + len(phrases)
         if phrases or names:
             assert corpus.embed_phrases is not None
             owners, described = map(np.array, zip(*phrases, *names, strict=True))
@@ -105,7 +108,16 @@ class Examples:
             corpus.hashes[rows], corpus.hashes[list(corrected_rows(editor, corpus))]
         )
         given = np.argsort(order)[given]
-        return cls(points, texts, rows, given, topics, corrected & (rows >= 0), vacated)
+        return cls(
+            points,
+            texts,
+            rows,
+            given,
+            topics,
+            corrected & (rows >= 0),
+            order >= first_hint,
+            vacated,
+        )
 
 
 def _choose(count: int, labelled: np.ndarray, topics: np.ndarray) -> np.ndarray:

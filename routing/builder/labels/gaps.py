@@ -5,6 +5,7 @@ differ. The labels have no say in that, so a part that they then miss is evidenc
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln
@@ -21,11 +22,18 @@ PARTS, LEAST_GAP = (2, 3), 15
 # A leaf with fewer labels than this, or fewer documents without one, can show no gap.
 LEAST_LABELS = 4
 # The chance, at most, that a leaf's labels would miss a part so widely if they fell at random.
-SIGNIFICANCE = 0.05
+# Each leaf is tried five ways, so only the second leaves no doubt.
+SIGNIFICANCE, CERTAINTY = 0.05, 0.001
 
 
-def find_gap(points: np.ndarray, texts: Sequence[str], labelled: np.ndarray) -> np.ndarray | None:
-    """Marks the part of a leaf that has far fewer of its `labelled` points than its share."""
+@dataclass(frozen=True)
+class Gap:
+    inside: np.ndarray
+    certain: bool
+
+
+def find_gap(points: np.ndarray, texts: Sequence[str], labelled: np.ndarray) -> Gap | None:
+    """The part of a leaf that has far fewer of its `labelled` points than its share."""
     count, labels = len(points), int(labelled.sum())
     if count < 2 * LEAST_GAP or min(labels, count - labels) < LEAST_LABELS:
         return None
@@ -40,7 +48,7 @@ def find_gap(points: np.ndarray, texts: Sequence[str], labelled: np.ndarray) -> 
     chances = [_at_most(labelled[rows].sum(), len(rows), labels, count) for rows in parts]
     if min(chances, default=1) > SIGNIFICANCE:
         return None
-    return np.isin(np.arange(count), parts[int(np.argmin(chances))])
+    return Gap(np.isin(range(count), parts[int(np.argmin(chances))]), min(chances) <= CERTAINTY)
 
 
 def _at_most(found: int, size: int, labels: int, count: int) -> float:

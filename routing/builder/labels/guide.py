@@ -20,7 +20,7 @@ from topictree.routing.errors import InvalidInput
 from topictree.routing.tree.editor import Cell, Editor
 from topictree.routing.tree.options import MAX_DEPTH, BuildOptions
 from topictree.routing.tree.outline import LEAST_LEAF_DOCUMENTS, Topic
-from topictree.routing.vectors.geometry import members_of
+from topictree.routing.vectors.geometry import members_of, similarities, unit
 from topictree.routing.vectors.kmeans import nearest_centroids
 
 # Under a count, a leaf with this chance of being left out is a better use of it than a subtopic.
@@ -62,23 +62,27 @@ def take_covered_leaves(
         return Covered([], np.full(len(examples.points), -1))
     numbers = {leaf: number for number, leaf in enumerate(leaves)}
     regions = np.array([numbers.get(c.topic, len(leaves) + n) for n, c in enumerate(editor.cells)])
-    members = regions[nearest_centroids(examples.points, editor.centroids)]
+    cells = nearest_centroids(examples.points, editor.centroids)
+    members, telling = regions[cells], ~(examples.hints | _misfits(editor, examples, cells))
     others = len({*classes.topics}) - len(leaves)
     if options.discover and claiming is None:
-        leaves, members = _with_gaps(editor, examples, leaves, members, movable)
+        leaves, members = _with_gaps(editor, examples, leaves, members, telling, movable)
 
     chances = np.zeros(len(leaves))
     if options.discover:
         finest = np.isin(examples.topics, list(claiming or classes.topics[: classes.pooled]))
+        finest &= telling[examples.given]
         rows, firsts = np.unique(examples.given[finest], return_index=True)
         kinds, sources = examples.topics[finest][firsts], examples.rows[rows]
-        given = Labels(rows, kinds, sources < 0, examples.corrected[rows])
+        given = Labels(np.cumsum(telling)[rows] - 1, kinds, sources < 0, examples.corrected[rows])
         paths = [editor.path(leaf) for leaf in leaves]
         above = sorted({topic for path in paths for topic in path[:-1]})
         groups = np.array([[topic in path for path in paths] for topic in above], bool).reshape(
             -1, len(leaves)
         )
-        chances = uncovered_chances(examples.points, members, groups, given, reaching=reaching)
+        chances = uncovered_chances(
+            examples.points[telling], members[telling], groups, given, reaching=reaching
+        )
     least = SPARE_CHANCE if options.leaf_count else 0.5
     staying = np.argsort(-chances, kind="stable")[: (chances >= least).sum()]
     if options.leaf_count:
@@ -98,28 +102,51 @@ def take_covered_leaves(
     return Covered(covered, np.where(np.isin(members, taken), np.searchsorted(taken, members), -1))
 
 
+def _misfits(editor: Editor, examples: Examples, cells: np.ndarray) -> np.ndarray:
+    """The documents that are unlike all that their cell has held. They lie there for want of a
+    topic of their own, so their labels say nothing of it.
+    """
+    means = unit(np.stack([cell.anchor.mean for cell in editor.cells]))
+    floors = np.array([cell.anchor.floor for cell in editor.cells])
+    fits = np.einsum("ij,ij->i", examples.points, means[cells])
+    return (fits < floors[cells]) & (examples.rows >= 0)
+
+
 def _with_gaps(
     editor: Editor,
     examples: Examples,
     leaves: list[str],
     members: np.ndarray,
+    telling: np.ndarray,
     movable: Collection[str],
 ) -> tuple[list[str], np.ndarray]:
-    """With a new leaf, numbered after the others, for each gap in the labels of a `movable` one."""
+    """With a new leaf, numbered after the others, for each gap in the labels of a `movable` one.
+
+    Where the gap is what the leaf was published for, the rest is struck from `telling` instead.
+    """
     labelled = np.isin(np.arange(len(members)), examples.given)
     added: list[str] = []
     numbers = np.full(len(members), -1)
     for leaf, own in zip(leaves, members_of(members, members.max() + 1), strict=False):
         if leaf not in movable:
             continue
-        rows = own[examples.rows[own] >= 0]
-        gap = find_gap(examples.points[rows], [examples.texts[r] for r in rows], labelled[rows])
-        if gap is not None:
-            numbers[rows[gap]] = len(leaves) + len(added)
-            centroid = examples.points[rows[gap]].sum(axis=0)
+        rows = own[telling[own] & (examples.rows[own] >= 0)]
+        points = examples.points[rows]
+        gap = find_gap(points, [examples.texts[row] for row in rows], labelled[rows])
+        if gap and not _is_what_was_published(editor, leaf, points, gap.inside):
+            numbers[rows[gap.inside]] = len(leaves) + len(added)
+            centroid = points[gap.inside].sum(axis=0)
             added.append(editor.add_leaf(centroid, editor.topics[leaf].parent))
+        elif gap and gap.certain:
+            telling[rows[~gap.inside | labelled[rows]]] = False
     shifted = members + len(added) * (members >= len(leaves))
     return leaves + added, np.where(numbers < 0, shifted, numbers)
+
+
+def _is_what_was_published(editor: Editor, leaf: str, points: np.ndarray, gap: np.ndarray) -> bool:
+    own = editor.centroids[[cell.topic == leaf for cell in editor.cells]]
+    fits = similarities(points, own).max(axis=1)
+    return bool(editor.topics[leaf].name) and fits[gap].mean() > fits[~gap].mean()
 
 
 def _file_under_label(editor: Editor, leaf: str, examples: Examples, inside: np.ndarray) -> None:

@@ -454,3 +454,16 @@ def test_the_words_of_paragraphs_are_weighed_only_with_labels(each, read):
     held = {id_: (vector, f"{text} " * 40) for id_, (vector, text) in HELD.items()}
     assert bool(len(Guided.of(held, labels_of(held, each=each)).fitted.scorer.terms)) == read
     assert len(Guided.of(HELD, labels_of(HELD, each=each)).fitted.scorer.terms)
+
+
+@pytest.mark.parametrize(("count", "likeness"), [(10, 0), (40, 0), (120, 0), (40, 3)])
+def test_labelling_a_new_subject_leaves_the_topics_that_it_strayed_into(count, likeness):
+    tree = Guided.of(HELD, {})
+    before = [tree.path(subject) for subject in range(12)]
+    centre = unit((direction(80) + likeness * direction(0))[None])
+    new = documents([80], each=count, centre=centre[0])
+    tree.held = HELD | new
+    tree.edit(Correct(list(new), [queue(80)] * count))
+    assert [tree.path(subject) for subject in range(12)] == before
+    assert {tree.label(subject) for subject in range(12)} == {()}
+    assert tree.outline.labels[tree.route(centre)[0]] == queue(80)
